@@ -1,0 +1,3 @@
+"""League training for multi-agent team battles."""
+
+__version__ = "0.1.0"

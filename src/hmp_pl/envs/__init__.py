@@ -1,0 +1,1 @@
+"""What is played. Numpy and Cython only."""

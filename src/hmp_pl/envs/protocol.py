@@ -1,0 +1,137 @@
+"""What every environment offers the learner: a batch of worlds, stepped together, with any number of teams.
+
+Axes are always in the order `env agent feature`.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hmp_pl.envs.observation import Observation
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class ActionHead:
+    """One choice that an agent makes each step. The tuples have an entry per action."""
+
+    names: tuple[str, ...]
+    target_rows: tuple[int, ...]  # the entity row that the action points at, or -1
+    directions: tuple[tuple[float, float], ...]  # the way it moves the agent, or (0, 0)
+
+    @property
+    def size(self) -> int:
+        return len(self.names)
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """Where an entity table keeps physical quantities, for networks that reason about space.
+
+    An environment that gives this also promises that agent `i` is row `i`, and that `own` starts with the agent's
+    standing order, one-hot over the first head's actions.
+    """
+
+    position: int  # first of three columns
+    velocity: int  # first of three columns
+    yaw: int  # degrees
+    health: int
+    present: int  # 1 where the row holds a living entity
+    length_scale: float
+    speed_scale: float
+    health_scale: float
+    row_sides: tuple[int, ...]  # 0 ally, 1 enemy, 2 object
+    row_kinds: tuple[int, ...]  # which type of unit or object
+    slot_groups: tuple[int, ...]  # never decreasing; the order of the slots within a group means nothing
+
+
+@dataclass(frozen=True)
+class TeamSpec:
+    agent_types: tuple[int, ...]  # numbered by first appearance
+    type_names: tuple[str, ...]
+    num_rows: int
+    num_features: int
+    num_slots: int
+    num_own_features: int
+    num_state_features: int
+    heads: tuple[ActionHead, ...]
+    geometry: Geometry | None = None
+
+    @property
+    def num_agents(self) -> int:
+        return len(self.agent_types)
+
+    @property
+    def num_types(self) -> int:
+        return len(self.type_names)
+
+    @property
+    def head_sizes(self) -> tuple[int, ...]:
+        return tuple(head.size for head in self.heads)
+
+
+@dataclass(frozen=True)
+class EnvSpec:
+    teams: tuple[TeamSpec, ...]
+    headline: str  # the name of the mean of `EpisodeResults.score`, which ranks policies
+    return_outlives_agent: bool  # whether the dead go on sharing rewards until the episode ends
+
+
+@dataclass(frozen=True)
+class TeamActions:
+    """What one team does. In the worlds that `scripted` marks, that script plays and `actions` is ignored."""
+
+    actions: Array | None = None  # [env, agent, head]
+    scripted: Mapping[str, NDArray[np.bool_]] = field(default_factory=dict)  # script name -> [env]
+
+
+@dataclass(frozen=True)
+class TeamFeedback:
+    reward: Array  # [env, agent]
+    terminated: Array  # [env, agent]: nothing follows this step
+    truncated: Array  # [env, agent]: cut short, so the return bootstraps from `final_observation`
+    final_observation: Observation[Array] | None = None  # before any restart; given when an agent is truncated
+
+
+@dataclass(frozen=True)
+class EpisodeResults:
+    """The episodes that a step ended."""
+
+    worlds: Array  # [episode]
+    score: Array  # [episode, team]
+    returns: Array  # [episode, team]
+    ranking: Array  # [episode, team]: 0 won, 1 lost, -1 for all in a draw
+    length: Array  # [episode]
+    end_reasons: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class StepResult:
+    teams: tuple[TeamFeedback, ...]
+    ended: EpisodeResults
+
+
+class Env(Protocol):
+    spec: EnvSpec
+    num_envs: int
+
+    def reset(self, seed: int, first_world: int = 0) -> None:
+        """Restart every world. Episodes depend only on `seed` and the world's number, counted from `first_world`."""
+
+    def observe(self, team: int) -> Observation[Array]:
+        """The team's present observation. Its arrays may be overwritten after the next step."""
+
+    def step(self, actions: Sequence[TeamActions]) -> StepResult:
+        """Advance every world by one step, restarting at once those that finish."""
+
+    def state_dict(self) -> dict[str, Any]:
+        """A copy of all that changes, as nested dicts of arrays and plain values."""
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None: ...
+
+    def close(self) -> None:
+        """Release threads and processes. Safe to call twice."""

@@ -1,0 +1,1 @@
+"""Unreal-MAP's tasks, written once against batched arrays that any engine can fill."""

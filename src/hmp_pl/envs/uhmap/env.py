@@ -1,0 +1,163 @@
+"""A battle task on an engine, behind the environment protocol."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from hmp_pl import streams
+from hmp_pl.envs.observation import Observation
+from hmp_pl.envs.protocol import Array, EnvSpec, EpisodeResults, StepResult, TeamActions, TeamFeedback
+from hmp_pl.envs.uhmap.commands import Commands
+from hmp_pl.envs.uhmap.native.engine import NativeEngine
+from hmp_pl.envs.uhmap.observer import Observer
+from hmp_pl.envs.uhmap.referee import Referee
+from hmp_pl.envs.uhmap.roster import Roster, Spawner
+from hmp_pl.envs.uhmap.scripts import SCRIPTS, Script
+from hmp_pl.envs.uhmap.settings import BattleSettings
+from hmp_pl.envs.uhmap.world import Engine
+from hmp_pl.errors import UserError, unknown_name
+
+# What an episode's random key is folded with. Team `t` adds `2 * t` to the last two.
+_SPAWN, _SHUFFLE, _SCRIPT = 0, 1, 2
+
+
+class BattleEnv:
+    def __init__(self, settings: BattleSettings, *, threads: int = 1) -> None:
+        self.settings, self.num_envs = settings, settings.num_envs
+        self.roster = roster = Roster.of(settings)
+        self.engine: Engine = NativeEngine(
+            roster, self.num_envs, max_steps=settings.max_steps, assumptions=settings.assumptions, threads=threads
+        )
+        self._spawner = Spawner(roster, settings.spawn)
+        self._referee = Referee(settings.reward, roster)
+        self._observers = [Observer(settings, roster, team, self.engine.state) for team in range(roster.num_teams)]
+        self._scripts: list[dict[str, Script]] = [{} for _ in self._observers]
+        self._commands = Commands.keep(self.num_envs, len(roster))
+        self._world_keys = np.zeros(self.num_envs, np.uint64)
+        self._episodes = np.zeros(self.num_envs, np.int64)
+        self._episode_keys = np.zeros(self.num_envs, np.uint64)
+        self._returns = np.zeros((self.num_envs, roster.num_teams))
+        self.spec = EnvSpec(
+            teams=tuple(observer.spec for observer in self._observers), headline="win_rate", return_outlives_agent=True
+        )
+        self.reset(seed=0)
+
+    def reset(self, seed: int, first_world: int = 0) -> None:
+        self._world_keys[:] = streams.fold(streams.derive_seed(seed, "worlds"), first_world + np.arange(self.num_envs))
+        self._episodes[:] = 0
+        self.engine.power_on()
+        self._start_episodes(np.arange(self.num_envs))
+
+    def observe(self, team: int) -> Observation[Array]:
+        keys = streams.fold(self._episode_keys, _SHUFFLE + 2 * team)
+        return self._observers[team].observe(streams.fold(keys, self.engine.state.steps))
+
+    def step(self, actions: Sequence[TeamActions]) -> StepResult:
+        if len(actions) != self.roster.num_teams:
+            raise UserError(f"got actions for {len(actions)} teams; this task has {self.roster.num_teams}")
+        for team, team_actions in enumerate(actions):
+            self._check(team, team_actions)
+        for team, team_actions in enumerate(actions):
+            self._write_commands(team, team_actions)
+        self.engine.step(self._commands)
+
+        world = self.engine.state
+        reward, ended, ranking = self._referee.judge(world)
+        self._returns += reward
+        results = EpisodeResults(
+            worlds=ended,
+            score=(ranking == 0).astype(np.float64),
+            returns=self._returns[ended],
+            ranking=ranking,
+            length=world.steps[ended],
+            end_reasons=tuple(world.end_reason_text(index) for index in ended),
+        )
+        feedback = []
+        for team, spec in enumerate(self.spec.teams):
+            # A time-out is judged and rewarded, so it is a true end and nothing is ever truncated.
+            terminated, truncated = np.zeros((2, self.num_envs, spec.num_agents), np.bool_)
+            terminated[ended] = True
+            shared_reward = reward[:, team, None].astype(np.float32).repeat(spec.num_agents, axis=1)
+            feedback.append(TeamFeedback(shared_reward, terminated, truncated))
+        if len(ended):
+            self._episodes[ended] += 1
+            self._start_episodes(ended)
+        return StepResult(tuple(feedback), results)
+
+    def _start_episodes(self, worlds: Array) -> None:
+        keys = self._episode_keys[worlds] = streams.fold(self._world_keys[worlds], self._episodes[worlds])
+        self.engine.reset(worlds, self._spawner.draw(streams.fold(keys, _SPAWN)))
+        self._returns[worlds] = 0
+        for observer in self._observers:
+            observer.forget(worlds)
+
+    def _check(self, team: int, given: TeamActions) -> None:
+        spec = self.spec.teams[team]
+        shape, size = (self.num_envs, spec.num_agents, 1), spec.heads[0].size
+        for name, worlds in given.scripted.items():
+            self._script(team, name)
+            if worlds.shape != shape[:1] or worlds.dtype != np.bool_:
+                raise UserError(f"the worlds of script '{name}' should be a bool array of shape {shape[:1]}")
+        if given.actions is None:
+            if not np.any(list(given.scripted.values()), axis=0).all():
+                raise UserError(f"team {team} has neither actions nor a script in some worlds")
+        elif given.actions.shape != shape or given.actions.dtype.kind not in "iu":
+            found = f"{given.actions.dtype} of shape {given.actions.shape}"
+            raise UserError(f"team {team}'s actions should be integers of shape {shape}, got {found}")
+        elif given.actions.min() < 0 or given.actions.max() >= size:
+            found = f"{given.actions.min()} to {given.actions.max()}"
+            raise UserError(f"team {team}'s actions should lie in 0 to {size - 1}, got {found}")
+
+    def _write_commands(self, team: int, given: TeamActions) -> None:
+        members, commands, observer = self.roster.members[team], self._commands, self._observers[team]
+        if given.actions is not None:
+            chosen = given.actions[..., 0]
+            commands.verb[:, members], commands.argument[:, members] = observer.table.orders(chosen)
+            observer.remember(chosen)
+        for name, worlds in given.scripted.items():
+            keys = streams.fold(self._episode_keys, _SCRIPT + 2 * team)
+            orders = self._script(team, name).orders(self.engine.state, keys)
+            played = slice(None) if worlds.all() else worlds
+            for field, values in vars(orders).items():
+                getattr(commands, field)[played, members] = values[played]
+
+    def _script(self, team: int, name: str) -> Script:
+        if name not in SCRIPTS:
+            raise UserError(unknown_name("script", name, SCRIPTS))
+        if name not in self._scripts[team]:
+            self._scripts[team][name] = SCRIPTS[name](self.roster, team, self.num_envs)
+        return self._scripts[team][name]
+
+    def _arrays(self) -> dict[str, Array]:
+        arrays: dict[str, Array] = {
+            "world_keys": self._world_keys,
+            "episodes": self._episodes,
+            "episode_keys": self._episode_keys,
+            "returns": self._returns,
+        }
+        for team, observer in enumerate(self._observers):
+            arrays |= {f"order/{team}": observer.order, f"order_age/{team}": observer.order_age}
+        return arrays
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "engine": self.engine.state_dict(),
+            "task": {name: array.copy() for name, array in self._arrays().items()},
+            "scripts": [
+                {name: {key: array.copy() for key, array in script.memory.items()} for name, script in scripts.items()}
+                for scripts in self._scripts
+            ],
+        }
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self.engine.load_state_dict(state["engine"])
+        for name, array in self._arrays().items():
+            array[...] = state["task"][name]
+        for team, scripts in enumerate(state["scripts"]):
+            for name, memory in scripts.items():
+                for key, array in self._script(team, name).memory.items():
+                    array[...] = memory[key]
+
+    def close(self) -> None:
+        self.engine.close()

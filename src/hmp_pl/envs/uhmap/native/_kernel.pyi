@@ -1,0 +1,20 @@
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from hmp_pl.envs.protocol import Array
+from hmp_pl.envs.uhmap.world import WorldState
+
+RECORD_TYPES: dict[str, np.dtype[np.void]]
+TICK_SECONDS: float
+STEP_TICKS: int
+MISSILE_TOP_SPEED: float
+HAS_VECTOR_UNIT: bool
+
+class Kernel:
+    def __init__(
+        self, rules: dict[str, Any], traits: Array, arrays: Mapping[str, Array], state: WorldState, vectorised: bool
+    ) -> None: ...
+    def reset(self, worlds: Array, position: Array, yaw: Array, hp: Array, seed: Array) -> None: ...
+    def step(self, verb: Array, argument: Array, point: Array, start: int, stop: int) -> None: ...

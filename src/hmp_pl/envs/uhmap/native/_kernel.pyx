@@ -1,0 +1,170 @@
+"""The tick loop. Worlds share nothing, so any thread may step any range of them."""
+
+from libc.math cimport INFINITY, M_PI, atan2f, cos, fabsf, isfinite, sin, sqrtf
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memset
+
+from hmp_pl.envs.uhmap._splitmix cimport next_uniform
+
+import numpy as np
+
+from hmp_pl.envs.uhmap.classes import Weapon
+from hmp_pl.envs.uhmap.commands import DIRECTIONS, Verb
+from hmp_pl.envs.uhmap.world import EndReason, Event
+
+include "state.pxi"
+include "support.pxi"
+include "perception.pxi"
+include "movement.pxi"
+include "weapons.pxi"
+include "combat.pxi"
+
+
+cdef dict record_types():
+    cdef Traits traits
+    cdef Unit unit
+    cdef Shot shot
+    cdef Clock clock
+    return {
+        "traits": np.asarray(<Traits[:1]>&traits).dtype,
+        "unit": np.asarray(<Unit[:1]>&unit).dtype,
+        "shot": np.asarray(<Shot[:1]>&shot).dtype,
+        "clock": np.asarray(<Clock[:1]>&clock).dtype,
+    }
+
+
+RECORD_TYPES = record_types()
+TICK_SECONDS = TICK
+STEP_TICKS = TICKS_PER_STEP
+MISSILE_TOP_SPEED = MISSILE_SPEED
+HAS_VECTOR_UNIT = bool(hmp_has_vector_unit())
+
+
+cdef void run_tick(World* world) noexcept nogil:
+    """Everyone decides before anyone moves or is hit, so a low UID brings no head start."""
+    cdef int uid
+    world.clock.tick += 1
+    if world.clock.tick % TICKS_PER_MATRIX == 0:
+        measure_distances(world)
+    uid = world.clock.tick % TICKS_PER_LOOK
+    while uid < world.num_units:
+        if world.units[uid].alive:
+            look_around(world, uid)
+        uid += TICKS_PER_LOOK
+    for uid in range(world.num_units):
+        if world.units[uid].alive:
+            run_controller(world, uid)
+    for uid in range(world.num_units):
+        if world.units[uid].alive:
+            move(world, uid)
+    advance_shots(world)
+    heal(world)
+
+
+cdef class Kernel:
+    """Steps the arrays of a `NativeEngine`, which checks their shapes."""
+
+    cdef Rules rules
+    cdef bint vectorised
+    cdef Traits[::1] traits
+    cdef int32_t[::1] supporters
+    cdef Clock[::1] clocks
+    cdef Unit[:, ::1] units
+    cdef Shot[:, ::1] shots
+    cdef uint8_t[:, :, ::1] seen
+    cdef int16_t[:, :, ::1] neighbours
+    cdef float[:, ::1] columns, yaw, hp
+    cdef float[:, :, ::1] distance, position, velocity
+    cdef uint8_t[:, ::1] alive
+    cdef int32_t[:, :, ::1] events
+
+    def __init__(self, rules, traits, arrays, state, vectorised):
+        self.rules = rules
+        self.vectorised = vectorised
+        self.traits = traits
+        self.supporters = np.flatnonzero(traits["heal_per_tick"]).astype(np.int32)
+        self.clocks, self.units, self.shots = arrays["clocks"], arrays["units"], arrays["shots"]
+        self.seen, self.neighbours = arrays["seen"], arrays["neighbours"]
+        self.columns = np.zeros((len(state.alive), 5 * len(traits)), np.float32)
+        self.alive = state.alive.view(np.uint8)
+        self.position, self.velocity, self.yaw, self.hp = state.position, state.velocity, state.yaw, state.hp
+        self.distance, self.events = state.distance, state.events
+
+    cdef World open_world(self, Py_ssize_t index) noexcept nogil:
+        cdef World world
+        world.rules = &self.rules
+        world.traits = &self.traits[0]
+        world.supporters = &self.supporters[0]
+        world.num_supporters = self.supporters.shape[0]
+        world.num_units = self.traits.shape[0]
+        world.vectorised = self.vectorised
+        world.clock = &self.clocks[index]
+        world.units = &self.units[index, 0]
+        world.shots = &self.shots[index, 0]
+        world.distance = &self.distance[index, 0, 0]
+        world.columns = &self.columns[index, 0]
+        world.seen = &self.seen[index, 0, 0]
+        world.neighbours = &self.neighbours[index, 0, 0]
+        world.events = &self.events[index, 0, 0]
+        return world
+
+    cdef void report(self, Py_ssize_t index) noexcept nogil:
+        cdef Unit* unit
+        cdef int uid
+        for uid in range(self.traits.shape[0]):
+            unit = &self.units[index, uid]
+            self.alive[index, uid] = unit.alive
+            (<Vector*>&self.position[index, uid, 0])[0] = unit.position
+            (<Vector*>&self.velocity[index, uid, 0])[0] = unit.velocity
+            self.hp[index, uid] = unit.hp
+            if unit.alive:
+                self.yaw[index, uid] = atan2f(unit.facing_y, unit.facing_x) * <float>(180 / M_PI)
+
+    def reset(self, const int64_t[:] worlds, const double[:, :, :] position, const double[:, :] yaw,
+              const double[:, :] hp, const uint64_t[:] seed):
+        cdef World world
+        cdef Unit* unit
+        cdef const Traits* traits
+        cdef int row, uid
+        with nogil:
+            for row in range(worlds.shape[0]):
+                world = self.open_world(worlds[row])
+                world.clock[0] = Clock(seed[row], 0, 0, 0, 0, RUNNING, world.clock.total_steps)
+                memset(world.units, 0, world.num_units * sizeof(Unit))
+                memset(world.seen, 0, world.num_units * world.num_units)
+                for uid in range(world.num_units):
+                    unit = &world.units[uid]
+                    unit.alive = True
+                    unit.falling = not world.traits[uid].flies
+                    unit.position = Vector(position[row, uid, 0], position[row, uid, 1], position[row, uid, 2])
+                    unit.facing_x = cos(yaw[row, uid] * M_PI / 180)
+                    unit.facing_y = sin(yaw[row, uid] * M_PI / 180)
+                    unit.hp = unit.max_hp = hp[row, uid]
+                    start_controller(unit)
+                for uid in range(world.num_units):
+                    traits = &world.traits[uid]
+                    give_order(&world, uid, traits.initial_verb, traits.initial_argument, traits.initial_point)
+                measure_distances(&world)
+                self.report(worlds[row])
+
+    def step(self, const int32_t[:, ::1] verb, const int32_t[:, ::1] argument, const float[:, :, ::1] point,
+             Py_ssize_t start, Py_ssize_t stop):
+        """The server replies before its orders act, so a step is the last orders' ticks and then the new orders."""
+        cdef World world
+        cdef Py_ssize_t index
+        cdef int tick, uid
+        with nogil:
+            for index in range(start, stop):
+                world = self.open_world(index)
+                world.clock.num_events = 0
+                for tick in range(TICKS_PER_STEP):
+                    run_tick(&world)
+                for uid in range(world.num_units):
+                    if world.units[uid].alive:
+                        give_order(&world, uid, verb[index, uid], argument[index, uid],
+                                   (<const Vector*>&point[index, uid, 0])[0])
+                world.clock.steps += 1
+                world.clock.total_steps += 1
+                if world.clock.steps >= self.rules.max_steps:
+                    end_episode(&world, TIME_UP, NOBODY)
+                self.report(index)

@@ -1,0 +1,149 @@
+"""The native engine: owns the arrays and the threads, and leaves the ticks to the kernel."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from hmp_pl.envs.protocol import Array
+from hmp_pl.envs.uhmap.assumptions import Assumptions
+from hmp_pl.envs.uhmap.classes import WALL_DISTANCE
+from hmp_pl.envs.uhmap.commands import Commands
+from hmp_pl.envs.uhmap.native._kernel import HAS_VECTOR_UNIT, RECORD_TYPES, STEP_TICKS, TICK_SECONDS, Kernel
+from hmp_pl.envs.uhmap.native.traits import most_shots_at_once, unit_traits
+from hmp_pl.envs.uhmap.roster import Roster
+from hmp_pl.envs.uhmap.world import Spawn, WorldState
+
+# The arena's key objects as x, y, z and yaw, in the map's order: the centre marker, then the four kill walls.
+_KEY_OBJECTS = np.array(
+    [
+        (40, 20, 300, 0),
+        (0, WALL_DISTANCE, 500, 0),
+        (WALL_DISTANCE, 0, 500, 90),
+        (-WALL_DISTANCE, 0, 500, 90),
+        (0, -WALL_DISTANCE, 500, 0),
+    ]
+)
+_MARKER_SPIN = 45.0  # degrees a second
+_MIN_UNITS_PER_THREAD = 1000  # fewer are stepped before another thread has woken
+
+
+def _fields(name: str, array: Array) -> Iterator[tuple[str, Array]]:
+    """Views of an array's plain fields, so that saved state does not depend on the layout of a C struct."""
+    if array.dtype.names is None:
+        yield name, array
+    else:
+        for field in array.dtype.names:
+            yield from _fields(f"{name}/{field}", array[field])
+
+
+class NativeEngine:
+    def __init__(
+        self,
+        roster: Roster,
+        num_envs: int,
+        *,
+        max_steps: int,
+        assumptions: Assumptions,
+        threads: int = 1,
+        vectorised: bool = True,
+    ) -> None:
+        num_units = len(roster)
+        self.traits = unit_traits(roster, assumptions)
+        self.clocks = np.zeros(num_envs, RECORD_TYPES["clock"])
+        self.units = np.zeros((num_envs, num_units), RECORD_TYPES["unit"])
+        self.shots = np.zeros((num_envs, most_shots_at_once(self.traits, assumptions)), RECORD_TYPES["shot"])
+        self.seen = np.zeros((num_envs, num_units, num_units), np.uint8)
+        neighbours = np.zeros((num_envs, num_units, num_units), np.int16)
+        self._arrays: dict[str, Array] = {
+            "clocks": self.clocks,
+            "units": self.units,
+            "shots": self.shots,
+            "seen": self.seen,
+            "neighbours": neighbours,
+        }
+
+        self.state = WorldState.allocate(num_envs, num_units, len(_KEY_OBJECTS))
+        self.state.max_speed[:] = self.traits["speed"]
+        self.state.winner[:] = -1  # the server names no winner, even after a wipe-out
+        order = np.arange(len(_KEY_OBJECTS))
+        if not assumptions.marker_is_first_object:
+            order = np.argsort(-_KEY_OBJECTS[:, 0], kind="stable")
+        self.state.object_position[:], self.state.object_yaw[:] = _KEY_OBJECTS[order, :3], _KEY_OBJECTS[order, 3]
+        self._marker = int(order.argmin())
+
+        rules = assumptions.model_dump() | {"max_steps": max_steps, "wall_distance": WALL_DISTANCE}
+        self._kernel = Kernel(rules, self.traits, self._arrays, self.state, vectorised and HAS_VECTOR_UNIT)
+        threads = max(1, min(threads, num_envs, num_envs * num_units // _MIN_UNITS_PER_THREAD))
+        self._ranges = list(itertools.pairwise(num_envs * index // threads for index in range(threads + 1)))
+        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="simulator")
+
+    def power_on(self) -> None:
+        self.clocks["total_steps"] = 0
+
+    def reset(self, worlds: Array, spawn: Spawn) -> None:
+        worlds = np.asarray(worlds, np.int64)
+        shape = (len(worlds), len(self.traits))
+        # The kernel checks no bounds.
+        if len(worlds) and not 0 <= worlds.min() <= worlds.max() < len(self.clocks):
+            raise IndexError(f"worlds {worlds.tolist()} are not all among the {len(self.clocks)} of this engine")
+        self._kernel.reset(
+            worlds,
+            np.broadcast_to(np.asarray(spawn.position, np.float64), (*shape, 3)),
+            np.broadcast_to(np.asarray(spawn.yaw, np.float64), shape),
+            np.broadcast_to(np.asarray(spawn.hp, np.float64), shape),
+            np.broadcast_to(np.asarray(spawn.seed, np.uint64), shape[:1]),
+        )
+        self._report_clocks()
+
+    def step(self, commands: Commands) -> None:
+        shape = self.units.shape
+        if (commands.verb.shape, commands.argument.shape, commands.point.shape) != (shape, shape, (*shape, 3)):
+            raise ValueError(f"commands of shape {commands.verb.shape} do not fit worlds of shape {shape}")
+        orders = (commands.verb, commands.argument, commands.point)
+        others = [self._pool.submit(self._kernel.step, *orders, start, stop) for start, stop in self._ranges[1:]]
+        self._kernel.step(*orders, *self._ranges[0])
+        for other in others:
+            other.result()
+        self._report_clocks()
+
+    def _report_clocks(self) -> None:
+        for name in ("steps", "num_events", "end_reason"):
+            getattr(self.state, name)[:] = self.clocks[name]
+        # The marker's spin is never reset between episodes.
+        turned = self.clocks["total_steps"] * (_MARKER_SPIN * STEP_TICKS * TICK_SECONDS)
+        self.state.object_yaw[:, self._marker] = (turned + 180) % 360 - 180
+
+    def _saved_fields(self) -> Iterator[tuple[str, Array]]:
+        for name, array in (self._arrays | vars(self.state)).items():
+            yield from _fields(name, array)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {name: field.copy() for name, field in self._saved_fields()}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        for name, field in self._saved_fields():
+            field[...] = state[name]
+        self._check_indices()
+
+    def _check_indices(self) -> None:
+        """The kernel follows these without checking, so a damaged file must not reach it."""
+        last_uid, units = len(self.traits) - 1, self.units
+        in_flight = self.shots[np.arange(self.shots.shape[1]) < self.clocks["num_shots"][:, None]]
+        spacings = units["kept_spacing"]
+        bounds = [
+            *((units[name], -1, last_uid) for name in ("target", "nearest", "lock", "fight_target")),
+            *((uids, 0, last_uid) for uids in (in_flight["shooter"], in_flight["target"], self._arrays["neighbours"])),
+            (units["num_neighbours"], 0, last_uid),
+            (units["spacing"], 3, 5),
+            (spacings[spacings != -1], 3, 5),
+            (self.clocks["num_shots"], 0, self.shots.shape[1]),
+            (self.clocks["tick"], 0, 2**30),
+        ]
+        if any(((values < low) | (values > high)).any() for values, low, high in bounds):
+            raise ValueError("the saved state of the simulator is damaged")
+
+    def close(self) -> None:
+        self._pool.shutdown()

@@ -1,0 +1,125 @@
+"""Builds one team's observation from the world's arrays."""
+
+import numpy as np
+
+from hmp_pl import streams
+from hmp_pl.envs.observation import Observation
+from hmp_pl.envs.protocol import Array, Geometry, TeamSpec
+from hmp_pl.envs.uhmap._views import fill_views
+from hmp_pl.envs.uhmap.actions import ActionTable, combat_orders
+from hmp_pl.envs.uhmap.roster import Roster
+from hmp_pl.envs.uhmap.settings import BattleSettings
+from hmp_pl.envs.uhmap.world import WorldState
+
+# Upstream's 23 features. Columns 0 to 9 are the bits of the UID.
+_INDEX, _TEAM, _ALIVE, _UID, _POSITION, _VELOCITY, _HP, _YAW, _MAX_SPEED = 10, 11, 12, 13, 14, 17, 20, 21, 22
+_NUM_FEATURES = 23
+_ORDER_AGE_CAP = 16  # steps
+
+
+def _identity_columns(uid: Array, index: Array, team: Array | int, bit_sign: int) -> Array:
+    rows = np.zeros((len(uid), _NUM_FEATURES), np.float32)
+    rows[:, :_INDEX] = bit_sign * (uid[:, None] >> np.arange(_INDEX) & 1)
+    rows[:, _INDEX], rows[:, _TEAM], rows[:, _ALIVE], rows[:, _UID] = index, team, 1, uid
+    return rows
+
+
+class Observer:
+    """The table lists the team's own units, then the enemy's, then the key objects, so both sides share a spec."""
+
+    def __init__(self, settings: BattleSettings, roster: Roster, team: int, world: WorldState) -> None:
+        self._settings, self._world, self._team = settings, world, team
+        self._members = roster.members[team]
+        self.table = ActionTable(combat_orders(roster, team), roster, team, limit_support=True)
+        uids = np.concatenate([np.flatnonzero(roster.team == team), roster.enemies[team]]).astype(np.int32)
+        self._uid_of_row = uids
+        num_envs, num_agents = len(world.alive), roster.team_size(team)
+        objects = np.arange(min(settings.observation.objects, world.object_yaw.shape[1]))
+        self.spec = self._describe(num_agents, len(objects))
+
+        self._unit_identity = _identity_columns(uids, roster.index_in_team[uids], roster.team[uids], 1)
+        self._entities = np.zeros((num_envs, self.spec.num_rows, _NUM_FEATURES), np.float32)
+        self._entities[:, len(uids) :] = _identity_columns(objects, objects, -1, -1)
+        self._entities[:, len(uids) :, _HP] = -1
+        self._views = np.zeros((num_envs, num_agents, self.spec.num_slots), np.int16)
+        self._views[:, :, self.spec.num_slots - len(objects) :] = len(uids) + objects
+        self._order_codes = np.eye(self.table.size, self.spec.num_own_features, dtype=np.float32)
+
+        # Each agent's memory of its own actions: the last that was not "keep", and the steps since.
+        self.order = np.zeros((num_envs, num_agents), np.int32)
+        self.order_age = np.zeros((num_envs, num_agents), np.int32)
+
+    def _describe(self, num_agents: int, num_objects: int) -> TeamSpec:
+        sight, rosters = self._settings.observation, self._settings.teams
+        names = [name for roster in rosters for name in roster]
+        kinds = list(dict.fromkeys(names))
+        types = list(dict.fromkeys(rosters[self._team]))
+        num_enemies = len(names) - num_agents
+        return TeamSpec(
+            agent_types=tuple(types.index(name) for name in rosters[self._team]),
+            type_names=tuple(types),
+            num_rows=len(names) + num_objects,
+            num_features=_NUM_FEATURES,
+            num_slots=sight.allies + sight.enemies + num_objects,
+            num_own_features=self.table.size + 1,
+            num_state_features=1,
+            heads=(self.table.head,),
+            geometry=Geometry(
+                position=_POSITION,
+                velocity=_VELOCITY,
+                yaw=_YAW,
+                health=_HP,
+                present=_ALIVE,
+                length_scale=1000.0,
+                speed_scale=600.0,
+                health_scale=100.0,
+                row_sides=(0,) * num_agents + (1,) * num_enemies + (2,) * num_objects,
+                row_kinds=tuple(kinds.index(names[uid]) for uid in self._uid_of_row) + (len(kinds),) * num_objects,
+                slot_groups=(0,) + (1,) * (sight.allies - 1) + (2,) * sight.enemies + (3,) * num_objects,
+            ),
+        )
+
+    def remember(self, actions: Array) -> None:
+        changed = (actions != 0) & (actions != self.order)
+        self.order_age += 1
+        self.order_age[changed] = 0
+        np.copyto(self.order, actions, where=changed, casting="unsafe")
+
+    def forget(self, worlds: Array) -> None:
+        self.order[worlds] = self.order_age[worlds] = 0
+
+    def observe(self, shuffle_keys: streams.Keys) -> Observation[Array]:
+        world, sight = self._world, self._settings.observation
+        self._fill_table()
+        fill_views(
+            self._views,
+            world.distance,
+            world.alive.view(np.uint8),
+            self._uid_of_row,
+            sight.allies,
+            sight.enemies,
+            sight.range,
+            shuffle_keys if sight.shuffle else None,
+        )
+        own = self._order_codes.take(self.order, axis=0)
+        own[..., -1] = np.minimum(self.order_age, _ORDER_AGE_CAP) / _ORDER_AGE_CAP
+        legal = np.tile(self.table.available, (len(own), 1, 1))
+        if self._settings.mask_dead_targets:
+            legal &= self.table.target_is_alive(world.alive)[:, None]
+        progress = (world.steps / self._settings.max_steps).astype(np.float32)[:, None]
+        return Observation(self._entities, self._views, own, progress, legal, world.alive[:, self._members].copy())
+
+    def _fill_table(self) -> None:
+        world, uids = self._world, self._uid_of_row
+        units, objects = self._entities[:, : len(uids)], self._entities[:, len(uids) :]
+        units[:] = self._unit_identity
+        units[..., _POSITION:_VELOCITY] = world.position.take(uids, axis=1)
+        units[..., _VELOCITY:_HP] = world.velocity.take(uids, axis=1)
+        units[..., _HP] = world.hp.take(uids, axis=1)
+        units[..., _YAW] = world.yaw.take(uids, axis=1)
+        units[..., _MAX_SPEED] = world.max_speed.take(uids, axis=1)
+        units[~world.alive.take(uids, axis=1)] = 0
+        shown = slice(objects.shape[1])
+        objects[..., _POSITION:_VELOCITY] = world.object_position[:, shown]
+        objects[..., _VELOCITY:_HP] = world.object_velocity[:, shown]
+        objects[..., _YAW] = world.object_yaw[:, shown]

@@ -1,0 +1,102 @@
+"""The arrays that pass between a task and an engine."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from hmp_pl.envs.protocol import Array
+from hmp_pl.envs.uhmap.commands import Commands
+
+
+class Event(IntEnum):
+    DESTROYED = 1  # subject: the UID
+    HIT_WALL = 2  # subject: the UID; its DESTROYED follows
+    END_EPISODE = 3
+
+
+class EndReason(IntEnum):
+    RUNNING = 0
+    TIME_UP = 1
+    TEAM_DEAD = 2  # the END_EPISODE event's subject is that team
+
+
+@dataclass(frozen=True)
+class WorldState:
+    """What a server reports, for a batch of worlds. Of a dead unit only `alive` has a meaning."""
+
+    alive: Array  # bool [env, unit]
+    position: Array  # [env, unit, 3], cm
+    velocity: Array  # [env, unit, 3], cm/s
+    yaw: Array  # [env, unit], degrees
+    hp: Array  # [env, unit]
+    max_speed: Array  # [env, unit]
+    distance: Array  # [env, unit, unit], about one tick older than the positions
+    object_position: Array  # [env, object, 3]
+    object_velocity: Array  # [env, object, 3]
+    object_yaw: Array  # [env, object]
+    events: Array  # int32 [env, event, 2]: kind and subject, in order, since the last step
+    num_events: Array  # int32 [env]
+    steps: Array  # int32 [env], since the reset
+    end_reason: Array  # int32 [env]
+    winner: Array  # int32 [env]: the team that the engine names, or -1
+
+    @classmethod
+    def allocate(cls, num_envs: int, num_units: int, num_objects: int) -> Self:
+        def zeros(*shape: int, dtype: type = np.float32) -> Array:
+            return np.zeros((num_envs, *shape), dtype)
+
+        return cls(
+            alive=zeros(num_units, dtype=np.bool_),
+            position=zeros(num_units, 3),
+            velocity=zeros(num_units, 3),
+            yaw=zeros(num_units),
+            hp=zeros(num_units),
+            max_speed=zeros(num_units),
+            distance=zeros(num_units, num_units),
+            object_position=zeros(num_objects, 3),
+            object_velocity=zeros(num_objects, 3),
+            object_yaw=zeros(num_objects),
+            events=zeros(2 * num_units + 1, 2, dtype=np.int32),  # each unit dies once, at worst on a wall
+            num_events=zeros(dtype=np.int32),
+            steps=zeros(dtype=np.int32),
+            end_reason=zeros(dtype=np.int32),
+            winner=zeros(dtype=np.int32),
+        )
+
+    def end_reason_text(self, world: int) -> str:
+        """The server's word for why an episode that has just ended did so."""
+        if self.end_reason[world] == EndReason.TIME_UP:
+            return "TimeMaxCntReached"
+        return f"Team_{self.events[world, self.num_events[world] - 1, 1]}_AllDead"
+
+
+@dataclass(frozen=True)
+class Spawn:
+    """The start of one episode for each of some worlds."""
+
+    position: Array  # [world, unit, 3]
+    yaw: Array  # [world, unit]
+    hp: Array  # [world, unit]
+    seed: Array  # uint64 [world], for the engine's own dice
+
+
+class Engine(Protocol):
+    state: WorldState
+
+    def power_on(self) -> None:
+        """Forget what outlasts an episode, as a freshly started server would."""
+
+    def reset(self, worlds: Array, spawn: Spawn) -> None:
+        """Start new episodes in the listed worlds and show their spawn state."""
+
+    def step(self, commands: Commands) -> None:
+        """Advance one step. As on the server, the effect of `commands` first shows one step later."""
+
+    def state_dict(self) -> dict[str, Any]: ...
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None: ...
+
+    def close(self) -> None: ...

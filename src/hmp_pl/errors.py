@@ -1,0 +1,20 @@
+"""Errors that the command line shows as one short message instead of a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UserError(ValueError):
+    """A mistake in what the user gave us. The message names the value and the way out."""
+
+
+class RunFailure(RuntimeError):
+    """Training cannot go on. The message names the cause."""
+
+
+def unknown_name(what: str, name: str, known: Iterable[str]) -> str:
+    """Say that `name` is not one of `known`, with the nearest spelling or else the choices."""
+    choices = sorted(known)
+    close = difflib.get_close_matches(name, choices, n=1, cutoff=0.75)
+    hint = f"did you mean '{close[0]}'?" if close else f"choose from {', '.join(choices)}"
+    return f"unknown {what} '{name}'; {hint}"

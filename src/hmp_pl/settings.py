@@ -1,0 +1,76 @@
+"""The base of every settings class, and the wording of their errors."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import ErrorDetails, PydanticCustomError
+
+from hmp_pl.errors import UserError, unknown_name
+
+
+def _refuse_flag(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError(f"should be a number, got {str(value).lower()}")
+    return value
+
+
+Number = Annotated[float, BeforeValidator(_refuse_flag)]
+Whole = Annotated[int, BeforeValidator(_refuse_flag)]
+Positive = Annotated[Number, Field(gt=0)]
+NonNegative = Annotated[Number, Field(ge=0)]
+Share = Annotated[Number, Field(ge=0, le=1)]
+Count = Annotated[Whole, Field(ge=1)]
+CountOrZero = Annotated[Whole, Field(ge=0)]
+
+
+class Settings(BaseModel):
+    """An immutable, checked section of the config."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, values: Any) -> Any:
+        if isinstance(values, Mapping):
+            for key in values:
+                if key not in cls.model_fields:
+                    raise PydanticCustomError("unknown_key", "", {"key": key, "known": list(cls.model_fields)})
+        return values
+
+    @classmethod
+    def parse(cls, values: Any) -> Self:
+        """Check plain data, raising a `UserError` that names each bad key."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise UserError("\n".join(_describe(problem, values) for problem in error.errors()[:5])) from None
+
+
+def _key_path(location: tuple[int | str, ...], values: Any) -> list[str]:
+    """The location as the user would type it, less the labels that pydantic adds for unions."""
+    path = []
+    for index, part in enumerate(location):
+        if isinstance(values, Mapping) and part == values.get("name") and part not in values:
+            continue
+        if isinstance(values, Mapping) and (part in values or index == len(location) - 1):
+            values = values.get(part)
+        elif isinstance(values, list) and isinstance(part, int) and part < len(values):
+            values = values[part]
+        else:
+            continue
+        path.append(str(part))
+    return path
+
+
+def _describe(problem: ErrorDetails, values: Any) -> str:
+    prefix = "".join(f"{part}." for part in _key_path(problem["loc"], values))
+    key = prefix.rstrip(".")
+    if problem["type"] == "unknown_key":
+        context = problem["ctx"]
+        return unknown_name("key", f"{prefix}{context['key']}", [prefix + known for known in context["known"]])
+    if problem["type"] == "missing":
+        return f"{key} is missing"
+    if problem["type"] == "value_error":
+        return f"{key}: {problem['ctx']['error']}" if key else str(problem["ctx"]["error"])
+    return f"{key}={problem['input']!r:.60}: {problem['msg'].removeprefix('Input ')}"
