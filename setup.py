@@ -7,7 +7,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
 
 # No -march flag, so a wheel runs on any CPU. Without -ffp-contract=off the plain and vector paths would differ.
-FLAGS = ["/O2"] if sys.platform == "win32" else ["-O3", "-ffp-contract=off", "-fno-math-errno"]
+FLAGS = ["/O2"] if sys.platform == "win32" else ["-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
 
 
 def extension(source: Path) -> Extension:

@@ -5,14 +5,14 @@ import numpy as np
 from hmp_pl import streams
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, Geometry, TeamSpec
-from hmp_pl.envs.uhmap._views import fill_views
+from hmp_pl.envs.uhmap._observe import fill_unit_rows, fill_views
 from hmp_pl.envs.uhmap.actions import ActionTable, combat_orders
 from hmp_pl.envs.uhmap.roster import Roster
 from hmp_pl.envs.uhmap.settings import BattleSettings
 from hmp_pl.envs.uhmap.world import WorldState
 
-# Upstream's 23 features. Columns 0 to 9 are the bits of the UID.
-_INDEX, _TEAM, _ALIVE, _UID, _POSITION, _VELOCITY, _HP, _YAW, _MAX_SPEED = 10, 11, 12, 13, 14, 17, 20, 21, 22
+# Upstream's 23 features. Columns 0 to 9 are the bits of the UID, and the last is the top speed.
+_INDEX, _TEAM, _ALIVE, _UID, _POSITION, _VELOCITY, _HP, _YAW = 10, 11, 12, 13, 14, 17, 20, 21
 _NUM_FEATURES = 23
 _ORDER_AGE_CAP = 16  # steps
 
@@ -111,14 +111,8 @@ class Observer:
 
     def _fill_table(self) -> None:
         world, uids = self._world, self._uid_of_row
-        units, objects = self._entities[:, : len(uids)], self._entities[:, len(uids) :]
-        units[:] = self._unit_identity
-        units[..., _POSITION:_VELOCITY] = world.position.take(uids, axis=1)
-        units[..., _VELOCITY:_HP] = world.velocity.take(uids, axis=1)
-        units[..., _HP] = world.hp.take(uids, axis=1)
-        units[..., _YAW] = world.yaw.take(uids, axis=1)
-        units[..., _MAX_SPEED] = world.max_speed.take(uids, axis=1)
-        units[~world.alive.take(uids, axis=1)] = 0
+        fill_unit_rows(self._entities, self._unit_identity, uids, world)
+        objects = self._entities[:, len(uids) :]
         shown = slice(objects.shape[1])
         objects[..., _POSITION:_VELOCITY] = world.object_position[:, shown]
         objects[..., _VELOCITY:_HP] = world.object_velocity[:, shown]

@@ -19,7 +19,7 @@ class Roster:
         self.index_in_team = np.array([index for team in teams for index in range(len(team))], np.int32)
         ends = np.cumsum([len(team) for team in teams]).tolist()
         self.members = [slice(end - len(team), end) for end, team in zip(ends, teams, strict=True)]
-        self.enemies = [np.flatnonzero(self.team != number) for number in range(self.num_teams)]
+        self.enemies = [np.flatnonzero(self.team != number).astype(np.int32) for number in range(self.num_teams)]
         self.uids = {f"UID-{uid}": uid for uid in range(len(self))}
         self.uids |= {f"T{self.team[uid]}-{self.index_in_team[uid]}": uid for uid in range(len(self))}
 

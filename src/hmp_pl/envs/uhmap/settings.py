@@ -13,7 +13,7 @@ from hmp_pl.settings import Count, CountOrZero, NonNegative, Number, Positive, S
 
 MAX_TEAM_SIZE = 512  # observations hold a UID in ten bits
 MAX_ENVS = 65_536
-MAX_UNIT_PAIRS = 200_000_000  # over all worlds; the engine keeps seven bytes for each
+MAX_UNIT_PAIRS = 200_000_000  # over all worlds; the engine keeps eight bytes for each
 
 Range = Annotated[Positive, Field(le=100_000)]
 

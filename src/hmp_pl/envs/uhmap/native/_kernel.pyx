@@ -54,9 +54,7 @@ cdef void run_tick(World* world) noexcept nogil:
     for uid in range(world.num_units):
         if world.units[uid].alive:
             run_controller(world, uid)
-    for uid in range(world.num_units):
-        if world.units[uid].alive:
-            move(world, uid)
+    move_all(world)
     advance_shots(world)
     heal(world)
 
@@ -71,8 +69,8 @@ cdef class Kernel:
     cdef Clock[::1] clocks
     cdef Unit[:, ::1] units
     cdef Shot[:, ::1] shots
-    cdef uint8_t[:, :, ::1] seen
-    cdef int16_t[:, :, ::1] neighbours
+    cdef int16_t[:, :, ::1] seen, neighbours
+    cdef int32_t[:, ::1] drivers
     cdef float[:, ::1] columns, yaw, hp
     cdef float[:, :, ::1] distance, position, velocity
     cdef uint8_t[:, ::1] alive
@@ -85,7 +83,8 @@ cdef class Kernel:
         self.supporters = np.flatnonzero(traits["heal_per_tick"]).astype(np.int32)
         self.clocks, self.units, self.shots = arrays["clocks"], arrays["units"], arrays["shots"]
         self.seen, self.neighbours = arrays["seen"], arrays["neighbours"]
-        self.columns = np.zeros((len(state.alive), 5 * len(traits)), np.float32)
+        self.columns = np.zeros((len(state.alive), (len(traits) // LANES + 1) * sizeof(Drivers) // 4), np.float32)
+        self.drivers = np.zeros(state.alive.shape, np.int32)
         self.alive = state.alive.view(np.uint8)
         self.position, self.velocity, self.yaw, self.hp = state.position, state.velocity, state.yaw, state.hp
         self.distance, self.events = state.distance, state.events
@@ -103,6 +102,7 @@ cdef class Kernel:
         world.shots = &self.shots[index, 0]
         world.distance = &self.distance[index, 0, 0]
         world.columns = &self.columns[index, 0]
+        world.drivers = &self.drivers[index, 0]
         world.seen = &self.seen[index, 0, 0]
         world.neighbours = &self.neighbours[index, 0, 0]
         world.events = &self.events[index, 0, 0]
@@ -131,7 +131,6 @@ cdef class Kernel:
                 world = self.open_world(worlds[row])
                 world.clock[0] = Clock(seed[row], 0, 0, 0, 0, RUNNING, world.clock.total_steps)
                 memset(world.units, 0, world.num_units * sizeof(Unit))
-                memset(world.seen, 0, world.num_units * world.num_units)
                 for uid in range(world.num_units):
                     unit = &world.units[uid]
                     unit.alive = True

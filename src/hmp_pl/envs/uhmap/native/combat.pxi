@@ -15,8 +15,8 @@ cdef enum:
     IDLE_FOLLOW_TICKS = 8  # 0.3 s
     PATROL_FOLLOW_TICKS = 6  # 0.2 s
 
-cdef float CLOSE = 200
-cdef float DIRECTION_LENGTH = 5000
+cdef const float CLOSE = 200
+cdef const float DIRECTION_LENGTH = 5000
 cdef float[NUM_DIRECTIONS][2] COMPASS = [list(direction) for direction in DIRECTIONS.values()]
 # For each spacing: the near and far edge of the band, and the aim distance, as shares of the fire range.
 cdef float[3][3] BANDS = [[0.85, 0.99, 0.925], [0, 0.99, 0.5], [0, 0.5, 0.4]]

@@ -55,8 +55,7 @@ class NativeEngine:
         self.clocks = np.zeros(num_envs, RECORD_TYPES["clock"])
         self.units = np.zeros((num_envs, num_units), RECORD_TYPES["unit"])
         self.shots = np.zeros((num_envs, most_shots_at_once(self.traits, assumptions)), RECORD_TYPES["shot"])
-        self.seen = np.zeros((num_envs, num_units, num_units), np.uint8)
-        neighbours = np.zeros((num_envs, num_units, num_units), np.int16)
+        self.seen, neighbours = np.zeros((2, num_envs, num_units, num_units), np.int16)
         self._arrays: dict[str, Array] = {
             "clocks": self.clocks,
             "units": self.units,
@@ -75,6 +74,7 @@ class NativeEngine:
         self._marker = int(order.argmin())
 
         rules = assumptions.model_dump() | {"max_steps": max_steps, "wall_distance": WALL_DISTANCE}
+        rules["top_unit_speed"] = self.traits["speed"].max()
         self._kernel = Kernel(rules, self.traits, self._arrays, self.state, vectorised and HAS_VECTOR_UNIT)
         threads = max(1, min(threads, num_envs, num_envs * num_units // _MIN_UNITS_PER_THREAD))
         self._ranges = list(itertools.pairwise(num_envs * index // threads for index in range(threads + 1)))
@@ -135,8 +135,9 @@ class NativeEngine:
         spacings = units["kept_spacing"]
         bounds = [
             *((units[name], -1, last_uid) for name in ("target", "nearest", "lock", "fight_target")),
-            *((uids, 0, last_uid) for uids in (in_flight["shooter"], in_flight["target"], self._arrays["neighbours"])),
-            (units["num_neighbours"], 0, last_uid),
+            *((in_flight[name], 0, last_uid) for name in ("shooter", "target")),
+            *((self._arrays[name], 0, last_uid) for name in ("seen", "neighbours")),
+            *((units[name], 0, last_uid) for name in ("num_seen", "num_neighbours")),
             (units["spacing"], 3, 5),
             (spacings[spacings != -1], 3, 5),
             (self.clocks["num_shots"], 0, self.shots.shape[1]),

@@ -1,7 +1,7 @@
 # Bodies: falling, driving, blocking one another, and the kill walls.
 
-cdef float ARRIVAL_DISTANCE = 30
-cdef float CONTACT_SLACK = 0.01  # cm of overlap put down to rounding
+cdef const float ARRIVAL_DISTANCE = 30
+cdef const float CONTACT_SLACK = 0.01  # cm of overlap put down to rounding
 
 
 cdef inline void face(Unit* unit, const Vector* point) noexcept nogil:
@@ -27,31 +27,6 @@ cdef inline void fall(World* world, int uid) noexcept nogil:
         unit.position.z = rest
         unit.velocity.z = 0
         unit.falling = False
-
-
-cdef inline void accelerate(World* world, int uid) noexcept nogil:
-    cdef Unit* unit = &world.units[uid]
-    cdef float top = world.traits[uid].speed, budget = world.rules.acceleration * TICK
-    cdef float friction = world.rules.air_friction if world.traits[uid].flies else world.rules.ground_friction
-    cdef float swing = min(<float>1, friction * TICK)
-    cdef float away = sqrtf(ground_gap2(&unit.goal, &unit.position))
-    cdef float x = (unit.goal.x - unit.position.x) / away, y = (unit.goal.y - unit.position.y) / away
-    cdef float vx = unit.velocity.x, vy = unit.velocity.y
-    cdef float speed = sqrtf(vx * vx + vy * vy), shortfall, share
-    vx += swing * (speed * x - vx)
-    vy += swing * (speed * y - vy)
-    shortfall = sqrtf(square(top * x - vx) + square(top * y - vy))
-    share = budget / shortfall if shortfall > budget else 1
-    vx += share * (top * x - vx)
-    vy += share * (top * y - vy)
-    # The second bound keeps a very fast unit from jumping over its goal.
-    top = min(top, away / TICK)
-    if vx * vx + vy * vy > top * top:
-        share = top / sqrtf(vx * vx + vy * vy)
-        vx *= share
-        vy *= share
-    unit.velocity.x = vx
-    unit.velocity.y = vy
 
 
 cdef inline bint slide_off_bodies(World* world, int uid, Vector* place) noexcept nogil:
@@ -83,24 +58,51 @@ cdef inline bint slide_off_bodies(World* world, int uid, Vector* place) noexcept
     return blocked
 
 
-cdef inline void move(World* world, int uid) noexcept nogil:
-    cdef Unit* unit = &world.units[uid]
-    cdef Vector place = unit.position
-    if unit.falling:
-        fall(world, uid)
-    elif unit.driving:
-        accelerate(world, uid)
-        place.x += unit.velocity.x * TICK
-        place.y += unit.velocity.y * TICK
-        if slide_off_bodies(world, uid, &place):
-            # Still blocked after one slide means wedged between two bodies.
-            if not world.rules.bodies_slide or slide_off_bodies(world, uid, &place):
-                place = unit.position
-            unit.velocity.x = (place.x - unit.position.x) / TICK
-            unit.velocity.y = (place.y - unit.position.y) / TICK
-        unit.position = place
-    else:
-        unit.velocity.x = unit.velocity.y = 0
+cdef inline void check_walls(World* world, int uid) noexcept nogil:
+    cdef const Vector* place = &world.units[uid].position
     if max(fabsf(place.x), fabsf(place.y)) + world.traits[uid].radius >= world.rules.wall_distance:
         announce(world, HIT_WALL, uid)
         destroy(world, uid)
+
+
+cdef inline void roll(World* world, int uid, float vx, float vy) noexcept nogil:
+    cdef Unit* unit = &world.units[uid]
+    cdef Vector place = Vector(unit.position.x + vx * TICK, unit.position.y + vy * TICK, unit.position.z)
+    if slide_off_bodies(world, uid, &place):
+        # Still blocked after one slide means wedged between two bodies.
+        if not world.rules.bodies_slide or slide_off_bodies(world, uid, &place):
+            place = unit.position
+        vx, vy = (place.x - unit.position.x) / TICK, (place.y - unit.position.y) / TICK
+    unit.position.x, unit.position.y, unit.velocity.x, unit.velocity.y = place.x, place.y, vx, vy
+    check_walls(world, uid)
+
+
+cdef void move_all(World* world) noexcept nogil:
+    cdef Drivers* blocks = <Drivers*>world.columns
+    cdef Drivers* block
+    cdef Unit* unit
+    cdef unsigned int uid, lane, count = 0
+    for uid in range(<unsigned int>world.num_units):
+        unit = &world.units[uid]
+        if not unit.alive:
+            continue
+        if unit.falling:
+            fall(world, uid)
+        elif unit.driving:
+            block, lane = &blocks[count // LANES], count % LANES
+            block.goal_x[lane], block.goal_y[lane] = unit.goal.x - unit.position.x, unit.goal.y - unit.position.y
+            block.vx[lane], block.vy[lane] = unit.velocity.x, unit.velocity.y
+            block.top[lane], block.swing[lane] = world.traits[uid].speed, world.traits[uid].swing
+            world.drivers[count] = uid
+            count += 1
+            continue
+        else:
+            unit.velocity.x = unit.velocity.y = 0
+        check_walls(world, uid)
+    if world.vectorised:
+        hmp_accelerate_vector(blocks, (count + LANES - 1) // LANES, world.rules.acceleration * TICK, TICK)
+    else:
+        hmp_accelerate_plain(blocks, (count + LANES - 1) // LANES, world.rules.acceleration * TICK, TICK)
+    for lane in range(count):
+        block = &blocks[lane // LANES]
+        roll(world, world.drivers[lane], block.vx[lane % LANES], block.vy[lane % LANES])

@@ -1,8 +1,18 @@
 # The simulator's records, and what every unit family shares: events, damage and death.
 # Numpy arrays hold the records, so each field is saved under its name here.
 
-cdef float TICK = 0.0390625  # 5/128 s
-cdef float GROUND = 100
+cdef extern from "vector.h" nogil:
+    enum: LANES "HMP_LANES"
+    ctypedef struct Drivers:
+        float[LANES] goal_x, goal_y, vx, vy, top, swing
+    int hmp_has_vector_unit()
+    void hmp_distances_plain(const float* columns, int n, float* out)
+    void hmp_distances_vector(const float* columns, int n, float* out)
+    void hmp_accelerate_plain(Drivers* blocks, int num_blocks, float budget, float tick)
+    void hmp_accelerate_vector(Drivers* blocks, int num_blocks, float budget, float tick)
+
+cdef const float TICK = 0.0390625  # 5/128 s
+cdef const float GROUND = 100
 
 cdef enum:
     TICKS_PER_STEP = 12
@@ -21,10 +31,9 @@ cdef struct Vector:
 cdef struct Rules:
     float gravity
     float acceleration
-    float ground_friction
-    float air_friction
     float speed_kept_on_restart
     float wall_distance
+    float top_unit_speed
     int32_t bodies_slide
     int32_t blast_reaches_bodies
     int32_t beam_hits
@@ -45,6 +54,7 @@ cdef struct Traits:  # fixed by the roster, the same in every world
     int32_t initial_argument
     Vector initial_point
     float speed
+    float swing  # the share of the velocity that friction turns towards the goal in a tick
     float damage
     float perception_range
     float guard_range
@@ -74,6 +84,7 @@ cdef struct Unit:
     Vector destination
     int32_t target
     int32_t stalled  # ordered to move to a point that was already close
+    int32_t num_seen
     int32_t nearest
     int32_t guard_threat
     int32_t fire_threat
@@ -94,6 +105,7 @@ cdef struct Shot:  # a missile in flight, or a laser beam
     int32_t shooter
     int32_t target
     int32_t age
+    int32_t clear_ticks  # before a missile could touch anyone
     Vector position
     Vector velocity
 
@@ -117,8 +129,9 @@ cdef struct World:  # pointers into the arrays, for one world
     Unit* units
     Shot* shots
     float* distance
-    float* columns  # scratch for the distance kernel
-    uint8_t* seen
+    float* columns  # scratch for the vector loops
+    int32_t* drivers  # scratch: the UID in each lane
+    int16_t* seen  # for each unit, a list of `num_seen` enemies
     int16_t* neighbours
     int32_t* events
 
@@ -141,6 +154,14 @@ cdef inline float length(const Vector* a) noexcept nogil:
 
 cdef inline bint is_alive(World* world, int uid) noexcept nogil:
     return uid != NOBODY and world.units[uid].alive
+
+
+cdef inline int count_enemies(World* world, const Traits* traits) noexcept nogil:
+    return world.num_units - (traits.team_end - traits.team_start)
+
+
+cdef inline int enemy_uid(const Traits* traits, int index) noexcept nogil:
+    return index if index < traits.team_start else index + traits.team_end - traits.team_start
 
 
 cdef inline void announce(World* world, int kind, int subject) noexcept nogil:

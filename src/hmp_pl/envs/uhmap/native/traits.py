@@ -21,6 +21,7 @@ def unit_traits(roster: Roster, assumptions: Assumptions) -> Array:
     for uid, unit in enumerate(roster.units):
         unit_class, team = UNIT_CLASSES[unit.class_name], roster.team[uid]
         order = parse_command(unit.initial_order, roster.uids)
+        friction = assumptions.air_friction if unit.flies else assumptions.ground_friction
         values = {
             **vars(unit_class),
             **unit.model_dump(),
@@ -28,6 +29,7 @@ def unit_traits(roster: Roster, assumptions: Assumptions) -> Array:
             "team_start": roster.members[team].start,
             "team_end": roster.members[team].stop,
             "class_id": list(UNIT_CLASSES).index(unit.class_name),
+            "swing": min(1.0, friction * TICK_SECONDS),
             "radius": unit.radius,
             "cooldown_ticks": _whole_ticks(unit.cooldown),
             "missile_ticks": _whole_ticks(2 * unit.fire_range / MISSILE_TOP_SPEED),

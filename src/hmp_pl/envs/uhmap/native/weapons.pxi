@@ -1,12 +1,12 @@
 # The gun, missiles and laser beams.
 
-cdef float GUN_REACH = 1.1  # times the fire range
-cdef float LAUNCH_AHEAD = 133.3, LAUNCH_ABOVE = 200  # times the shooter's scale
-cdef float LAUNCH_SPEED = 600, LAUNCH_CLIMB = 0.1
-cdef float MISSILE_SPEED = 1800, THRUST = 14000, THRUST_FADE = 450
-cdef float STEERING = 70000, FULL_STEERING_ANGLE = 0.17453293  # 10 degrees
-cdef float HOMING_DELAY = 0.1
-cdef float BLAST_RADIUS = 200
+cdef const float GUN_REACH = 1.1  # times the fire range
+cdef const float LAUNCH_AHEAD = 133.3, LAUNCH_ABOVE = 200  # times the shooter's scale
+cdef const float LAUNCH_SPEED = 600, LAUNCH_CLIMB = 0.1
+cdef const float MISSILE_SPEED = 1800, THRUST = 14000, THRUST_FADE = 450
+cdef const float STEERING = 70000, FULL_STEERING_ANGLE = 0.17453293  # 10 degrees
+cdef const float HOMING_DELAY = 0.1
+cdef const float BLAST_RADIUS = 200
 
 
 cdef inline bint within_reach(World* world, int shooter, int target) noexcept nogil:
@@ -34,7 +34,7 @@ cdef inline void fire_if_ready(World* world, int uid) noexcept nogil:
     unit.cooldown = traits.cooldown_ticks
     shot = &world.shots[world.clock.num_shots]
     world.clock.num_shots += 1
-    shot.shooter, shot.target, shot.age = uid, unit.lock, 0
+    shot.shooter, shot.target, shot.age, shot.clear_ticks = uid, unit.lock, 0, 0
     shot.position.x = unit.position.x + LAUNCH_AHEAD * traits.scale * unit.facing_x
     shot.position.y = unit.position.y + LAUNCH_AHEAD * traits.scale * unit.facing_y
     shot.position.z = unit.position.z + LAUNCH_ABOVE * traits.scale
@@ -56,13 +56,13 @@ cdef inline Vector steering_force(const Shot* missile, const Vector* target, flo
     cdef const Vector* v = &missile.velocity
     cdef Vector to = Vector(target.x - missile.position.x, target.y - missile.position.y, target.z - missile.position.z)
     cdef float away = length(&to)
-    cdef float along = (to.x * v.x + to.y * v.y + to.z * v.z) / speed
-    cdef Vector across = Vector(to.x - along * v.x / speed, to.y - along * v.y / speed, to.z - along * v.z / speed)
+    cdef float time_along = (to.x * v.x + to.y * v.y + to.z * v.z) / square(speed)
+    cdef Vector across = Vector(to.x - time_along * v.x, to.y - time_along * v.y, to.z - time_along * v.z)
     cdef float aside = length(&across), ahead, tangent, force = STEERING
     if aside < 1e-3:
         return Vector(0, 0, 0)
     # The wanted velocity is v + top speed x unit(to target); these are its parts, times away / top speed.
-    ahead = speed * away / MISSILE_SPEED + along
+    ahead = speed * (away / MISSILE_SPEED + time_along)
     if aside < 0.2 * ahead:
         # The series for atan is good to 0.001 degrees here, and the same on every platform.
         tangent = aside / ahead
@@ -71,16 +71,25 @@ cdef inline Vector steering_force(const Shot* missile, const Vector* target, flo
     return Vector(force * across.x, force * across.y, force * across.z)
 
 
-cdef inline bint touches_enemy(World* world, const Shot* missile) noexcept nogil:
+cdef inline bint touches_enemy(World* world, Shot* missile) noexcept nogil:
+    """Also works out for how many ticks nobody can come close enough, and does not look again before then."""
     cdef const Traits* shooter = &world.traits[missile.shooter]
-    cdef int uid
-    for uid in range(world.num_units):
-        if shooter.team_start <= uid < shooter.team_end:
-            continue
-        if gap2(&missile.position, &world.units[uid].position) <= square(world.traits[uid].radius + shooter.missile_radius):
-            if world.units[uid].alive:
-                return True
-    return False
+    cdef const Unit* enemy
+    cdef float clearance = 1e6
+    cdef int index, uid, falling = False
+    if missile.clear_ticks > 0:
+        missile.clear_ticks -= 1
+        return False
+    for index in range(count_enemies(world, shooter)):
+        uid = enemy_uid(shooter, index)
+        enemy = &world.units[uid]
+        if enemy.alive:
+            clearance = min(clearance, sqrtf(gap2(&missile.position, &enemy.position)) - world.traits[uid].radius)
+            falling |= enemy.falling
+    clearance -= shooter.missile_radius
+    if not falling:
+        missile.clear_ticks = <int>(clearance / ((MISSILE_SPEED + world.rules.top_unit_speed) * TICK + 1))
+    return clearance <= 0
 
 
 cdef void explode(World* world, const Shot* missile) noexcept nogil:
@@ -106,9 +115,8 @@ cdef inline bint fly(World* world, Shot* missile) noexcept nogil:
     v.x += (thrust * v.x + steer.x) * impulse
     v.y += (thrust * v.y + steer.y) * impulse
     v.z += (thrust * v.z + steer.z) * impulse
-    speed = length(v)
-    if speed > MISSILE_SPEED:
-        speed = MISSILE_SPEED / speed
+    if square(v.x) + square(v.y) + square(v.z) > square(MISSILE_SPEED):
+        speed = MISSILE_SPEED / length(v)
         v[0] = Vector(v.x * speed, v.y * speed, v.z * speed)
     missile.position.x += v.x * TICK
     missile.position.y += v.y * TICK

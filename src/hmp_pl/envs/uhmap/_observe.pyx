@@ -1,12 +1,38 @@
-"""Chooses the units that fill each observer's slots."""
+"""The hot loops of an observation: the units' rows, and the units that fill each observer's slots."""
 
 from libc.stdint cimport int16_t, int32_t, uint8_t, uint64_t
+from libc.string cimport memcpy, memset
 
 from hmp_pl.envs.uhmap._splitmix cimport next_uniform
 
 from hmp_pl.envs.observation import ABSENT_SLOT, EMPTY_SLOT
 
 cdef int16_t EMPTY = EMPTY_SLOT, ABSENT = ABSENT_SLOT
+
+cdef enum:
+    NUM_IDENTITY_FEATURES = 14
+    NUM_FEATURES = 23
+
+
+def fill_unit_rows(float[:, :, ::1] entities, const float[:, ::1] identity, const int32_t[::1] uid_of_row, world):
+    """A living unit's row is its identity, position, velocity, hit points, yaw and top speed. A dead one's is zero."""
+    cdef const uint8_t[:, ::1] alive = world.alive.view("uint8")
+    cdef const float[:, :, ::1] position = world.position, velocity = world.velocity
+    cdef const float[:, ::1] hp = world.hp, yaw = world.yaw, max_speed = world.max_speed
+    cdef int index, row, uid
+    cdef float* out
+    with nogil:
+        for index in range(entities.shape[0]):
+            for row in range(uid_of_row.shape[0]):
+                uid, out = uid_of_row[row], &entities[index, row, 0]
+                if not alive[index, uid]:
+                    memset(out, 0, NUM_FEATURES * sizeof(float))
+                    continue
+                memcpy(out, &identity[row, 0], NUM_IDENTITY_FEATURES * sizeof(float))
+                out += NUM_IDENTITY_FEATURES
+                memcpy(out, &position[index, uid, 0], 3 * sizeof(float))
+                memcpy(out + 3, &velocity[index, uid, 0], 3 * sizeof(float))
+                out[6], out[7], out[8] = hp[index, uid], yaw[index, uid], max_speed[index, uid]
 
 
 cdef inline void fill_slots(

@@ -1,0 +1,12 @@
+from hmp_pl.envs.protocol import Array
+
+def write_orders(
+    verb: Array,
+    argument: Array,
+    point: Array,
+    alive: Array,
+    position: Array,
+    first_uid: int,
+    can_lead: Array,
+    enemies: Array,
+) -> None: ...
