@@ -64,7 +64,8 @@ cdef class Assignment:
 
 
 cdef inline int measure(
-    double* cost, double x, double y, const int32_t* enemies, int num_enemies, const uint8_t* alive, const float* position
+    double* cost, double x, double y, const int32_t* enemies, int num_enemies,
+    const uint8_t* alive, const float* position,
 ) noexcept nogil:
     """Fill in the ground distance to each enemy, and return the first of the nearest."""
     cdef int index, uid, nearest = 0

@@ -4,21 +4,21 @@ from typing import Annotated
 
 from pydantic import Field
 
-from hmp_pl.settings import Count, NonNegative, Positive, Settings, Share
+from hmp_pl.settings import Count, NonNegative, Number, Positive, Settings, Share
 
 
 class Assumptions(Settings):
     """Units are cm, s and kg. Change one with `+env.assumptions.acceleration=1024`."""
 
-    gravity: Positive = 980.0
-    acceleration: Positive = 2048.0
+    gravity: Annotated[Positive, Field(le=1e6)] = 980.0
+    acceleration: Annotated[Positive, Field(le=1e6)] = 2048.0
     ground_friction: NonNegative = 8.0  # per second: how fast velocity swings towards the goal
     air_friction: NonNegative = 0.15
     speed_kept_on_restart: Share = 0.0  # when a new order cancels a move
     bodies_slide: bool = True  # otherwise a blocked unit just stops
-    missile_mass: Positive = 10.0**0.75 * (4 / 3) ** 2.25  # at scale 1
+    missile_mass: Annotated[Number, Field(ge=1e-3, le=1e6)] = 10.0**0.75 * (4 / 3) ** 2.25  # at scale 1
     missile_mass_exponent: Annotated[NonNegative, Field(le=3)] = 2.25  # mass grows as scale to this power
-    missile_radius: NonNegative = 66.7  # at scale 1; half the launch offset
+    missile_radius: Annotated[NonNegative, Field(le=1000)] = 66.7  # at scale 1; half the launch offset
     blast_reaches_bodies: bool = True  # otherwise the blast radius is measured to centres
     beam_hits: Annotated[Count, Field(le=1000)] = 26  # ticks of damage in a full beam; 27 from server 3.10 on
     support_helps_itself: bool = False

@@ -8,6 +8,7 @@ import numpy as np
 from hmp_pl import streams
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, EnvSpec, EpisodeResults, StepResult, TeamActions, TeamFeedback
+from hmp_pl.envs.saved import damaged, restore
 from hmp_pl.envs.uhmap.commands import Commands
 from hmp_pl.envs.uhmap.native.engine import NativeEngine
 from hmp_pl.envs.uhmap.observer import Observer
@@ -151,13 +152,18 @@ class BattleEnv:
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        if missing := {"engine", "task", "scripts"} - set(state):
+            raise damaged(f"'{min(missing)}' is missing")
+        if len(state["scripts"]) != len(self._scripts):
+            raise damaged(f"it has {len(state['scripts'])} teams")
         self.engine.load_state_dict(state["engine"])
-        for name, array in self._arrays().items():
-            array[...] = state["task"][name]
-        for team, scripts in enumerate(state["scripts"]):
+        restore(self._arrays(), state["task"])
+        for team, (observer, scripts) in enumerate(zip(self._observers, state["scripts"], strict=True)):
+            if not 0 <= observer.order.min() <= observer.order.max() < observer.table.size:
+                raise damaged(f"team {team}'s standing orders are not actions")
+            self._scripts[team].clear()
             for name, memory in scripts.items():
-                for key, array in self._script(team, name).memory.items():
-                    array[...] = memory[key]
+                restore(self._script(team, name).memory, memory)
 
     def close(self) -> None:
         self.engine.close()

@@ -41,7 +41,7 @@ HAS_VECTOR_UNIT = bool(hmp_has_vector_unit())
 
 
 cdef void run_tick(World* world) noexcept nogil:
-    """Everyone decides before anyone moves or is hit, so a low UID brings no head start."""
+    """Everyone decides before anyone moves or is hit, so no UID acts on fresher positions than another."""
     cdef int uid
     world.clock.tick += 1
     if world.clock.tick % TICKS_PER_MATRIX == 0:
@@ -96,6 +96,7 @@ cdef class Kernel:
         world.supporters = &self.supporters[0]
         world.num_supporters = self.supporters.shape[0]
         world.num_units = self.traits.shape[0]
+        world.max_shots = self.shots.shape[1]
         world.vectorised = self.vectorised
         world.clock = &self.clocks[index]
         world.units = &self.units[index, 0]
@@ -158,6 +159,8 @@ cdef class Kernel:
                 world.clock.num_events = 0
                 for tick in range(TICKS_PER_STEP):
                     run_tick(&world)
+                # Before the orders, because one that cancels a move would show in the velocity a step early.
+                self.report(index)
                 for uid in range(world.num_units):
                     if world.units[uid].alive:
                         give_order(&world, uid, verb[index, uid], argument[index, uid],
@@ -166,4 +169,3 @@ cdef class Kernel:
                 world.clock.total_steps += 1
                 if world.clock.steps >= self.rules.max_steps:
                     end_episode(&world, TIME_UP, NOBODY)
-                self.report(index)

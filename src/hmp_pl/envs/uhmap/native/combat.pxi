@@ -24,11 +24,13 @@ cdef float[3][3] BANDS = [[0.85, 0.99, 0.925], [0, 0.99, 0.5], [0, 0.5, 0.4]]
 
 cdef inline void begin(World* world, Unit* unit, int behaviour) noexcept nogil:
     """Change behaviour, which cancels the move under way."""
-    if unit.behaviour != behaviour:
-        unit.behaviour = behaviour
-        unit.adjusting = False
+    if unit.behaviour == behaviour:
+        return
+    if unit.behaviour != STANDING:  # a new order passes through STANDING, and must cost speed only once
         unit.velocity.x *= world.rules.speed_kept_on_restart
         unit.velocity.y *= world.rules.speed_kept_on_restart
+    unit.behaviour = behaviour
+    unit.adjusting = False
 
 
 cdef inline void interrupt(World* world, Unit* unit, int state) noexcept nogil:

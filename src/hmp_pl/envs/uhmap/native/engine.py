@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from hmp_pl.envs.protocol import Array
+from hmp_pl.envs.saved import damaged, restore
 from hmp_pl.envs.uhmap.assumptions import Assumptions
 from hmp_pl.envs.uhmap.classes import WALL_DISTANCE
-from hmp_pl.envs.uhmap.commands import Commands
+from hmp_pl.envs.uhmap.commands import Commands, Verb
 from hmp_pl.envs.uhmap.native._kernel import HAS_VECTOR_UNIT, RECORD_TYPES, STEP_TICKS, TICK_SECONDS, Kernel
 from hmp_pl.envs.uhmap.native.traits import most_shots_at_once, unit_traits
 from hmp_pl.envs.uhmap.roster import Roster
@@ -124,11 +125,13 @@ class NativeEngine:
         return {name: field.copy() for name, field in self._saved_fields()}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        for name, field in self._saved_fields():
-            field[...] = state[name]
-        self._check_indices()
+        fields, before = dict(self._saved_fields()), self.state_dict()
+        restore(fields, state)
+        if not (self._indices_are_in_range() and all(np.isfinite(field).all() for field in fields.values())):
+            restore(fields, before)
+            raise damaged("the simulator's values are out of range")
 
-    def _check_indices(self) -> None:
+    def _indices_are_in_range(self) -> bool:
         """The kernel follows these without checking, so a damaged file must not reach it."""
         last_uid, units = len(self.traits) - 1, self.units
         in_flight = self.shots[np.arange(self.shots.shape[1]) < self.clocks["num_shots"][:, None]]
@@ -138,13 +141,14 @@ class NativeEngine:
             *((in_flight[name], 0, last_uid) for name in ("shooter", "target")),
             *((self._arrays[name], 0, last_uid) for name in ("seen", "neighbours")),
             *((units[name], 0, last_uid) for name in ("num_seen", "num_neighbours")),
+            (units["target"][units["state"] == Verb.ATTACK], 0, last_uid),
+            (units["alive"], 0, 1),
             (units["spacing"], 3, 5),
             (spacings[spacings != -1], 3, 5),
             (self.clocks["num_shots"], 0, self.shots.shape[1]),
             (self.clocks["tick"], 0, 2**30),
         ]
-        if any(((values < low) | (values > high)).any() for values, low, high in bounds):
-            raise ValueError("the saved state of the simulator is damaged")
+        return not any(((values < low) | (values > high)).any() for values, low, high in bounds)
 
     def close(self) -> None:
         self._pool.shutdown()

@@ -124,6 +124,7 @@ cdef struct World:  # pointers into the arrays, for one world
     const int32_t* supporters
     int num_supporters
     int num_units
+    int max_shots
     bint vectorised
     Clock* clock
     Unit* units

@@ -31,6 +31,8 @@ cdef inline void fire_if_ready(World* world, int uid) noexcept nogil:
         unit.cooldown -= 1
     if unit.lock == NOBODY or unit.cooldown > 0 or not (traits.weapon == MISSILE or traits.weapon == LASER):
         return
+    if world.clock.num_shots == world.max_shots:  # only with timers from a damaged file
+        return
     unit.cooldown = traits.cooldown_ticks
     shot = &world.shots[world.clock.num_shots]
     world.clock.num_shots += 1
