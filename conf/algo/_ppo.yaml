@@ -1,0 +1,22 @@
+learning_rate: 3.0e-3
+final_learning_rate_share: 0.03 # of the above, at the horizon and beyond
+entropy: 0.005
+final_entropy_share: 0.1
+gamma: 0.99
+forward_gamma: null # the discount while an agent is dead; null is gamma
+gae_lambda: 0.8
+clip: 0.2
+dual_clip: 5.0 # the largest ratio that counts when the advantage is negative; null is plain PPO
+value_weight: 1.0
+max_grad_norm: 0.5
+passes: 1
+minibatches: 16
+min_valid_fraction: 0.7 # the remaining passes are skipped when fewer samples than this escape clipping
+chunk_agent_steps: 5120 # per forward pass; bounds memory and leaves the gradient as it is
+resonance:
+  enabled: false
+  schedule: ramp # ramp rises over one cycle; cos and sin are the positive halves of -cos and -sin
+  max_eta: 0.5
+  min_prob: 0.05
+  start_env_steps: ${share_of:${horizon_env_steps},0.3}
+  cycle_env_steps: ${share_of:${horizon_env_steps},0.7}

@@ -1,0 +1,9 @@
+# Heterogeneous league training: PPO with past teammates, a hyper-network and policy resonance.
+defaults:
+  - _ppo
+  - _self_
+
+name: hete_league
+hyper_network: true
+resonance:
+  enabled: true

@@ -1,0 +1,60 @@
+defaults:
+  - _self_
+  - env: uhmap_adversial
+  - opponent: lined_attack
+  - model: relative
+  - league: teammates
+  - algo: hete_league
+  - rollout: local
+  - trainer: default
+  - logger: wandb
+  - experiment: null
+  - override hydra/job_logging: none
+
+seed: 0
+run_dir: null # by default a new folder under outputs/; for a sweep, the parent of the jobs' folders
+resume: null # a run folder or checkpoint to continue
+init_from: null # a run folder or checkpoint whose weights start a new run
+threads: null # CPU threads in all; by default the cores available
+
+# Schedules run over the horizon. Stopping early or raising a budget does not reshape them.
+horizon_env_steps: 4_096_000
+
+# Training stops at the first of these that is reached. They are totals over the whole run.
+max_env_steps: ${horizon_env_steps}
+max_updates: null
+max_minutes: null
+
+evaluation:
+  every_env_steps: ${share_of:${horizon_env_steps},0.04}
+  episodes: 256 # greedy; the score ranks checkpoints and league members
+  sampled_episodes: 64
+
+checkpoint:
+  every_seconds: 20 # last.ckpt is also written with every other checkpoint and on stopping
+  keep_every_env_steps: ${share_of:${horizon_env_steps},0.2}
+
+hydra:
+  # We make the run folder ourselves, once the config has passed its checks.
+  run:
+    dir: .
+  output_subdir: null
+  sweep:
+    dir: ${sweep_dir:${run_dir}}
+    subdir: ${hydra.job.num}
+  callbacks:
+    check_sweep:
+      _target_: hmp_pl.commands.train.CheckSweep
+  help:
+    app_name: hmp-pl train
+    template: |
+      Train a team. Override any key below as key=value, and choose a group as group=option.
+
+        hmp-pl train env=uhmap_adversial algo=hete_league
+        hmp-pl train -m seed=0,1,2 algo=hete_league,ppo_ma
+        hmp-pl train resume=RUN
+
+      == Groups ==
+      $APP_CONFIG_GROUPS
+      == Config ==
+      $CONFIG

@@ -1,0 +1,7 @@
+# Frozen past selves play some of the unit types.
+capacity: 4
+frontier_types: 2 # types that the policy being trained always plays
+frontier_prob: 0.5 # the chance that it also plays each other type
+newest: 3 # teammates are drawn from this many of the best members
+exclude_zero: true # a policy that never wins is not admitted
+keep_best: true # false restores upstream's rule, which can evict the best member

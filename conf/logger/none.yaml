@@ -1,0 +1,6 @@
+# Only metrics.jsonl.
+defaults:
+  - wandb
+  - _self_
+
+mode: disabled

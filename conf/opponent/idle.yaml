@@ -1,0 +1,2 @@
+# Waits where it spawned and chases whatever comes near.
+name: idle

@@ -1,0 +1,2 @@
+# Patrols towards the enemy's spawn and chases whatever it meets.
+name: march

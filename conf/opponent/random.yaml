@@ -1,0 +1,2 @@
+# Each unit draws any order on every step.
+name: random

@@ -1,0 +1,2 @@
+# Everyone attacks the same enemy, in a random order.
+name: seq_fire

@@ -1,0 +1,64 @@
+"""What our callbacks share."""
+
+import time
+from dataclasses import dataclass, field
+
+from pytorch_lightning import Callback, LightningModule, Trainer
+
+from hmp_pl.config import Config
+from hmp_pl.datamodules.rollouts import RolloutDataModule
+from hmp_pl.modules.ppo import PPOModule
+
+
+class Stopwatch:
+    """Seconds of training over the whole run, across resumes."""
+
+    def __init__(self) -> None:
+        self.restart(0.0)
+
+    def restart(self, seconds: float) -> None:
+        self._zero = time.monotonic() - seconds
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._zero
+
+
+@dataclass
+class Job:
+    config: Config
+    module: PPOModule
+    data: RolloutDataModule
+    clock: Stopwatch = field(default_factory=Stopwatch)
+    row: dict[str, float] = field(default_factory=dict)  # the metrics of the update under way
+
+    @property
+    def headline(self) -> str:
+        return self.data.match.env.spec.headline
+
+    @property
+    def new_score(self) -> float | None:
+        """The result of this update's evaluation, if it had one."""
+        return self.row.get(f"eval/{self.headline}")
+
+    def just_passed(self, interval: int) -> bool:
+        """Whether the update that has just ended reached a multiple of `interval` env steps."""
+        env_steps = self.data.progress.env_steps
+        return env_steps // interval > (env_steps - self.config.env_steps_per_update) // interval
+
+
+class UpdateCallback(Callback):
+    """Acts between updates, the only time at which the run's state is whole."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+    def before_update(self) -> None: ...
+
+    def after_update(self) -> None: ...
+
+    def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self.before_update()
+
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self.after_update()

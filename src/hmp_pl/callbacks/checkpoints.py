@@ -1,0 +1,71 @@
+"""Decides when to save, and saves safely."""
+
+import math
+import time
+from pathlib import Path
+from typing import Any
+
+from pytorch_lightning import LightningModule, Trainer
+from pytorch_lightning.callbacks import Checkpoint
+from pytorch_lightning.plugins.io import CheckpointIO
+
+from hmp_pl.callbacks.base import Job, UpdateCallback
+from hmp_pl.errors import RunFailure
+from hmp_pl.runs.checkpoint import BEST, LAST, read_checkpoint, stamp, write_checkpoint
+
+
+class SafeCheckpointIO(CheckpointIO):
+    """Lightning's own write goes through the system's temporary folder and is not atomic."""
+
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+        write_checkpoint(checkpoint, Path(path))
+
+    def load_checkpoint(self, path: Any, map_location: Any = None, weights_only: bool | None = None) -> dict[str, Any]:
+        return read_checkpoint(Path(path)).content
+
+    def remove_checkpoint(self, path: Any) -> None:
+        Path(path).unlink(missing_ok=True)
+
+
+class Checkpoints(UpdateCallback, Checkpoint):
+    """As a `Checkpoint`, Lightning calls it after all other callbacks, so it saves their newest state."""
+
+    def __init__(self, job: Job, folder: Path, run_id: str) -> None:
+        super().__init__(job)
+        self._folder, self._run_id = folder, run_id
+        self._saved_at = -math.inf
+        self.best_score: float | None = None
+        self.best_update = 0
+
+    @property
+    def state_key(self) -> str:
+        return "checkpoints"
+
+    def after_update(self) -> None:
+        job, settings, trainer = self.job, self.job.config.checkpoint, self.job.module.trainer
+        names = []
+        if job.new_score is not None and (self.best_score is None or job.new_score >= self.best_score):
+            self.best_score, self.best_update = job.new_score, job.data.progress.update
+            names.append(BEST)
+        if settings.keep_every_env_steps and job.just_passed(settings.keep_every_env_steps):
+            names.append(f"update-{job.data.progress.update:06d}.ckpt")
+        if not (names or trainer.should_stop or time.monotonic() - self._saved_at >= settings.every_seconds):
+            return
+        if not all(weights.isfinite().all() for weights in job.module.parameters()):
+            raise RunFailure("the weights are not finite; try a lower algo.learning_rate")
+        if self.best_score is None:
+            names.append(BEST)  # until the first evaluation, the newest is the best we know of
+        # `last` comes last: after a kill in between, the resumed run writes the others again.
+        for name in (*names, LAST):
+            trainer.save_checkpoint(self._folder / name, weights_only=False)
+        self._saved_at = time.monotonic()
+
+    def on_save_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
+        progress = self.job.data.progress
+        stamp(checkpoint, self.job.config, run_id=self._run_id, update=progress.update, env_steps=progress.env_steps)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"best_score": self.best_score, "best_update": self.best_update}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.best_score, self.best_update = state_dict["best_score"], state_dict["best_update"]

@@ -1,0 +1,61 @@
+"""Ends a run between updates: at its budget, or on a signal."""
+
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
+
+from pytorch_lightning import LightningModule, Trainer
+
+from hmp_pl.callbacks.base import Job, UpdateCallback
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+def budget_shares(job: Job) -> dict[str, float]:
+    """How much of each budget that is set has been spent; 1 is all."""
+    config, progress = job.config, job.data.progress
+    spent = {"max_updates": progress.update, "max_env_steps": progress.env_steps, "max_minutes": job.clock.seconds / 60}
+    return {key: amount / limit for key, amount in spent.items() if (limit := getattr(config, key)) is not None}
+
+
+def spent_budget(job: Job) -> str | None:
+    return next((key for key, share in budget_shares(job).items() if share >= 1), None)
+
+
+class Stopping(UpdateCallback):
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self.signal: int | None = None
+
+    @contextmanager
+    def catching_signals(self) -> Iterator[None]:
+        previous = self._install()
+        try:
+            yield
+        finally:
+            for number, handler in previous.items():
+                signal.signal(number, handler)
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        # Lightning has just put in its own handler, which stops in mid-update and saves nothing.
+        self._install()
+
+    def _install(self) -> dict[signal.Signals, "signal._HANDLER"]:
+        if threading.current_thread() is not threading.main_thread():
+            return {}
+        return {number: signal.signal(number, self._on_signal) for number in _SIGNALS}
+
+    def _on_signal(self, number: int, frame: FrameType | None) -> None:
+        # `os.write`, because the signal may have interrupted a write to a buffered stream.
+        if self.signal is not None:
+            os.write(2, b"\nStopped without saving. The last checkpoint is intact.\n")
+            os._exit(128 + number)
+        self.signal = number
+        os.write(2, b"\nFinishing this update and saving. Send the signal again to stop at once.\n")
+
+    def after_update(self) -> None:
+        if self.signal is not None or spent_budget(self.job):
+            self.job.module.trainer.should_stop = True

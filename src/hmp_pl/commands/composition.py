@@ -1,0 +1,87 @@
+"""From Hydra overrides to a checked config, with Hydra's errors put in a user's terms."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import resources
+from typing import Any
+
+import yaml
+from hydra import compose, initialize_config_module
+from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from hmp_pl.config import Config
+from hmp_pl.errors import UserError, unknown_name
+from hmp_pl.runs.folder import unique_name
+
+CONFIG_MODULE = "hmp_pl.conf"
+HYDRA_VERSION = "1.3"
+
+
+def _share_of(total: object, share: float) -> object:
+    """A bad total is passed on as 1, so that only the key that holds it is reported."""
+    return max(1, int(total * share)) if isinstance(total, int | float) and abs(total) < 1e30 else 1
+
+
+OmegaConf.register_new_resolver("share_of", _share_of, replace=True)
+_SWEEP_NAME = f"outputs/sweep_{unique_name()}"
+OmegaConf.register_new_resolver("sweep_dir", lambda run_dir: str(run_dir or _SWEEP_NAME), replace=True)
+
+
+def group_options(group: str) -> dict[str, str]:
+    """The built-in options of a config group, each with the first comment of its file."""
+    options = {}
+    for file in sorted((resources.files(CONFIG_MODULE) / group).iterdir(), key=lambda file: file.name):
+        if file.name.endswith(".yaml") and not file.name.startswith("_"):
+            comment = re.search(r"^# (?!@package)(.*)", file.read_text(encoding="utf-8"), re.MULTILINE)
+            options[file.name.removesuffix(".yaml")] = comment[1] if comment else ""
+    return options
+
+
+def flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return flat
+
+
+def _explain(error: Exception) -> str:
+    text = str(error).strip()
+    if isinstance(error, MissingConfigException) and error.options and error.missing_cfg_file:
+        group, _, name = error.missing_cfg_file.rpartition("/")
+        return unknown_name(group, name, [option for option in error.options if not option.startswith("_")])
+    if isinstance(error, OverrideParseException):
+        return f"cannot read {error.override!r}; write key=value, and quote odd values like 'resume=\"my run (2)\"'"
+    if key := re.match(r"Could not override '([^']+)'", text):
+        # Hydra suggests a leading +, which would only move the error.
+        return _explain_unknown_key(key[1])
+    return " ".join(text.split("\n    full_key")[0].split("\nConfig search path")[0].split())
+
+
+def _explain_unknown_key(key: str) -> str:
+    known = {*flatten(load_config([]).model_dump()), "experiment"}
+    if key in known and key.startswith("env.assumptions."):
+        return f"'{key}' is not in the YAML files; write +{key}=..."
+    section = key.rpartition(".")[0]
+    siblings = {name for name in known if name.rpartition(".")[0] == section and name != key}
+    return unknown_name("key", key, siblings or {name.partition(".")[0] for name in known} - {key})
+
+
+@contextmanager
+def hydra_errors() -> Iterator[None]:
+    try:
+        yield
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError, UnicodeError) as error:
+        raise UserError(_explain(error)) from None
+
+
+def checked(composed: DictConfig) -> Config:
+    return Config.parse(OmegaConf.to_container(composed, resolve=True, throw_on_missing=True))
+
+
+def load_config(overrides: Sequence[str] = ()) -> Config:
+    """The config that `hmp-pl train` would use for these overrides."""
+    with hydra_errors(), initialize_config_module(CONFIG_MODULE, version_base=HYDRA_VERSION):
+        return checked(compose("config", list(overrides)))

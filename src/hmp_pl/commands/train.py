@@ -1,0 +1,142 @@
+"""`hmp-pl train`: Hydra's command line around one job, or a sweep of them."""
+
+import itertools
+import os
+import re
+import shlex
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import hydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.experimental.callback import Callback
+from hydra.types import RunMode
+from omegaconf import DictConfig
+
+from hmp_pl.commands.composition import CONFIG_MODULE, HYDRA_VERSION, checked, hydra_errors
+from hmp_pl.commands.main import reporting_errors
+from hmp_pl.commands.resuming import resumed_config
+from hmp_pl.config import Config
+from hmp_pl.errors import UserError
+from hmp_pl.runs.folder import RunFolder, unique_name
+
+if TYPE_CHECKING:
+    from hmp_pl.training.job import Summary
+
+_PATH_KEYS = ("resume", "init_from", "run_dir")
+_MOST_JOBS_CHECKED = 64
+
+
+class CheckSweep(Callback):
+    """Refuses a sweep before its first job if the config of any of its first jobs is wrong."""
+
+    def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
+        # Hydra turns a callback's exceptions into warnings, so this must exit.
+        with reporting_errors(), hydra_errors():
+            self._check(config)
+
+    def _check(self, config: DictConfig) -> None:
+        choices = []
+        for override in OverridesParser.create().parse_overrides(list(config.hydra.overrides.task)):
+            if not override.is_sweep_override():
+                choices.append([override.input_line])
+            elif override.is_choice_sweep() or override.is_range_sweep():
+                key = override.get_key_element()
+                choices.append([f"{key}={value}" for value in override.sweep_string_iterator()])
+        for overrides in itertools.islice(itertools.product(*choices), _MOST_JOBS_CHECKED):
+            job = checked(hydra.compose("config", list(map(str, overrides))))
+            if not job.resume:
+                RunFolder(Path(config.hydra.sweep.dir) / "0").require_unused()
+
+
+def _new_folder(config: Config) -> RunFolder:
+    runtime = HydraConfig.get()
+    hydra_folder = Path(runtime.runtime.output_dir)
+    if runtime.mode == RunMode.MULTIRUN or (not config.run_dir and runtime.run.dir != "."):
+        return RunFolder(
+            hydra_folder.relative_to(Path.cwd()) if hydra_folder.is_relative_to(Path.cwd()) else hydra_folder
+        )
+    return RunFolder(Path(config.run_dir).expanduser() if config.run_dir else Path("outputs") / unique_name())
+
+
+def _train(config: Config) -> "Summary":
+    # Imported only now, so that a mistake in the config is reported without waiting for torch.
+    from hmp_pl.runs.checkpoint import LAST, find_checkpoint, read_checkpoint
+    from hmp_pl.training.job import run_job
+
+    if config.resume is None:
+        return run_job(config, _new_folder(config))
+    checkpoint = read_checkpoint(find_checkpoint(config.resume, LAST))
+    folder = RunFolder.around(checkpoint.path)
+    if config.run_dir and Path(config.run_dir).expanduser().resolve() != folder.path.resolve():
+        raise UserError(f"a resumed run continues in '{folder.path}'; leave run_dir out, or move the folder first")
+    return run_job(resumed_config(checkpoint.config, config, HydraConfig.get().overrides.task), folder, checkpoint)
+
+
+@hydra.main(config_path=f"pkg://{CONFIG_MODULE}", config_name="config", version_base=HYDRA_VERSION)
+def _job(composed: DictConfig) -> float | None:
+    # In a sweep Hydra takes the error, runs the other jobs, and then raises it again.
+    with nullcontext() if HydraConfig.get().mode == RunMode.MULTIRUN else reporting_errors(), hydra_errors():
+        summary = _train(checked(composed))
+    _print_summary(summary)
+    if summary.signal is not None:
+        sys.exit(128 + summary.signal)  # also ends a sweep
+    return summary.best_score
+
+
+def _hydra_quoted(text: str) -> str:
+    if re.fullmatch(r"[A-Za-z/.][\w./-]*", text, re.ASCII) and text.lower() not in ("null", "true", "false"):
+        return text
+    escaped = re.sub(r'(\\*)("|$)', lambda found: found[1] * 2 + (found[2] and '\\"'), text)
+    return f'"{escaped}"'
+
+
+def _quote_path(argument: str, sweeping: bool) -> str:
+    """Hydra's grammar rejects many plain paths, such as `~/runs` or `runs (old)`, and reads `007` as 7."""
+    key, _, value = argument.partition("=")
+    is_hydra_syntax = value == "null" or value[:1] in ("", "'", '"') or "${" in value or (sweeping and "," in value)
+    return f"{key}={_hydra_quoted(value)}" if key in _PATH_KEYS and not is_hydra_syntax else argument
+
+
+def _program(command: str) -> str:
+    """How to call `hmp-pl` from the user's shell, in which our virtual environment may not be active."""
+    script = Path(sys.executable).with_name("hmp-pl")
+    on_path = str(script.parent) in os.environ.get("PATH", "").split(os.pathsep)
+    if on_path or not script.exists():
+        return f"hmp-pl {command}"
+    shown = script.relative_to(Path.cwd()) if script.is_relative_to(Path.cwd()) else script
+    return f"{shlex.quote(str(shown))} {command}"
+
+
+def _print_summary(summary: "Summary") -> None:
+    minutes, seconds = divmod(round(summary.seconds), 60)
+    cause = f"Reached {summary.spent_budget}" if summary.spent_budget else "Stopped and saved"
+    print(
+        f"{cause} after {summary.updates:,} updates, {summary.env_steps:,} env steps "
+        f"and {summary.episodes:,} episodes, in {minutes} min {seconds} s."
+    )
+    if summary.best_score is not None:
+        print(f"Best {summary.headline.replace('_', ' ')}: {summary.best_score:.3f}, at update {summary.best_update}.")
+    doubled = {
+        "max_updates": 2 * summary.updates,
+        "max_env_steps": 2 * summary.env_steps,
+        "max_minutes": 2 * (minutes + 1),
+    }
+    more = f" {summary.spent_budget}={doubled[summary.spent_budget]}" if summary.spent_budget else ""
+    print(f"Evaluate: {_program('eval')} {shlex.quote(str(summary.folder))}")
+    print(
+        f"Resume:   {_program('train')} {shlex.quote(f'resume={_hydra_quoted(str(summary.folder))}')}{more}", flush=True
+    )
+
+
+def run(arguments: list[str]) -> None:
+    sweep_flags = [argument for argument in arguments if argument in ("-m", "--multirun")]
+    # Hydra does not accept the flag between two overrides.
+    others = [_quote_path(argument, bool(sweep_flags)) for argument in arguments if argument not in sweep_flags]
+    sys.argv[1:] = [*sweep_flags, *others]
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # lets exceptions reach us
+    with hydra_errors():
+        _job()

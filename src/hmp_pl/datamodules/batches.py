@@ -1,0 +1,69 @@
+"""From a segment to a batch: values, advantages and returns."""
+
+import torch
+from torch import Tensor
+
+from hmp_pl.config import AlgoSettings
+from hmp_pl.datamodules.collector import LEARNING_TEAM, Segment
+from hmp_pl.datamodules.match import make_context
+from hmp_pl.datamodules.returns import discounts, generalised_advantages, standardise
+from hmp_pl.envs.observation import Observation
+from hmp_pl.envs.protocol import Array, EnvSpec
+from hmp_pl.league.lineups import FRONTIER
+from hmp_pl.records import Batch, Context, Learner
+
+
+def _values(learner: Learner, observation: Observation[Tensor], context: Context, chunk_size: int) -> Tensor:
+    def chunk(envs: slice) -> Tensor:
+        return learner.value(observation.map(lambda block: block[envs]), context.select(envs))
+
+    return torch.cat([chunk(slice(start, start + chunk_size)) for start in range(0, len(context.index), chunk_size)])
+
+
+@torch.no_grad()
+def make_batch(segment: Segment, learner: Learner, spec: EnvSpec, settings: AlgoSettings) -> tuple[Batch, float]:
+    """The segment with its time and env axes merged, and the share of the returns' variance that the critic explains."""
+
+    def tensor(array: Array) -> Tensor:
+        return torch.from_numpy(array).to(learner.device)
+
+    num_steps, num_envs, num_agents = segment.reward.shape
+    agent_types = spec.teams[LEARNING_TEAM].agent_types
+    chunk_size = max(1, settings.chunk_agent_steps // num_agents)
+    observation = segment.observation.map(lambda block: tensor(block).flatten(0, 1))
+    context = make_context(segment.skill.reshape(-1, segment.skill.shape[-1]), agent_types, learner.device)
+    values = _values(learner, observation, context, chunk_size).view(num_steps + 1, num_envs, num_agents)
+    alive, truncated = tensor(segment.observation.alive), tensor(segment.truncated)
+
+    next_value, next_alive = values[1:].clone(), alive[1:].clone()
+    for step, final_arrays in segment.final_observations.items():
+        final, cut = final_arrays.map(tensor), truncated[step]
+        final_context = context.select(slice(step * num_envs, (step + 1) * num_envs))
+        next_value[step, cut] = _values(learner, final, final_context, chunk_size)[cut]
+        next_alive[step, cut] = final.alive[cut]
+
+    advantages = generalised_advantages(
+        reward=tensor(segment.reward),
+        value=values[:-1],
+        next_value=next_value,
+        discount=discounts(next_alive, gamma=settings.gamma, forward_gamma=settings.forward_gamma),
+        terminated=tensor(segment.terminated),
+        truncated=truncated,
+        gae_lambda=settings.gae_lambda,
+    )
+    returns = advantages + values[:-1]
+    learning = alive[:-1] & tensor(segment.policy_id == FRONTIER)
+    valued = alive[:-1] | spec.return_outlives_agent
+    played = slice(num_steps * num_envs)
+    batch = Batch(
+        observation=observation.map(lambda block: block[played]),
+        context=context.select(played),
+        actions=tensor(segment.actions).flatten(0, 1),
+        log_prob=tensor(segment.log_prob).flatten(0, 1),
+        advantage=standardise(advantages, learning).flatten(0, 1),
+        returns=returns.flatten(0, 1),
+        learning=learning.flatten(0, 1),
+        valued=valued.flatten(0, 1),
+    )
+    unexplained = advantages[valued].var(correction=0) / (returns[valued].var(correction=0) + 1e-8)
+    return batch, 1 - float(unexplained)

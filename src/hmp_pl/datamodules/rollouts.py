@@ -1,0 +1,110 @@
+"""The DataModule. One Lightning epoch is one collect and the PPO passes over it."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from pytorch_lightning import LightningDataModule
+from torch.utils.data import IterableDataset
+
+from hmp_pl import streams
+from hmp_pl.config import Config
+from hmp_pl.datamodules.batches import make_batch
+from hmp_pl.datamodules.collector import Collector, Segment
+from hmp_pl.datamodules.match import Match, Plan
+from hmp_pl.envs.protocol import Array, Env
+from hmp_pl.records import Batch, Learner
+
+
+@dataclass
+class Progress:
+    """Totals over the whole run, the update under way included."""
+
+    update: int = 0
+    env_steps: int = 0
+    episodes: int = 0
+
+
+@dataclass(frozen=True)
+class Rollout:
+    segment: Segment
+    batch: Batch
+    explained_variance: float
+    collect_seconds: float
+
+
+def _as_tensor(array: Array) -> torch.Tensor:
+    # Numpy has two names for some integer types, and torch knows only one.
+    return torch.from_numpy(array.view(array.dtype.str))
+
+
+def _convert_leaves(state: Any, kind: type, convert: Any) -> Any:
+    if isinstance(state, dict):
+        return {key: _convert_leaves(value, kind, convert) for key, value in state.items()}
+    if isinstance(state, list):
+        return [_convert_leaves(value, kind, convert) for value in state]
+    return convert(state) if isinstance(state, kind) else state
+
+
+class RolloutDataModule(LightningDataModule):
+    """Callbacks replace `plan` between updates, and read `latest` after each."""
+
+    latest: Rollout
+
+    def __init__(self, config: Config, env: Env, learner: Learner, plan: Plan, warmup_updates: int = 0) -> None:
+        super().__init__()
+        self.config, self.plan, self.progress = config, plan, Progress()
+        self.match = Match(env, streams.derive_seed(config.seed, "training"), plan)
+        self._collector = Collector(self.match, config.rollout.steps)
+        self._learner, self._warmup_updates = learner, warmup_updates
+
+    def train_dataloader(self) -> "Minibatches":
+        return Minibatches(self)
+
+    def next_update(self) -> Iterator[Batch]:
+        algo, progress = self.config.algo, self.progress
+        started = time.perf_counter()
+        segment = self._collector.collect(self.plan)
+        collect_seconds = time.perf_counter() - started
+        batch, explained_variance = make_batch(segment, self._learner, self.match.env.spec, algo)
+        self.latest = Rollout(segment, batch, explained_variance, collect_seconds)
+        progress.update += 1
+        progress.env_steps += len(batch)
+        progress.episodes += len(segment.episodes)
+        if progress.update <= self._warmup_updates:
+            return
+        shuffler = np.random.default_rng(streams.derive_seed(self.config.seed, "minibatches", progress.update))
+        for _ in range(algo.passes):
+            if algo.minibatches == 1:
+                yield batch
+            else:
+                order = torch.from_numpy(shuffler.permutation(len(batch))).to(self._learner.device)
+                yield from map(batch.select, order.tensor_split(algo.minibatches))
+            if not self._learner.finish_pass():
+                return
+
+    def state_dict(self) -> dict[str, Any]:
+        # Tensors load with `weights_only=True`; numpy arrays do not.
+        match = _convert_leaves(self.match.state_dict(), np.ndarray, _as_tensor)
+        return {"progress": asdict(self.progress), "match": match}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        vars(self.progress).update(state_dict["progress"])
+        self.match.load_state_dict(_convert_leaves(state_dict["match"], torch.Tensor, torch.Tensor.numpy))
+
+
+class Minibatches(IterableDataset[Batch]):
+    """Sized and lazy. Otherwise Lightning would collect before the callbacks have set the plan."""
+
+    def __init__(self, data: RolloutDataModule) -> None:
+        self._data = data
+
+    def __len__(self) -> int:
+        # One more than are ever yielded, so that Lightning always runs the generator to its end.
+        return self._data.config.algo.passes * self._data.config.algo.minibatches + 1
+
+    def __iter__(self) -> Iterator[Batch]:
+        return self._data.next_update()

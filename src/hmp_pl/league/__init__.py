@@ -1,0 +1,1 @@
+"""Who plays with and against whom. Plain bookkeeping."""

@@ -1,0 +1,89 @@
+"""Who controls each agent, drawn once per episode, and the context that tells a network about it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hmp_pl import streams
+from hmp_pl.league.members import Member
+from hmp_pl.league.settings import LeagueSettings
+
+# Policy ids. League members have their own, from 1 up.
+FRONTIER = 0  # the policy being trained
+OPPONENT = -1
+
+
+@dataclass(frozen=True)
+class Lineup:
+    """One team in a batch of worlds. All agents of a type share a controller."""
+
+    policy_of_type: NDArray[np.int64]  # [env, type]
+    skill: NDArray[np.float32]  # [env, type]: a member's score; 1 for anyone else
+
+    @classmethod
+    def fixed(cls, num_envs: int, num_types: int, policy: ArrayLike, skill: ArrayLike = 1.0) -> Self:
+        return cls(np.full((num_envs, num_types), policy, np.int64), np.full((num_envs, num_types), skill, np.float32))
+
+    def policy_id(self, agent_types: Sequence[int]) -> NDArray[np.int64]:
+        """[env, agent]"""
+        return self.policy_of_type[:, agent_types]
+
+    def skill_seen_by(self, policy: int) -> NDArray[np.float32]:
+        """Every policy takes itself for the frontier, as it was when it learned."""
+        return np.where(self.policy_of_type == policy, np.float32(1), self.skill)
+
+
+def context_table(skill: NDArray[np.float32], agent_types: Sequence[int]) -> tuple[NDArray[np.float32], NDArray[Any]]:
+    """The distinct contexts for `skill` [env, type], and each agent's row among them [env, agent].
+
+    A context is the skill of every type followed by the agent's own type, one-hot.
+    """
+    num_types = skill.shape[1]
+    as_bytes = np.ascontiguousarray(skill).view(f"V{skill.itemsize * num_types}")[:, 0]
+    _, first, lineup = np.unique(as_bytes, return_index=True, return_inverse=True)
+    table = np.empty((len(first), num_types, 2 * num_types), np.float32)
+    table[..., :num_types] = skill[first, None]
+    table[..., num_types:] = np.eye(num_types)
+    return table.reshape(-1, 2 * num_types), lineup[:, None] * num_types + np.asarray(agent_types)
+
+
+class Casting(Protocol):
+    def draw(self, keys: streams.Keys) -> Sequence[Lineup]:
+        """Each team's line-up for the episodes with these random keys."""
+
+
+@dataclass(frozen=True)
+class FixedCasting:
+    """The same line-ups in every episode; each is given for one world."""
+
+    lineups: Sequence[Lineup]
+
+    def draw(self, keys: streams.Keys) -> Sequence[Lineup]:
+        return [Lineup.fixed(len(keys), team.skill.shape[1], team.policy_of_type, team.skill) for team in self.lineups]
+
+
+@dataclass(frozen=True)
+class LeagueCasting:
+    """The frontier and its past selves on team 0, against the opponent."""
+
+    members: Sequence[Member]
+    settings: LeagueSettings
+    num_types: Sequence[int]  # for each team
+
+    def draw(self, keys: streams.Keys) -> Sequence[Lineup]:
+        opponents = [Lineup.fixed(len(keys), num_types, OPPONENT) for num_types in self.num_types[1:]]
+        return [self._draw_teammates(keys), *opponents]
+
+    def _draw_teammates(self, keys: streams.Keys) -> Lineup:
+        num_types, pool = self.num_types[0], self.members[-self.settings.newest :]
+        if not pool:
+            return Lineup.fixed(len(keys), num_types, FRONTIER)
+        shuffle, coin, pick = np.split(streams.uniform(keys, 3 * num_types), 3, axis=1)
+        on_frontier = (shuffle.argsort(axis=1) < self.settings.frontier_types) | (coin < self.settings.frontier_prob)
+        choice = np.where(on_frontier, 0, 1 + (pick * len(pool)).astype(np.int64))
+        ids = np.array([FRONTIER, *(member.id for member in pool)], np.int64)
+        skills = np.array([1, *(member.score for member in pool)], np.float32)
+        return Lineup(ids[choice], skills[choice])

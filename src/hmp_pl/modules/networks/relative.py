@@ -1,0 +1,103 @@
+"""The default network. It sees the field relative to each agent, so it need not learn every rotation anew."""
+
+import torch
+from torch import Tensor, nn
+
+from hmp_pl.config import RelativeModelSettings
+from hmp_pl.envs.observation import Observation
+from hmp_pl.envs.protocol import TeamSpec
+from hmp_pl.modules.networks.policy import Policy
+from hmp_pl.modules.networks.relative_features import RelativeFeatures
+from hmp_pl.records import Context
+
+
+def _linear(inputs: int, outputs: int, gain: float = 2**0.5) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs)
+    nn.init.normal_(layer.weight, std=gain / inputs**0.5)
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
+class Modulation(nn.Module):
+    """A hyper-network that generates, from the context, a gain and a bias for each feature of a layer."""
+
+    def __init__(self, spec: TeamSpec, width: int) -> None:
+        super().__init__()
+        self.generate = nn.Sequential(_linear(2 * spec.num_types, width), nn.ReLU(), _linear(width, 2 * width, 0.1))
+
+    def forward(self, features: Tensor, table: Tensor, index: Tensor) -> Tensor:
+        gain, bias = self.generate(table).chunk(2, dim=1)
+        # A product with a one-hot matrix, because its gradient is much cheaper than that of indexing.
+        choice = (index[:, None] == torch.arange(len(table), device=index.device)).float()
+        return torch.addcmul(choice @ bias, features, choice @ (1 + gain))
+
+
+class RelativeActor(nn.Module):
+    def __init__(self, spec: TeamSpec, settings: RelativeModelSettings, *, hyper_network: bool) -> None:
+        super().__init__()
+        self.features = features = RelativeFeatures(spec)
+        narrow, wide = settings.entity_width, settings.width
+        self.encode = _linear(features.num_sighting_features, narrow)
+        self.gather = _linear(features.num_groups * narrow, wide, 0.7)
+        self.recall = _linear(features.num_own_features, wide, 1.0)
+        self.modulation = Modulation(spec, wide) if hyper_network else None
+        self.mix = _linear(wide, wide)
+        self.ask = _linear(wide, narrow, 0.7)
+        self.score = _linear(narrow, 3, 0.01)  # attack it, move towards it, move the way it faces
+        self.choose = _linear(wide, features.num_classes + features.num_actions + 1, 0.01)
+
+    def forward(self, observation: Observation[Tensor], context: Context, acting: Tensor) -> Tensor:
+        features = self.features
+        seen = features.sightings(observation, acting)
+        entities = self.encode(seen.features).relu_()
+        pooled = seen.by_agent_and_group.sum(entities).view(len(seen.own), self.gather.in_features)
+        hidden = self.gather(pooled) + self.recall(seen.own)
+        if self.modulation is not None:
+            hidden = self.modulation(hidden, context.table, context.index[acting])
+        hidden = self.mix(hidden.relu()).relu_()
+
+        scores = self.score((entities + seen.by_agent.spread(self.ask(hidden))).relu_()).T
+        pull = seen.by_agent.sum((scores[1:, None] * seen.axes).sum(dim=0).T)
+        num_rows = features.targets.shape[1]
+        by_row = scores.new_zeros(len(hidden) * num_rows).scatter(
+            0, seen.by_agent.run_of_row * num_rows + seen.row, scores[0]
+        )
+        by_class, by_action, persist = self.choose(hidden).split([features.num_classes, features.num_actions, 1], dim=1)
+        return (
+            by_action
+            + by_class @ features.action_classes.T
+            + by_row.view(-1, num_rows) @ features.targets.T
+            + pull @ features.directions.T
+            + persist * seen.order
+        )
+
+
+class RelativeCritic(nn.Module):
+    """One value for the whole team, from every unit on the field."""
+
+    def __init__(self, spec: TeamSpec, settings: RelativeModelSettings, *, hyper_network: bool) -> None:
+        super().__init__()
+        self.features = RelativeFeatures(spec)
+        narrow, wide = settings.entity_width, settings.width
+        self.encode = _linear(self.features.num_unit_features, narrow)
+        self.refine = _linear(narrow, narrow)
+        self.gather = _linear(2 * narrow + spec.num_state_features, wide)
+        self.modulation = Modulation(spec, wide) if hyper_network else None
+        self.output = nn.Sequential(nn.ReLU(), _linear(wide, wide), nn.ReLU(), _linear(wide, 1, 0.1))
+
+    def forward(self, observation: Observation[Tensor], context: Context) -> Tensor:
+        units, sides = self.features.units(observation)
+        num_agents = observation.alive.shape[1]
+        pooled = (sides * (2 / num_agents)) @ self.refine(self.encode(units).relu()).relu()
+        hidden = self.gather(torch.cat([pooled.flatten(1), 2 * observation.state], dim=1))
+        if self.modulation is not None:
+            # The skills are the same in every agent's context, so the first agent's serves for the team.
+            hidden = self.modulation(hidden, context.table, context.index[:, 0])
+        return self.output(hidden).expand(-1, num_agents)
+
+
+class RelativeNet(Policy):
+    def __init__(self, spec: TeamSpec, settings: RelativeModelSettings, *, hyper_network: bool) -> None:
+        super().__init__()
+        self.actor = RelativeActor(spec, settings, hyper_network=hyper_network)
+        self.critic = RelativeCritic(spec, settings, hyper_network=hyper_network)

@@ -1,0 +1,95 @@
+"""The LightningModule: dual-clip PPO with a central critic."""
+
+import math
+from typing import Any
+
+import torch
+from pytorch_lightning import LightningModule
+from torch import Tensor
+
+from hmp_pl.config import AlgoSettings
+from hmp_pl.envs.observation import Observation
+from hmp_pl.envs.protocol import TeamSpec
+from hmp_pl.errors import RunFailure
+from hmp_pl.modules import losses
+from hmp_pl.modules.networks.policy import Policy
+from hmp_pl.records import Batch, Context, log_probs_by_head
+
+_STATISTICS = ("loss/policy", "loss/entropy", "loss/value", "loss/valid_fraction", "loss/kl", "loss/grad_norm")
+
+
+class PPOModule(LightningModule):
+    def __init__(self, policy: Policy, spec: TeamSpec, settings: AlgoSettings) -> None:
+        super().__init__()
+        self.policy, self.spec, self.settings = policy, spec, settings
+        self.entropy_weight = settings.entropy
+        # Optimisation is manual so that a large minibatch can be accumulated in chunks.
+        self.automatic_optimization = False
+        self._this_pass: list[Tensor] = []
+        self._passes: list[Tensor] = []
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        return torch.optim.Adam(self.policy.parameters(), lr=self.settings.learning_rate, fused=True)
+
+    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
+        """The dataset has moved the whole segment already."""
+        return batch
+
+    def training_step(self, batch: Batch, batch_idx: int) -> None:
+        optimizer: Any = self.optimizers()
+        self.optimise(batch, optimizer)
+
+    def optimise(self, batch: Batch, optimizer: torch.optim.Optimizer) -> None:
+        """One gradient step. Working in chunks bounds memory and leaves the gradient as it is."""
+        optimizer.zero_grad()
+        num_learning, num_valued = batch.learning.sum().clamp(min=1), batch.valued.sum().clamp(min=1)
+        size = max(1, self.settings.chunk_agent_steps // self.spec.num_agents)
+        statistics = []
+        for start in range(0, len(batch), size):
+            chunk = batch.select(slice(start, start + size))
+            loss, chunk_statistics = self._loss(chunk, num_learning, num_valued)
+            loss.backward()
+            statistics.append(chunk_statistics)
+        norm = torch.nn.utils.clip_grad_norm_(self.policy.parameters(), self.settings.max_grad_norm, foreach=True)
+        row = torch.cat([torch.stack(statistics).sum(dim=0), norm[None]]).cpu()
+        if not math.isfinite(row.sum()):
+            raise RunFailure("the loss is not finite; try a lower algo.learning_rate")
+        optimizer.step()
+        self._this_pass.append(row)
+
+    def _loss(self, chunk: Batch, num_learning: Tensor, num_valued: Tensor) -> tuple[Tensor, Tensor]:
+        """The chunk's part of the minibatch's loss and statistics."""
+        logits, value = self.policy(chunk.observation, chunk.context, chunk.learning)
+        samples = chunk.learning.flatten().nonzero()[:, 0]
+        legal, actions, old_log_prob, advantage = (
+            values.flatten(0, 1).index_select(0, samples)
+            for values in (chunk.observation.legal, chunk.actions, chunk.log_prob, chunk.advantage)
+        )
+        log_ratio, entropy = -old_log_prob, torch.zeros((), device=logits.device)
+        for head, log_probs in enumerate(log_probs_by_head(logits, legal, self.spec.head_sizes)):
+            log_ratio = log_ratio + log_probs.gather(1, actions[:, head, None])[:, 0]
+            entropy = entropy - losses.mean((log_probs.exp() * log_probs).sum(dim=1))
+        policy_loss, valid_fraction = losses.dual_clip_loss(
+            log_ratio, advantage, clip=self.settings.clip, dual_clip=self.settings.dual_clip
+        )
+        share = len(samples) / num_learning
+        value_loss = losses.value_loss(value[chunk.valued], chunk.returns[chunk.valued])
+        terms = share * policy_loss, share * entropy, chunk.valued.sum() / num_valued * value_loss
+        loss = losses.total_loss(*terms, entropy_weight=self.entropy_weight, value_weight=self.settings.value_weight)
+        with torch.no_grad():
+            kl = losses.mean(log_ratio.expm1() - log_ratio)
+            return loss, torch.stack([*terms, share * valid_fraction, share * kl])
+
+    def value(self, observation: Observation[Tensor], context: Context) -> Tensor:
+        return self.policy.value(observation, context)
+
+    def finish_pass(self) -> bool:
+        self._passes.append(torch.stack(self._this_pass).mean(dim=0))
+        self._this_pass.clear()
+        return float(self._passes[-1][_STATISTICS.index("loss/valid_fraction")]) >= self.settings.min_valid_fraction
+
+    def take_statistics(self) -> dict[str, float]:
+        """Means over the passes since the last call."""
+        passes, self._passes = self._passes, []
+        means = zip(_STATISTICS, torch.stack(passes).mean(dim=0).tolist(), strict=True) if passes else ()
+        return {"train/passes": len(passes), **dict(means)}

@@ -1,0 +1,72 @@
+"""The records and protocols through which `modules` and `datamodules` meet."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import torch
+from torch import Tensor
+
+from hmp_pl.envs.observation import Observation
+
+# Finite, because minus infinity would turn the entropy into NaN.
+_ILLEGAL_LOGIT = -1e9
+
+
+@dataclass(frozen=True)
+class Context:
+    """Who an agent's teammates are. A batch holds few distinct contexts, so each is stored once."""
+
+    table: Tensor  # [context, 2 * type]
+    index: Tensor  # [env, agent]
+
+    def select(self, envs: Tensor | slice) -> "Context":
+        return Context(self.table, self.index[envs])
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Env steps to learn from, as whole teams. Unless noted, a field is [env, agent]."""
+
+    observation: Observation[Tensor]
+    context: Context
+    actions: Tensor  # [env, agent, head]
+    log_prob: Tensor  # when the action was chosen, under the policy without resonance
+    advantage: Tensor
+    returns: Tensor
+    learning: Tensor  # alive and controlled by the policy being trained
+    valued: Tensor  # has a return for the critic to learn
+
+    def __len__(self) -> int:
+        return len(self.actions)
+
+    def select(self, envs: Tensor | slice) -> "Batch":
+        def pick(values: Tensor) -> Tensor:
+            return values[envs] if isinstance(envs, slice) else values.index_select(0, envs)
+
+        tensors = {name: pick(values) for name, values in vars(self).items() if isinstance(values, Tensor)}
+        return Batch(self.observation.map(pick), self.context.select(envs), **tensors)
+
+
+class Actor(Protocol):
+    def __call__(self, observation: Observation[Tensor], context: Context, acting: Tensor) -> Tensor:
+        """Unmasked logits [sample, action] for the agents that `acting` [env, agent] marks, in row-major order."""
+
+
+class Learner(Protocol):
+    """What the data side needs of the module that trains."""
+
+    @property
+    def device(self) -> torch.device: ...
+
+    def value(self, observation: Observation[Tensor], context: Context) -> Tensor:
+        """[env, agent]"""
+
+    def finish_pass(self) -> bool:
+        """Called after each pass over a segment; returns whether to make another."""
+
+
+def log_probs_by_head(logits: Tensor, legal: Tensor, head_sizes: Sequence[int]) -> list[Tensor]:
+    """The policy that `logits` stand for: one distribution over the legal actions of each head."""
+    masked = torch.where(legal, logits, _ILLEGAL_LOGIT)
+    return [head.log_softmax(dim=-1) for head in masked.split(list(head_sizes), dim=-1)]

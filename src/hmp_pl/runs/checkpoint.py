@@ -1,0 +1,128 @@
+"""Checkpoint files: Lightning's dictionary, plus a versioned entry of our own."""
+
+import io
+import pickle
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from hmp_pl.config import Config
+from hmp_pl.errors import UserError
+from hmp_pl.runs.files import write_atomically
+
+FORMAT_VERSION = 1
+MAX_BYTES = 8 * 2**30
+LAST, BEST = "last.ckpt", "best.ckpt"
+_KEY = "hmp_pl"
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    path: Path
+    content: dict[str, Any]
+    config: Config
+    run_id: str
+    update: int
+    env_steps: int
+
+    @property
+    def policy_weights(self) -> dict[str, torch.Tensor]:
+        return {name.removeprefix("policy."): weights for name, weights in self.content["state_dict"].items()}
+
+    @property
+    def league(self) -> dict[str, Any]:
+        return self.content["callbacks"]["league"]
+
+
+def stamp(content: dict[str, Any], config: Config, *, run_id: str, update: int, env_steps: int) -> None:
+    content[_KEY] = {
+        "format_version": FORMAT_VERSION,
+        "config": config.model_dump(mode="json"),
+        "run_id": run_id,
+        "update": update,
+        "env_steps": env_steps,
+    }
+
+
+def write_checkpoint(content: dict[str, Any], path: Path) -> None:
+    # Through memory, because torch reports a full disk as an obscure RuntimeError.
+    buffer = io.BytesIO()
+    torch.save(content, buffer)
+    write_atomically(path, buffer.getvalue())
+
+
+def find_checkpoint(run: str | Path, prefer: str) -> Path:
+    """The file that `run` names. In a run folder that is `prefer`."""
+    path = Path(run).expanduser()
+    if not path.exists():
+        raise UserError(f"'{path}' does not exist; give a run folder or a .ckpt file")
+    if not path.is_dir():
+        return path
+    for candidate in (path / "checkpoints" / prefer, path / prefer):
+        if candidate.is_file():
+            return candidate
+    nearby = [*sorted(path.glob("checkpoints/*.ckpt")), *sorted(file.parent for file in path.glob("*/checkpoints"))]
+    hint = f"did you mean '{nearby[0]}'?" if nearby else "give a run folder or a .ckpt file"
+    raise UserError(f"'{path}' has no checkpoints/{prefer}; {hint}")
+
+
+@contextmanager
+def restoring(path: Path) -> Iterator[None]:
+    """Report a checkpoint whose parts do not fit together as the user's problem, not as a crash."""
+    try:
+        yield
+    except UserError:
+        raise
+    except (AttributeError, IndexError, KeyError, RuntimeError, TypeError, ValueError) as error:
+        raise UserError(f"'{path}' is incomplete or was edited ({type(error).__name__}: {error!s:.200})") from None
+
+
+def read_checkpoint(path: Path) -> Checkpoint:
+    content = _load_tensors(path)
+    entry = content.get(_KEY) if isinstance(content, dict) else None
+    if not isinstance(entry, dict) or not isinstance(entry.get("format_version"), int):
+        raise UserError(f"'{path}' is not an hmp_pl checkpoint; give a run folder or a file from its checkpoints/")
+    if entry["format_version"] > FORMAT_VERSION:
+        raise UserError(
+            f"'{path}' has format version {entry['format_version']}, and this hmp_pl reads up to {FORMAT_VERSION}; "
+            "upgrade hmp_pl"
+        )
+    with restoring(path):
+        try:
+            config = Config.parse(entry["config"])
+        except UserError as error:
+            raise UserError(f"the config in '{path}' is not valid: {error}") from None
+        return Checkpoint(path, content, config, str(entry["run_id"]), int(entry["update"]), int(entry["env_steps"]))
+
+
+def _load_tensors(path: Path) -> Any:
+    """Load without executing anything, after checking the sums that torch itself ignores."""
+    damaged = UserError(f"'{path}' is truncated, damaged or not a checkpoint; try another from the run's checkpoints/")
+    if not path.is_file():
+        raise damaged
+    # One open file for both steps, since a running job may replace the path at any moment.
+    with path.open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+                    raise UserError(f"'{path}' holds more than the limit of {MAX_BYTES // 2**30} GiB")
+                if archive.testzip() is not None:
+                    raise damaged
+            file.seek(0)
+            with warnings.catch_warnings(action="ignore"):
+                return torch.load(file, map_location="cpu", weights_only=True)
+        except UserError:
+            raise
+        except pickle.UnpicklingError:
+            raise UserError(
+                f"'{path}' is not an hmp_pl checkpoint: it holds Python objects, which are never loaded"
+            ) from None
+        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError):
+            raise damaged from None

@@ -1,0 +1,42 @@
+"""metrics.jsonl: one JSON object per update."""
+
+import json
+import math
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from hmp_pl.runs.files import write_atomically
+
+
+def append_row(path: Path, row: Mapping[str, float]) -> None:
+    """Synced, so that a checkpoint written afterwards is never ahead of the file."""
+    line = json.dumps({key: value if math.isfinite(value) else None for key, value in row.items()})
+    try:
+        with path.open("a", encoding="utf-8") as file:
+            file.write(line + "\n")
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+
+
+def read_rows(path: Path) -> list[dict[str, Any]]:
+    """The complete rows. A line that a crash cut short is skipped."""
+    rows = []
+    for line in path.read_text(encoding="utf-8-sig", errors="replace").splitlines():
+        try:
+            row = json.loads(line)
+        except (ValueError, RecursionError):
+            continue
+        if isinstance(row, dict) and isinstance(row.get("update"), int):
+            rows.append(row)
+    return rows
+
+
+def rewind(path: Path, update: int) -> None:
+    """Drop the rows after `update`, which a resumed run will write again."""
+    if path.exists():
+        kept = (json.dumps(row) + "\n" for row in read_rows(path) if row["update"] <= update)
+        write_atomically(path, "".join(kept).encode())

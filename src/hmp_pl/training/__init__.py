@@ -1,0 +1,1 @@
+"""Assembles and runs a training job."""

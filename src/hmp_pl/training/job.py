@@ -1,0 +1,192 @@
+"""Builds a job from a config and fits it."""
+
+import logging
+import secrets
+import sys
+import warnings
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from pytorch_lightning import Callback, Trainer
+from pytorch_lightning.plugins.environments import LightningEnvironment
+
+from hmp_pl.callbacks.base import Job
+from hmp_pl.callbacks.checkpoints import Checkpoints, SafeCheckpointIO
+from hmp_pl.callbacks.evaluation import Evaluation
+from hmp_pl.callbacks.league import TeammateLeague
+from hmp_pl.callbacks.metrics import FreshRow, Metrics
+from hmp_pl.callbacks.normalisation import Normalisation
+from hmp_pl.callbacks.progress import ProgressDisplay
+from hmp_pl.callbacks.schedules import Annealing, ResonanceSchedule
+from hmp_pl.callbacks.stopping import Stopping, spent_budget
+from hmp_pl.config import Config
+from hmp_pl.datamodules.collector import LEARNING_TEAM
+from hmp_pl.datamodules.match import NetworkPlayer, Plan, ScriptPlayer
+from hmp_pl.datamodules.rollouts import RolloutDataModule
+from hmp_pl.envs.protocol import Env
+from hmp_pl.envs.uhmap.env import BattleEnv
+from hmp_pl.errors import RunFailure, UserError
+from hmp_pl.league.lineups import FRONTIER, OPPONENT, LeagueCasting
+from hmp_pl.machine import available_cores
+from hmp_pl.modules.networks import build_policy
+from hmp_pl.modules.ppo import PPOModule
+from hmp_pl.runs.checkpoint import BEST, LAST, Checkpoint, find_checkpoint, read_checkpoint, restoring
+from hmp_pl.runs.folder import RunFolder
+from hmp_pl.runs.players import require_fit, trained_spec
+from hmp_pl.training.tracking import choose_mode, tracking
+
+_MAX_EVALUATION_ENVS = 256
+
+
+@dataclass(frozen=True)
+class Summary:
+    folder: Path
+    updates: int
+    env_steps: int
+    episodes: int
+    seconds: float
+    headline: str
+    best_score: float | None
+    best_update: int
+    spent_budget: str | None  # the key of the budget that ended the run
+    signal: int | None
+
+
+def build_job(config: Config, env: Env) -> Job:
+    spec = env.spec.teams[LEARNING_TEAM]
+    module = PPOModule(build_policy(config, spec), spec, config.algo)
+    plan = Plan(
+        players={
+            FRONTIER: NetworkPlayer(module.policy.actor, greedy=False),
+            OPPONENT: ScriptPlayer(config.opponent.name),
+        },
+        casting=LeagueCasting((), config.league, [team.num_types for team in env.spec.teams]),
+    )
+    return Job(config, module, RolloutDataModule(config, env, module, plan, module.policy.warmup_updates))
+
+
+def run_job(config: Config, folder: RunFolder, resumed: Checkpoint | None = None) -> Summary:
+    """Train in `folder`. All that can be refused is refused before the folder is touched."""
+    _check_accelerator(config.trainer.accelerator)
+    choose_mode(config)
+    threads = config.threads or available_cores()
+    torch.set_num_threads(threads)
+    run_id = resumed.run_id if resumed else secrets.token_hex(4)
+    episodes = max(config.evaluation.episodes, config.evaluation.sampled_episodes)
+    evaluation_settings = config.env.model_copy(
+        update={"num_envs": min(episodes, _MAX_EVALUATION_ENVS, config.env.max_envs)}
+    )
+
+    with ExitStack() as stack:
+        job = build_job(config, stack.enter_context(closing(BattleEnv(config.env, threads=threads))))
+        stopping, checkpoints = Stopping(job), Checkpoints(job, folder.checkpoints, run_id)
+        callbacks: list[Callback] = [
+            FreshRow(job),
+            Annealing(job),
+            ResonanceSchedule(job),
+            Normalisation(job),
+            Evaluation(job, stack.enter_context(closing(BattleEnv(evaluation_settings, threads=threads)))),
+            TeammateLeague(job),
+            Metrics(job, folder.metrics),
+            stopping,
+            *([ProgressDisplay(job)] if config.trainer.progress_bar else []),
+            checkpoints,
+        ]
+        if resumed:
+            _restore(job, callbacks, resumed)
+        else:
+            folder.require_unused()
+            if config.init_from:
+                _copy_weights(job, read_checkpoint(find_checkpoint(config.init_from, BEST)))
+
+        if not (resumed and spent_budget(job)):
+            stack.enter_context(folder.claim())
+            stack.enter_context(stopping.catching_signals())
+            _prepare_folder(folder, resumed)
+            folder.record_launch(config, run_id)
+            _fit(job, callbacks, folder, run_id, resumed)
+        progress = job.data.progress
+        return Summary(
+            folder=folder.path,
+            updates=progress.update,
+            env_steps=progress.env_steps,
+            episodes=progress.episodes,
+            seconds=job.clock.seconds,
+            headline=job.headline,
+            best_score=checkpoints.best_score,
+            best_update=checkpoints.best_update,
+            spent_budget=spent_budget(job),
+            signal=stopping.signal,
+        )
+
+
+def _check_accelerator(name: str) -> None:
+    if (name == "cuda" and not torch.cuda.is_available()) or (name == "mps" and not torch.backends.mps.is_available()):
+        raise UserError(f"trainer.accelerator={name} is not available to this build of torch; use cpu or auto")
+
+
+def _restore(job: Job, callbacks: list[Callback], checkpoint: Checkpoint) -> None:
+    """Lightning does this again in `fit`. Doing it now finds a bad file or a spent budget before anything changes."""
+    with restoring(checkpoint.path):
+        job.module.load_state_dict(checkpoint.content["state_dict"])
+        job.module.configure_optimizers().load_state_dict(checkpoint.content["optimizer_states"][0])
+        job.data.load_state_dict(checkpoint.content[type(job.data).__qualname__])
+        for callback in callbacks:
+            if callback.state_dict():
+                callback.load_state_dict(checkpoint.content["callbacks"][callback.state_key])
+
+
+def _copy_weights(job: Job, source: Checkpoint) -> None:
+    config = job.config
+    require_fit(source, trained_spec(source), job.module.spec, config.env.name)
+
+    def describe(config: Config) -> str:
+        sizes = config.model.model_dump(exclude={"name", "warmup_updates"})
+        options = " ".join(f"model.{key}={value}" for key, value in sizes.items())
+        return f"model={config.model.name} {options} algo.hyper_network={str(config.algo.hyper_network).lower()}"
+
+    if describe(source.config) != describe(config):
+        raise UserError(f"init_from '{source.path}' holds another network; it needs {describe(source.config)}")
+    with restoring(source.path):
+        job.module.policy.load_state_dict(source.policy_weights)
+
+
+def _prepare_folder(folder: RunFolder, resumed: Checkpoint | None) -> None:
+    if resumed is None:
+        folder.require_unused()  # again, now that no other job can slip in
+    else:
+        if resumed.path.name != LAST:
+            print(f"The files that this resume replaces are kept in {folder.keep_superseded()}", file=sys.stderr)
+        folder.rewind(resumed.update)
+    print(f"{'Resuming' if resumed else 'Training in'} {folder.path}", file=sys.stderr)
+
+
+def _fit(job: Job, callbacks: list[Callback], folder: RunFolder, run_id: str, resumed: Checkpoint | None) -> None:
+    for name in ("pytorch_lightning", "lightning_fabric"):
+        logging.getLogger(name).setLevel(logging.WARNING)
+    with tracking(job.config, folder.path, run_id) as logger, warnings.catch_warnings():
+        # Lightning's advice on data loaders, log intervals and unfinished epochs is meant for supervised learning.
+        warnings.filterwarnings("ignore", module=r"pytorch_lightning\.")
+        trainer = Trainer(
+            accelerator=job.config.trainer.accelerator,
+            devices=job.config.trainer.devices,
+            callbacks=callbacks,
+            logger=logger or False,
+            # A plain environment keeps Lightning from probing for MPI or taking over SLURM's signals.
+            plugins=[SafeCheckpointIO(), LightningEnvironment()],
+            default_root_dir=folder.path,
+            max_epochs=-1,
+            limit_val_batches=0,
+            enable_progress_bar=False,
+            enable_model_summary=False,
+        )
+        if resumed is None:
+            job.clock.restart(0.0)
+        try:
+            trainer.fit(job.module, datamodule=job.data, ckpt_path=resumed and resumed.path.resolve())
+        except (RunFailure, OSError) as error:
+            last = folder.checkpoints / LAST
+            kept = f"The last good checkpoint is {last}" if last.exists() else "No checkpoint had been saved"
+            raise RunFailure(f"training stopped at update {job.data.progress.update}: {error}\n{kept}") from error
