@@ -1,0 +1,38 @@
+"""The battle tasks as their YAML files define them."""
+
+import functools
+
+import numpy as np
+from hydra import compose, initialize_config_module
+from omegaconf import OmegaConf
+
+from hmp_pl.envs.protocol import TeamActions
+from hmp_pl.envs.uhmap.env import BattleEnv
+from hmp_pl.envs.uhmap.settings import BattleSettings
+
+TASKS = ("uhmap_adversial", "uhmap_large_scale", "uhmap_huge")
+
+
+@functools.cache
+def _config(name):
+    with initialize_config_module("hmp_pl.conf", version_base="1.3"):
+        return OmegaConf.to_container(compose(f"env/{name}"))["env"]
+
+
+def task_settings(name="uhmap_adversial", **changes):
+    """Nested dicts in `changes` are merged into the file's."""
+    return BattleSettings.parse(OmegaConf.to_container(OmegaConf.merge(_config(name), changes)))
+
+
+def make_env(name="uhmap_adversial", *, seed=0, threads=1, **changes):
+    env = BattleEnv(task_settings(name, **{"num_envs": 4} | changes), threads=threads)
+    env.reset(seed)
+    return env
+
+
+def scripted(env, *names):
+    return [TeamActions(scripted={name: np.ones(env.num_envs, bool)}) for name in names]
+
+
+def everyone(env, action, team=0):
+    return TeamActions(np.full((env.num_envs, env.spec.teams[team].num_agents, 1), action))
