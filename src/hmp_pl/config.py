@@ -11,6 +11,7 @@ from hmp_pl.league.settings import LeagueSettings
 from hmp_pl.settings import Count, CountOrZero, NonNegative, Number, Positive, Settings, Share
 
 MAX_UNIT_STEPS_PER_UPDATE = 20_000_000  # about 5 GB of buffers at 10 v 10
+MAX_EPISODES = 1_000_000  # in one evaluation
 
 Width = Annotated[Count, Field(ge=2, le=4096)]
 
@@ -78,8 +79,8 @@ class RolloutSettings(Settings):
 
 class EvaluationSettings(Settings):
     every_env_steps: Count
-    episodes: Count
-    sampled_episodes: CountOrZero
+    episodes: Annotated[Count, Field(le=MAX_EPISODES)]
+    sampled_episodes: Annotated[CountOrZero, Field(le=MAX_EPISODES)]
 
 
 class CheckpointSettings(Settings):

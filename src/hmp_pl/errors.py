@@ -12,6 +12,10 @@ class RunFailure(RuntimeError):
     """Training cannot go on. The message names the cause."""
 
 
+class EnvFailure(RunFailure):
+    """The worlds cannot be kept running. The learner's own state is sound, and worth saving."""
+
+
 def unknown_name(what: str, name: str, known: Iterable[str]) -> str:
     """Say that `name` is not one of `known`, with the nearest spelling or else the choices."""
     choices = sorted(known)

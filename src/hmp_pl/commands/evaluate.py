@@ -1,88 +1,82 @@
 """`hmp-pl eval`"""
 
 import argparse
+import csv
+import io
 import json
-from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 import torch
 
-from hmp_pl import streams
-from hmp_pl.commands.composition import group_options, load_config
-from hmp_pl.datamodules.evaluation import play_episodes, wilson_interval
-from hmp_pl.datamodules.match import NetworkPlayer, Plan, Player, ScriptPlayer
-from hmp_pl.envs.uhmap.env import BattleEnv
-from hmp_pl.errors import UserError, unknown_name
-from hmp_pl.league.lineups import FixedCasting, Lineup
-from hmp_pl.runs.players import SavedActor, find_player, require_fit
+from hmp_pl.commands.arguments import PLAYER_HELP, add_contest_flags, make_contest
+from hmp_pl.datamodules.evaluation import Outcomes, wilson_interval
+from hmp_pl.files import check_output, write_atomically
+from hmp_pl.runs.players import find_contestant
 
-MAX_EPISODES = 1_000_000
-_MAX_ENVS = 256
+_RESULTS = {0: "win", 1: "loss", -1: "draw"}
 
 
 def evaluate(
-    player: str,
+    player: str | Path,
     *,
-    opponent: str | None = None,
+    opponent: str | Path | None = None,
     env: str | None = None,
+    side: int = 0,
     episodes: int = 1000,
     seed: int = 0,
     sample: bool = False,
+    csv_file: str | Path | None = None,
 ) -> dict[str, Any]:
-    """Score `player` as team 0. The task and the opponent default to those it was trained on."""
-    if not 1 <= episodes <= MAX_EPISODES:
-        raise UserError(f"--episodes {episodes} should be between 1 and {MAX_EPISODES:,}")
-    if env is not None and env not in group_options("env"):
-        raise UserError(unknown_name("env", env, group_options("env")))
-    found = [find_player(name) for name in (player, opponent) if name is not None]
-    config = next((one.checkpoint.config for one in found if isinstance(one, SavedActor)), None) or load_config()
-    if opponent is None:
-        found.append(opponent := config.opponent.name)
-    task = config.env if env is None else load_config([f"env={env}"]).env
-
-    with closing(BattleEnv(task.model_copy(update={"num_envs": min(episodes, _MAX_ENVS, task.max_envs)}))) as worlds:
-        players: dict[int, Player] = {}
-        for team, (one, spec) in enumerate(zip(found, worlds.spec.teams, strict=True)):
-            if isinstance(one, SavedActor):
-                require_fit(one.checkpoint, one.spec, spec, task.name)
-            players[team] = ScriptPlayer(one) if isinstance(one, str) else NetworkPlayer(one.actor, greedy=not sample)
-        casting = FixedCasting([Lineup.fixed(1, spec.num_types, team) for team, spec in enumerate(worlds.spec.teams)])
-        outcomes = play_episodes(
-            worlds, Plan(players, casting), seed=streams.derive_seed(seed, "test"), episodes=episodes
-        )
-    wins = float(outcomes.score[:, 0].sum())
+    """What `hmp-pl eval --json` prints."""
+    output = None if csv_file is None else check_output(csv_file, (".csv",))
+    opponent_name = None if opponent is None else str(opponent)
+    contest = make_contest(find_contestant(str(player)), opponent=opponent_name, env=env, side=side, sample=sample)
+    outcomes = contest.play(episodes=episodes, seed=seed)
+    if output:
+        write_atomically(output, _episode_table(outcomes, side).encode())
+    wins = float(outcomes.score[:, side].sum())
     return {
-        "player": player,
-        "opponent": opponent,
-        "env": task.name,
-        "backend": task.backend,
+        "player": str(player),
+        "opponent": contest.teams[1 - side].name,
+        "env": contest.task.name,
+        "backend": contest.task.backend,
+        "side": side,
         "sampled": sample,
         "seed": seed,
         "episodes": episodes,
         "win_rate": wins / episodes,
         "win_rate_interval": list(wilson_interval(wins, episodes)),
-        "draw_rate": float((outcomes.ranking[:, 0] < 0).mean()),
-        "mean_return": float(outcomes.returns[:, 0].mean()),
+        "draw_rate": float((outcomes.ranking[:, side] < 0).mean()),
+        "mean_return": float(outcomes.returns[:, side].mean()),
         "mean_length": float(outcomes.length.mean()),
     }
 
 
+def _episode_table(outcomes: Outcomes, side: int) -> str:
+    text = io.StringIO()
+    table = csv.writer(text, lineterminator="\n")
+    table.writerow(["episode", "result", "win", "return", "length", "end_reason"])
+    for episode, rank in enumerate(outcomes.ranking[:, side].tolist()):
+        total = round(float(outcomes.returns[episode, side]), 6)
+        table.writerow(
+            [episode, _RESULTS[rank], int(rank == 0), total, outcomes.length[episode], outcomes.end_reasons[episode]]
+        )
+    return text.getvalue()
+
+
 def run(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(
-        prog="hmp-pl eval",
-        description="Score a player on seeds that training never uses.",
-        epilog="A PLAYER is a run folder (its best.ckpt), a checkpoint, a league member as RUN@ID, or a script's name.",
+        prog="hmp-pl eval", description="Score a player on seeds that training never uses.", epilog=PLAYER_HELP
     )
     parser.add_argument("player", metavar="PLAYER")
     parser.add_argument("--episodes", type=int, default=1000, metavar="N", help="default: %(default)s")
-    parser.add_argument("--opponent", metavar="PLAYER", help="default: the one it was trained against")
-    parser.add_argument("--env", metavar="NAME", help="default: the task it was trained on")
-    parser.add_argument("--seed", type=int, default=0, metavar="S", help="default: %(default)s")
-    parser.add_argument("--sample", action="store_true", help="sample actions instead of taking the likeliest")
+    add_contest_flags(parser)
+    parser.add_argument("--csv", dest="csv_file", metavar="FILE", help="also write one row for each episode")
     parser.add_argument("--json", action="store_true", help="print one JSON document")
     options = vars(parser.parse_args(arguments))
     as_json = options.pop("json")
-    torch.set_num_threads(1)  # more gain nothing at this size, and this way the result is the same on any machine size
+    torch.set_num_threads(1)  # more gain nothing at this size
     result = evaluate(**options)
     if as_json:
         print(json.dumps(result, indent=1))

@@ -13,6 +13,12 @@ from hmp_pl.errors import RunFailure, UserError, unknown_name
 _COMMANDS = {
     "train": ("hmp_pl.commands.train", "train a team; takes Hydra overrides such as env=uhmap_huge"),
     "eval": ("hmp_pl.commands.evaluate", "score a run, a league member or a script"),
+    "matrix": ("hmp_pl.commands.matrix", "show a run's league and its policy matrix"),
+    "replay": ("hmp_pl.commands.replay", "record an episode as an HTML page or a GIF"),
+    "watch": ("hmp_pl.commands.watch", "watch a run's newest checkpoint play while it trains"),
+    "report": ("hmp_pl.commands.report", "draw curves and tabulate scores over runs"),
+    "import": ("hmp_pl.commands.importing", "convert an HMP experiment file or model.pt"),
+    "compare": ("hmp_pl.commands.compare", "measure how far the native simulator drifts from a server"),
     "list": ("hmp_pl.commands.listing", "show the tasks, scripts, models and experiments"),
 }
 

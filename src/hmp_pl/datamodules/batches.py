@@ -22,7 +22,7 @@ def _values(learner: Learner, observation: Observation[Tensor], context: Context
 
 @torch.no_grad()
 def make_batch(segment: Segment, learner: Learner, spec: EnvSpec, settings: AlgoSettings) -> tuple[Batch, float]:
-    """The segment with its time and env axes merged, and the share of the returns' variance that the critic explains."""
+    """The segment with its time and env axes merged, and the critic's explained variance."""
 
     def tensor(array: Array) -> Tensor:
         return torch.from_numpy(array).to(learner.device)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from hmp_pl import streams
-from hmp_pl.datamodules.resonance import Resonance
+from hmp_pl.datamodules.resonance import Resonance, choose
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, Env, StepResult, TeamActions
 from hmp_pl.errors import RunFailure
@@ -49,12 +49,6 @@ class Decision:
 
 def make_context(skill: Array, agent_types: Sequence[int], device: torch.device) -> Context:
     return Context(*(torch.from_numpy(array).to(device) for array in context_table(skill, agent_types)))
-
-
-def sample(probs: Array, draws: Array) -> Array:
-    """Invert each row's distribution at a draw from [0, 1). An action of probability 0 is never chosen."""
-    cumulative = probs.cumsum(axis=1, dtype=np.float64)
-    return (cumulative / cumulative[:, -1:] > draws[:, None]).argmax(axis=1)
 
 
 class Match:
@@ -138,13 +132,15 @@ class Match:
         self, team: int, heads: Sequence[Array], acting: Array, greedy: bool, resonance: Resonance | None
     ) -> tuple[Array, Array]:
         """Actions [sample, head], and their log-probability under the policy as it is without resonance."""
-        choices = [head.argmax(axis=1) for head in heads]
-        if not greedy:
+        if greedy:
+            choices = [head.argmax(axis=1) for head in heads]
+        else:
             worlds, agents = acting.nonzero()
             keys = streams.fold(streams.fold(self._action_keys, self._steps * len(self.lineups) + team)[worlds], agents)
-            for choice, head, draws in zip(choices, heads, streams.uniform(keys, len(heads)).T, strict=True):
-                probs = resonance.adjust(np.exp(head)) if resonance else np.exp(head)
-                np.copyto(choice, sample(probs, draws), where=~self.resonant[worlds])
+            choices = [
+                choose(np.exp(head), draws, self.resonant[worlds], resonance)
+                for head, draws in zip(heads, streams.uniform(keys, len(heads)).T, strict=True)
+            ]
         samples = np.arange(len(choices[0]))
         log_prob = np.sum([head[samples, choice] for head, choice in zip(heads, choices, strict=True)], axis=0)
         return np.stack(choices, axis=1), log_prob

@@ -26,6 +26,13 @@ class Resonance:
         return probs
 
 
+def choose(probs: Array, draws: Array, resonant: Array, resonance: Resonance | None) -> Array:
+    """An action for each row of `probs`, given a draw from [0, 1). One of probability 0 is never chosen."""
+    cumulative = (resonance.adjust(probs) if resonance else probs).cumsum(axis=1, dtype=np.float64)
+    sampled = (cumulative / cumulative[:, -1:] > draws[:, None]).argmax(axis=1)
+    return np.where(resonant, probs.argmax(axis=1), sampled)
+
+
 def scheduled_resonance(settings: ResonanceSettings, env_steps: int, env_steps_per_update: int) -> Resonance | None:
     """The resonance for the collect that starts after `env_steps`; None while sampling is untouched."""
     if not settings.enabled or env_steps <= settings.start_env_steps:

@@ -79,6 +79,8 @@ class EnvSpec:
     teams: tuple[TeamSpec, ...]
     headline: str  # the name of the mean of `EpisodeResults.score`, which ranks policies
     return_outlives_agent: bool  # whether the dead go on sharing rewards until the episode ends
+    # Each world is a process elsewhere. So evaluation borrows the training worlds, and a resume restarts their episodes.
+    external_worlds: bool = False
 
 
 @dataclass(frozen=True)
@@ -113,6 +115,7 @@ class EpisodeResults:
 class StepResult:
     teams: tuple[TeamFeedback, ...]
     ended: EpisodeResults
+    cut: Array = field(default_factory=lambda: np.zeros(0, np.int64))  # worlds restarted without a result
 
 
 class Env(Protocol):

@@ -15,7 +15,7 @@ import torch
 
 from hmp_pl.config import Config
 from hmp_pl.errors import UserError
-from hmp_pl.runs.files import write_atomically
+from hmp_pl.files import write_atomically
 
 FORMAT_VERSION = 1
 MAX_BYTES = 8 * 2**30

@@ -15,8 +15,8 @@ from filelock import FileLock, Timeout
 
 from hmp_pl.config import Config
 from hmp_pl.errors import UserError
+from hmp_pl.files import write_atomically
 from hmp_pl.runs import metrics
-from hmp_pl.runs.files import write_atomically
 from hmp_pl.runs.provenance import describe_launch
 
 FORMAT_VERSION = 1

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from hmp_pl.runs.files import write_atomically
+from hmp_pl.files import write_atomically
 
 
 def append_row(path: Path, row: Mapping[str, float]) -> None:

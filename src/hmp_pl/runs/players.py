@@ -21,6 +21,12 @@ class SavedActor:
     spec: TeamSpec
 
 
+@dataclass(frozen=True)
+class Contestant:
+    name: str  # as the user gave it
+    saved: SavedActor | None = None  # None for a script
+
+
 def trained_spec(checkpoint: Checkpoint) -> TeamSpec:
     env = BattleEnv(checkpoint.config.env.model_copy(update={"num_envs": 1}))
     env.close()
@@ -35,7 +41,8 @@ def require_fit(checkpoint: Checkpoint, trained: TeamSpec, wanted: TeamSpec, tas
         return replace(spec, heads=heads, type_names=("",) * spec.num_types)
 
     def describe(spec: TeamSpec) -> str:
-        return f"{spec.num_agents} agents of {spec.num_types} types, {spec.num_slots} slots, {sum(spec.head_sizes)} actions"
+        sizes = f"{spec.num_slots} slots, {sum(spec.head_sizes)} actions"
+        return f"{spec.num_agents} agents of {spec.num_types} types, {sizes}"
 
     if without_names(trained) != without_names(wanted):
         needs = describe(wanted) if describe(wanted) != describe(trained) else "the same sizes but other rosters"
@@ -66,13 +73,14 @@ def load_actor(checkpoint: Checkpoint, member: int | None = None) -> SavedActor:
     return SavedActor(policy.actor.requires_grad_(False), checkpoint, spec)
 
 
-def find_player(name: str) -> str | SavedActor:
-    """A script's name stays as it is. `RUN` is that run's best checkpoint, and `RUN@3` its league member 3."""
+def find_contestant(name: str) -> Contestant:
+    """`RUN` is that run's best checkpoint, and `RUN@3` its league member 3. A script's name wins over a folder's."""
     if name in SCRIPTS:
-        return name
+        return Contestant(name)
     run, _, member = name.rpartition("@")
     if not (run and member.isdecimal()) or Path(name).expanduser().exists():
         run, member = name, ""
     if not run or not Path(run).expanduser().exists():
         raise UserError(f"'{run}' is neither a run folder, a checkpoint nor a script ({', '.join(SCRIPTS)})")
-    return load_actor(read_checkpoint(find_checkpoint(run, BEST)), int(member) if member else None)
+    checkpoint = read_checkpoint(find_checkpoint(run, BEST))
+    return Contestant(name, load_actor(checkpoint, int(member) if member else None))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch
 from pytorch_lightning import Callback, Trainer
-from pytorch_lightning.plugins.environments import LightningEnvironment
+from lightning_fabric.plugins.environments.lightning import LightningEnvironment
 
 from hmp_pl.callbacks.base import Job
 from hmp_pl.callbacks.checkpoints import Checkpoints, SafeCheckpointIO
@@ -33,11 +33,10 @@ from hmp_pl.machine import available_cores
 from hmp_pl.modules.networks import build_policy
 from hmp_pl.modules.ppo import PPOModule
 from hmp_pl.runs.checkpoint import BEST, LAST, Checkpoint, find_checkpoint, read_checkpoint, restoring
+from hmp_pl.runs.contest import open_for_episodes
 from hmp_pl.runs.folder import RunFolder
 from hmp_pl.runs.players import require_fit, trained_spec
 from hmp_pl.training.tracking import choose_mode, tracking
-
-_MAX_EVALUATION_ENVS = 256
 
 
 @dataclass(frozen=True)
@@ -75,9 +74,6 @@ def run_job(config: Config, folder: RunFolder, resumed: Checkpoint | None = None
     torch.set_num_threads(threads)
     run_id = resumed.run_id if resumed else secrets.token_hex(4)
     episodes = max(config.evaluation.episodes, config.evaluation.sampled_episodes)
-    evaluation_settings = config.env.model_copy(
-        update={"num_envs": min(episodes, _MAX_EVALUATION_ENVS, config.env.max_envs)}
-    )
 
     with ExitStack() as stack:
         job = build_job(config, stack.enter_context(closing(BattleEnv(config.env, threads=threads))))
@@ -87,7 +83,7 @@ def run_job(config: Config, folder: RunFolder, resumed: Checkpoint | None = None
             Annealing(job),
             ResonanceSchedule(job),
             Normalisation(job),
-            Evaluation(job, stack.enter_context(closing(BattleEnv(evaluation_settings, threads=threads)))),
+            Evaluation(job, stack.enter_context(closing(open_for_episodes(config.env, episodes, threads)))),
             TeammateLeague(job),
             Metrics(job, folder.metrics),
             stopping,
@@ -185,7 +181,7 @@ def _fit(job: Job, callbacks: list[Callback], folder: RunFolder, run_id: str, re
         if resumed is None:
             job.clock.restart(0.0)
         try:
-            trainer.fit(job.module, datamodule=job.data, ckpt_path=resumed and resumed.path.resolve())
+            trainer.fit(job.module, datamodule=job.data, ckpt_path=resumed.path.resolve() if resumed else None)
         except (RunFailure, OSError) as error:
             last = folder.checkpoints / LAST
             kept = f"The last good checkpoint is {last}" if last.exists() else "No checkpoint had been saved"

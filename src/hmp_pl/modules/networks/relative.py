@@ -54,7 +54,7 @@ class RelativeActor(nn.Module):
         hidden = self.gather(pooled) + self.recall(seen.own)
         if self.modulation is not None:
             hidden = self.modulation(hidden, context.table, context.index[acting])
-        hidden = self.mix(hidden.relu()).relu_()
+        hidden = self.mix(hidden.relu_()).relu_()
 
         scores = self.score((entities + seen.by_agent.spread(self.ask(hidden))).relu_()).T
         pull = seen.by_agent.sum((scores[1:, None] * seen.axes).sum(dim=0).T)
@@ -88,8 +88,8 @@ class RelativeCritic(nn.Module):
     def forward(self, observation: Observation[Tensor], context: Context) -> Tensor:
         units, sides = self.features.units(observation)
         num_agents = observation.alive.shape[1]
-        pooled = (sides * (2 / num_agents)) @ self.refine(self.encode(units).relu()).relu()
-        hidden = self.gather(torch.cat([pooled.flatten(1), 2 * observation.state], dim=1))
+        pooled = sides.sum(self.refine(self.encode(units).relu_()).relu_()).view(len(observation.state), -1)
+        hidden = self.gather(torch.cat([pooled * (2 / num_agents), 2 * observation.state], dim=1))
         if self.modulation is not None:
             # The skills are the same in every agent's context, so the first agent's serves for the team.
             hidden = self.modulation(hidden, context.table, context.index[:, 0])

@@ -38,12 +38,14 @@ class RelativeFeatures(nn.Module):
     columns: Tensor
     scales: Tensor
     row_roles: Tensor
+    unit_roles: Tensor
     row_sides: Tensor
     agent_types: Tensor
     slot_groups: Tensor
     targets: Tensor
     directions: Tensor
     action_classes: Tensor
+    own_summary: Tensor
 
     def __init__(self, spec: TeamSpec) -> None:
         super().__init__()
@@ -66,33 +68,35 @@ class RelativeFeatures(nn.Module):
             ),
             "scales": torch.tensor([*scales, 1 / geometry.health_scale, torch.pi / 180])[:, None],
             "row_roles": _one_hot(list(roles)),  # [row, role]
-            "row_sides": (torch.tensor(geometry.row_sides) == torch.arange(2)[:, None]).float(),  # [side, row]
+            "unit_roles": _one_hot([role for role in roles if role[0] < 2]),  # [unit, role]
+            "row_sides": _one_hot([side for side in geometry.row_sides if side < 2]).T,  # [side, unit]
             "agent_types": _one_hot(list(spec.agent_types)),  # [agent, type]
             "slot_groups": torch.tensor(geometry.slot_groups),
             "targets": (torch.tensor(target_rows)[:, None] == torch.arange(spec.num_rows)).float(),  # [action, row]
             "directions": torch.tensor(directions),  # [action, 2]
             "action_classes": _one_hot(classes),  # [action, class]
         }
+        self.order_size = spec.heads[0].size
+        # Turns the standing order into its class, and passes the rest of `own` through.
+        tables["own_summary"] = torch.block_diag(
+            tables["action_classes"][: self.order_size], torch.eye(spec.num_own_features - self.order_size)
+        )
         for name, table in tables.items():
             self.register_buffer(name, table, persistent=False)
 
         num_roles, self.num_classes = self.row_roles.shape[1], self.action_classes.shape[1]
-        self.num_groups, self.num_actions, self.order_size = (
-            max(geometry.slot_groups) + 1,
-            len(classes),
-            spec.heads[0].size,
-        )
-        self.num_own_features = self.num_classes + spec.num_own_features - self.order_size
+        self.num_groups, self.num_actions = max(geometry.slot_groups) + 1, len(classes)
+        self.num_own_features = self.own_summary.shape[1]
         self.num_sighting_features = 11 + num_roles + spec.num_types
-        self.num_unit_features = 7 + num_roles * (2 + 2 * len(_CROWD_RADII)) + self.num_own_features
+        self.num_unit_features = 7 + self.unit_roles.shape[1] * (1 + len(_CROWD_RADII)) + self.num_own_features
 
     def _physics(self, entities: Tensor) -> Tensor:
         """[7, env * row]: x, y, z, vx, vy, health and yaw in radians, each scaled to about 1."""
-        return entities.flatten(0, 1).T.index_select(0, self.columns) * self.scales
+        return entities.permute(2, 0, 1).index_select(0, self.columns).flatten(1) * self.scales
 
     def _own(self, own: Tensor) -> tuple[Tensor, Tensor]:
         order = nn.functional.pad(own[..., : self.order_size], (0, self.num_actions - self.order_size))
-        return order, torch.cat([order @ self.action_classes, own[..., self.order_size :]], dim=-1)
+        return order, own @ self.own_summary
 
     def sightings(self, observation: Observation[Tensor], acting: Tensor) -> Sightings:
         """What the acting agents see. Nothing outside an agent's view reaches its entries."""
@@ -142,39 +146,40 @@ class RelativeFeatures(nn.Module):
             own=own,
         )
 
-    def units(self, observation: Observation[Tensor]) -> tuple[Tensor, Tensor]:
-        """For the critic: every row's features [env, row, feature], and who is alive on each side [env, side, row]."""
-        num_envs, num_rows, _ = observation.entities.shape
-        num_agents = observation.alive.shape[1]
-        x, y, _, vx, vy, health, _ = self._physics(observation.entities).view(-1, num_envs, num_rows)
-        present = observation.entities[..., self.present]
-        sides = present[:, None] * self.row_sides
+    def units(self, observation: Observation[Tensor]) -> tuple[Tensor, Runs]:
+        """For the critic: the features of every living unit, in one run for each side of each world."""
+        num_envs, num_agents = observation.alive.shape
+        num_units = self.row_sides.shape[1]
+        entities = observation.entities[:, :num_units]
+        x, y, _, vx, vy, health, _ = self._physics(entities).view(-1, num_envs, num_units)
+        present = entities[..., self.present].contiguous()
 
         gap2 = (x[:, :, None] - x[:, None]).square_() + (y[:, :, None] - y[:, None]).square_()
-        roles = present[..., None] * self.row_roles
-        strength = torch.cat([roles, roles * health[..., None]], dim=2) / 2
+        strength = (present * (1 + health) / 2)[..., None] * self.unit_roles
         crowds = [torch.rsub(gap2, 1, alpha=radius**-2).relu_() @ strength for radius in _CROWD_RADII]
 
-        centres = sides @ torch.stack([x, y], dim=2) / sides.sum(dim=2, keepdim=True).clamp(min=1)
-        to_foes_x, to_foes_y = (centres.flip(1).mT @ self.row_sides - torch.stack([x, y], dim=1)).unbind(1)
-        to_foes = torch.hypot(to_foes_x, to_foes_y) + 1e-6
+        foes = (present @ self.row_sides.T).clamp(min=1)
+        to_foes_x, to_foes_y = (
+            ((present * axis) @ self.row_sides.T / foes) @ self.row_sides.flip(0) - axis for axis in (x, y)
+        )
+        to_foes = (to_foes_x.square() + to_foes_y.square()).sqrt() + 1e-6
 
         order, own = self._own(observation.own)
-        aims = (order @ self.targets) * observation.alive[..., None] * present[:, None]  # [env, agent, row]
-        target_gap = (aims * gap2[:, :num_agents]).sum(dim=2).sqrt()
-        heading = order @ self.directions
-        advance = heading[..., 0] * to_foes_x[:, :num_agents] + heading[..., 1] * to_foes_y[:, :num_agents]
-        of_agents = torch.stack([target_gap / 2, advance / to_foes[:, :num_agents]], dim=2)
-        of_rows = [
-            health,
-            to_foes / 4,
-            (vx * to_foes_x + vy * to_foes_y) / to_foes,
-            torch.maximum(x.abs(), y.abs()) / 5,
-        ]
-        blocks = [
-            torch.stack([*of_rows, aims.sum(dim=1) / 2], dim=2),
-            strength * 2,
-            *crowds,
-            nn.functional.pad(torch.cat([of_agents, own], dim=2), (0, 0, 0, num_rows - num_agents)),
-        ]
-        return torch.cat(blocks, dim=2), sides
+        aims = (order @ self.targets[:, :num_units]) * observation.alive[..., None] * present[:, None]
+        heading_x, heading_y = (self.directions.T @ order.flatten(0, 1).T).view(2, num_envs, num_agents)
+        scalars = x.new_zeros(7, num_envs, num_units)
+        scalars[0], scalars[1], scalars[2] = health, to_foes / 4, (vx * to_foes_x + vy * to_foes_y) / to_foes
+        scalars[3], scalars[4] = torch.maximum(x.abs(), y.abs()) / 5, aims.sum(dim=1) / 2
+        scalars[5, :, :num_agents] = (aims * gap2[:, :num_agents]).sum(dim=2).sqrt() / 2
+        advance = heading_x * to_foes_x[:, :num_agents] + heading_y * to_foes_y[:, :num_agents]
+        scalars[6, :, :num_agents] = advance / to_foes[:, :num_agents]
+
+        blocks = [scalars.permute(1, 2, 0), strength, *crowds]
+        features = x.new_zeros(num_envs, num_units, self.num_unit_features)
+        # Filled in place: `cat` copies narrow blocks one element at a time.
+        *columns, own_columns = features.split([*(block.shape[2] for block in blocks), own.shape[2]], dim=2)
+        for column, block in zip([*columns, own_columns[:, :num_agents]], [*blocks, own], strict=True):
+            column.copy_(block)
+        living = present.flatten().nonzero()[:, 0]
+        side_of_unit = living // num_units * 2 + (living % num_units >= num_agents)
+        return features.flatten(0, 1).index_select(0, living), Runs.of(side_of_unit, 2 * num_envs)

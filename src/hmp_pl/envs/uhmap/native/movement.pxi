@@ -81,7 +81,7 @@ cdef void move_all(World* world) noexcept nogil:
     cdef Drivers* blocks = <Drivers*>world.columns
     cdef Drivers* block
     cdef Unit* unit
-    cdef unsigned int uid, lane, count = 0
+    cdef unsigned int uid, turn, lane, count = 0
     for uid in range(<unsigned int>world.num_units):
         unit = &world.units[uid]
         if not unit.alive:
@@ -103,6 +103,8 @@ cdef void move_all(World* world) noexcept nogil:
         hmp_accelerate_vector(blocks, (count + LANES - 1) // LANES, world.rules.acceleration * TICK, TICK)
     else:
         hmp_accelerate_plain(blocks, (count + LANES - 1) // LANES, world.rules.acceleration * TICK, TICK)
-    for lane in range(count):
+    for turn in range(count):
+        # Whoever moves first has the right of way, so the order is reversed on every other tick.
+        lane = turn if world.clock.tick % 2 else count - 1 - turn
         block = &blocks[lane // LANES]
         roll(world, world.drivers[lane], block.vx[lane % LANES], block.vy[lane % LANES])

@@ -1,0 +1,39 @@
+"""Writing files so that neither a crash nor a full disk can damage what was there."""
+
+import contextlib
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from hmp_pl.errors import UserError
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()
+
+
+def check_output(name: str | Path, suffixes: Sequence[str]) -> Path:
+    """Refuse, before any work is done, a file that a tool could not write. Missing folders are made."""
+    path = Path(name).expanduser()
+    if path.suffix.lower() not in suffixes:
+        raise UserError(f"cannot write '{path}'; its name should end in {' or '.join(suffixes)}")
+    if path.is_dir():
+        raise UserError(f"'{path}' is a folder; give the name of a file")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(f"cannot make the folder '{path.parent}': {error.strerror}") from None
+    if not os.access(path.parent, os.W_OK):
+        raise UserError(f"cannot write in the folder '{path.parent}'; choose another")
+    return path
