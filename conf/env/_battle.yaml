@@ -1,6 +1,7 @@
 # What the battle tasks share. Lengths are in cm and times in seconds.
-backend: native
+backend: native # or unreal
 num_envs: 128 # worlds stepped together
+step_seconds: 0.5 # rounded down to whole ticks of 5/128 s
 spawn:
   line_size: 10 # the line is centred for this many units
   rows: 2
@@ -17,3 +18,15 @@ reward:
   loss: -1.0
   draw: -1.0
 mask_dead_targets: true # attacking a dead enemy is not a legal action
+unreal: # read only when backend is unreal
+  executable: null # UHMPServer.sh, UHMPServer.exe or hmp-pl-server; one is launched for each world
+  address: null # host:port of a running server or editor, or a list with one for each world; nothing is launched
+  render: false # the executable is a rendering build, and opens a window
+  time_dilation: 64 # the most game seconds in one second of ours
+  level: UhmapLargeScale
+  version: "3.5"
+  start_timeout: 150 # for a server to take our connection
+  reply_timeout: 60
+  max_failures: 3 # a world's server is replaced this many times in a row; one more failure stops the run
+  restart_after_resets: 2048 # servers leak, so they are restarted between episodes; null for never
+  restart_above_mib: 4096

@@ -1,6 +1,7 @@
 """A battle task on an engine, behind the environment protocol."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,12 +24,23 @@ from hmp_pl.errors import UserError, unknown_name
 _SPAWN, _SHUFFLE, _SCRIPT = 0, 1, 2
 
 
+def check_backend(settings: BattleSettings) -> None:
+    """Refuse a backend that could not start, without starting it."""
+    if settings.backend == "unreal" and not (settings.unreal.executable or settings.unreal.addresses):
+        raise UserError("env.backend=unreal needs env.unreal.executable or env.unreal.address")
+
+
 class BattleEnv:
-    def __init__(self, settings: BattleSettings, *, threads: int = 1) -> None:
+    def __init__(self, settings: BattleSettings, *, threads: int = 1, log_dir: Path | None = None) -> None:
         self.settings, self.num_envs = settings, settings.num_envs
         self.roster = roster = Roster.of(settings)
         self.engine: Engine = NativeEngine(
-            roster, self.num_envs, max_steps=settings.max_steps, assumptions=settings.assumptions, threads=threads
+            roster,
+            self.num_envs,
+            max_steps=settings.max_steps,
+            assumptions=settings.assumptions,
+            step_seconds=settings.step_seconds,
+            threads=threads,
         )
         self._spawner = Spawner(roster, settings.spawn)
         self._referee = Referee(settings.reward, roster)

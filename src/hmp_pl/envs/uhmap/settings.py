@@ -8,6 +8,8 @@ from pydantic import Field, field_validator, model_validator
 from hmp_pl.envs.uhmap.assumptions import Assumptions
 from hmp_pl.envs.uhmap.classes import BODY_RADIUS, UNIT_CLASSES, WALL_DISTANCE
 from hmp_pl.envs.uhmap.commands import parse_command
+from hmp_pl.envs.uhmap.timing import MAX_STEP_SECONDS, TICK_SECONDS
+from hmp_pl.envs.uhmap.unreal.settings import UnrealSettings
 from hmp_pl.errors import unknown_name
 from hmp_pl.settings import Count, CountOrZero, NonNegative, Number, Positive, Settings, Share
 
@@ -96,9 +98,10 @@ class RewardSettings(Settings):
 
 class BattleSettings(Settings):
     name: str
-    backend: Literal["native"]
+    backend: Literal["native", "unreal"]
     num_envs: Annotated[Count, Field(le=MAX_ENVS)]
     max_steps: Annotated[Count, Field(le=10**6)]
+    step_seconds: Annotated[Number, Field(ge=TICK_SECONDS, le=MAX_STEP_SECONDS)] = 0.5
     units: dict[str, UnitSettings]
     teams: tuple[tuple[str, ...], ...]
     spawn: LineSpawn
@@ -106,6 +109,7 @@ class BattleSettings(Settings):
     reward: RewardSettings
     mask_dead_targets: bool
     assumptions: Assumptions = Assumptions()
+    unreal: UnrealSettings = UnrealSettings()
 
     @model_validator(mode="after")
     def _playable(self) -> Self:

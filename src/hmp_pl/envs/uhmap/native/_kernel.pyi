@@ -7,8 +7,6 @@ from hmp_pl.envs.protocol import Array
 from hmp_pl.envs.uhmap.world import WorldState
 
 RECORD_TYPES: dict[str, np.dtype[np.void]]
-TICK_SECONDS: float
-STEP_TICKS: int
 MISSILE_TOP_SPEED: float
 HAS_VECTOR_UNIT: bool
 

@@ -34,8 +34,6 @@ cdef dict record_types():
 
 
 RECORD_TYPES = record_types()
-TICK_SECONDS = TICK
-STEP_TICKS = TICKS_PER_STEP
 MISSILE_TOP_SPEED = MISSILE_SPEED
 HAS_VECTOR_UNIT = bool(hmp_has_vector_unit())
 
@@ -157,7 +155,7 @@ cdef class Kernel:
             for index in range(start, stop):
                 world = self.open_world(index)
                 world.clock.num_events = 0
-                for tick in range(TICKS_PER_STEP):
+                for tick in range(self.rules.step_ticks):
                     run_tick(&world)
                 # Before the orders, because one that cancels a move would show in the velocity a step early.
                 self.report(index)

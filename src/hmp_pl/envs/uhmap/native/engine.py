@@ -12,9 +12,10 @@ from hmp_pl.envs.saved import damaged, restore
 from hmp_pl.envs.uhmap.assumptions import Assumptions
 from hmp_pl.envs.uhmap.classes import WALL_DISTANCE
 from hmp_pl.envs.uhmap.commands import Commands, Verb
-from hmp_pl.envs.uhmap.native._kernel import HAS_VECTOR_UNIT, RECORD_TYPES, STEP_TICKS, TICK_SECONDS, Kernel
+from hmp_pl.envs.uhmap.native._kernel import HAS_VECTOR_UNIT, RECORD_TYPES, Kernel
 from hmp_pl.envs.uhmap.native.traits import most_shots_at_once, unit_traits
 from hmp_pl.envs.uhmap.roster import Roster
+from hmp_pl.envs.uhmap.timing import TICK_SECONDS, ticks_per_step
 from hmp_pl.envs.uhmap.world import Spawn, WorldState
 
 # The arena's key objects as x, y, z and yaw, in the map's order: the centre marker, then the four kill walls.
@@ -48,6 +49,7 @@ class NativeEngine:
         *,
         max_steps: int,
         assumptions: Assumptions,
+        step_seconds: float = 0.5,
         threads: int = 1,
         vectorised: bool = True,
     ) -> None:
@@ -75,6 +77,7 @@ class NativeEngine:
         self._marker = int(order.argmin())
 
         rules = assumptions.model_dump() | {"max_steps": max_steps, "wall_distance": WALL_DISTANCE}
+        rules["step_ticks"] = self._step_ticks = ticks_per_step(step_seconds)
         rules["top_unit_speed"] = self.traits["speed"].max()
         self._kernel = Kernel(rules, self.traits, self._arrays, self.state, vectorised and HAS_VECTOR_UNIT)
         threads = max(1, min(threads, num_envs, num_envs * num_units // _MIN_UNITS_PER_THREAD))
@@ -114,7 +117,7 @@ class NativeEngine:
         for name in ("steps", "num_events", "end_reason"):
             getattr(self.state, name)[:] = self.clocks[name]
         # The marker's spin is never reset between episodes.
-        turned = self.clocks["total_steps"] * (_MARKER_SPIN * STEP_TICKS * TICK_SECONDS)
+        turned = self.clocks["total_steps"] * (_MARKER_SPIN * self._step_ticks * TICK_SECONDS)
         self.state.object_yaw[:, self._marker] = (turned + 180) % 360 - 180
 
     def _saved_fields(self) -> Iterator[tuple[str, Array]]:

@@ -11,11 +11,10 @@ cdef extern from "vector.h" nogil:
     void hmp_accelerate_plain(Drivers* blocks, int num_blocks, float budget, float tick)
     void hmp_accelerate_vector(Drivers* blocks, int num_blocks, float budget, float tick)
 
-cdef const float TICK = 0.0390625  # 5/128 s
+cdef const float TICK = 0.0390625  # TICK_SECONDS, as a constant for the compiler
 cdef const float GROUND = 100
 
 cdef enum:
-    TICKS_PER_STEP = 12
     NOBODY = -1
     UNSET = -1
 
@@ -39,6 +38,7 @@ cdef struct Rules:
     int32_t beam_hits
     int32_t support_helps_itself
     int32_t max_steps
+    int32_t step_ticks
 
 cdef struct Traits:  # fixed by the roster, the same in every world
     int32_t team

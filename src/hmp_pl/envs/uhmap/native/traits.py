@@ -8,8 +8,9 @@ from hmp_pl.envs.protocol import Array
 from hmp_pl.envs.uhmap.assumptions import Assumptions
 from hmp_pl.envs.uhmap.classes import UNIT_CLASSES, Weapon
 from hmp_pl.envs.uhmap.commands import parse_command
-from hmp_pl.envs.uhmap.native._kernel import MISSILE_TOP_SPEED, RECORD_TYPES, TICK_SECONDS
+from hmp_pl.envs.uhmap.native._kernel import MISSILE_TOP_SPEED, RECORD_TYPES
 from hmp_pl.envs.uhmap.roster import Roster
+from hmp_pl.envs.uhmap.timing import TICK_SECONDS
 
 
 def _whole_ticks(seconds: float) -> int:
