@@ -1,0 +1,1 @@
+"""Curves, tables and heat maps of what runs have learned."""

@@ -1,0 +1,104 @@
+"""Groups runs by their settings, and names each group by the overrides that set it apart."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from hmp_pl.reports.reading import Run, printable
+
+# From a run's config to the one that its choices would give with no other override. Both are by dotted key.
+Presets = Callable[[Mapping[str, Any]], Mapping[str, Any]]
+
+# Keys that imply others, and the backend, which a label must never drop.
+_CHOICES = ("env.backend", "env.name", "opponent.name", "algo.name", "model.name", "rollout.name", "horizon_env_steps")
+# Keys and sections that say where, how long and how loudly a run went, but not what it learned on the way.
+_BOOKKEEPING = (
+    *("seed", "run_dir", "resume", "threads", "trainer", "logger", "checkpoint", "env.unreal"),
+    *("max_updates", "max_env_steps", "max_minutes", "algo.chunk_agent_steps", "evaluation.sampled_episodes"),
+)
+_GAME_RULES = ("env.unreal.level", "env.unreal.version")
+_SECTION_ORDER = ("init_from", "algo", "model", "league", "opponent", "env", "rollout")
+_MAX_LABEL_KEYS = 3
+_MAX_LABEL_VALUE = 24
+
+
+@dataclass(frozen=True)
+class Group:
+    label: str
+    settings: dict[str, Any]  # those in which the groups differ, less what a choice implies
+    runs: list[Run]
+
+
+def group_runs(runs: Sequence[Run], presets: Presets) -> list[Group]:
+    """In the order of their first runs."""
+    members: dict[str, list[Run]] = {}
+    settings: list[dict[str, Any]] = []
+    overridden: list[set[str]] = []
+    for run in runs:
+        preset = _experiment(presets(run.config))
+        # A run from before a setting existed had its default.
+        own = preset | _experiment(run.config)
+        identity = json.dumps(own, sort_keys=True)
+        if identity not in members:
+            settings.append(own)
+            overridden.append({key for key in own if own[key] != preset.get(key)})
+        members.setdefault(identity, []).append(run)
+    candidates = sorted(set(_CHOICES).union(*overridden), key=_importance)
+    keys = [key for key in candidates if any(own.get(key) != settings[0].get(key) for own in settings)]
+    differences = [{key: own[key] for key in keys if key in own} for own in settings]
+    if len(settings) == 1:
+        labels = [_label({"algo.name": settings[0].get("algo.name")})]
+    elif len(keys) <= _MAX_LABEL_KEYS:
+        labels = [_label(own) for own in differences]
+    else:
+        labels = [
+            _label({key: value for key, value in own.items() if key in changed or key in _CHOICES})
+            for own, changed in zip(differences, overridden, strict=True)
+        ]
+    return [Group(*parts) for parts in zip(_told_apart(labels), differences, members.values(), strict=True)]
+
+
+def _experiment(config: Mapping[str, Any]) -> dict[str, Any]:
+    def matters(key: str) -> bool:
+        return key in _GAME_RULES or not any(f"{key}.".startswith(f"{section}.") for section in _BOOKKEEPING)
+
+    # Each seed may start from its own earlier run, so only the fact of a warm start counts.
+    warm_start = {"init_from": "RUN" if config.get("init_from") else None}
+    return {key: value for key, value in config.items() if matters(key)} | warm_start
+
+
+def _importance(key: str) -> tuple[int, str]:
+    if key in _CHOICES:
+        return _CHOICES.index(key) - len(_CHOICES), key
+    section = key.partition(".")[0]
+    return _SECTION_ORDER.index(section) if section in _SECTION_ORDER else len(_SECTION_ORDER), key
+
+
+def override_key(key: str) -> str:
+    return printable(key.removesuffix(".name") if key in _CHOICES else key)
+
+
+def override_value(value: Any) -> str:
+    return printable(value if isinstance(value, str) else json.dumps(value, separators=(",", ":")).replace('"', ""))
+
+
+def _label(settings: Mapping[str, Any]) -> str:
+    def brief(value: Any) -> str:
+        text = f"{value:.6g}" if isinstance(value, float) else override_value(value)
+        return text if len(text) <= _MAX_LABEL_VALUE else f"{text[: _MAX_LABEL_VALUE - 1]}\N{HORIZONTAL ELLIPSIS}"
+
+    parts = [f"{override_key(key)}={brief(value)}" for key, value in settings.items()]
+    if len(parts) > _MAX_LABEL_KEYS:
+        parts[_MAX_LABEL_KEYS:] = [f"+{len(parts) - _MAX_LABEL_KEYS} more"]
+    return " ".join(parts) or "defaults"
+
+
+def _told_apart(labels: list[str]) -> list[str]:
+    """Number the labels that shortening has made equal."""
+    counts = Counter(labels)
+    return [
+        f"{label} #{labels[: index + 1].count(label)}" if counts[label] > 1 else label
+        for index, label in enumerate(labels)
+    ]

@@ -1,0 +1,168 @@
+"""A report as text, CSV and JSON. None of these needs the plots extra."""
+
+import csv
+import io
+import math
+from dataclasses import asdict
+from typing import Any
+
+from hmp_pl.reports.grouping import override_key, override_value
+from hmp_pl.reports.summary import GroupResult, Report, RunResult
+
+FORMAT_VERSION = 1
+MISSING = "\N{EN DASH}"
+
+Table = list[list[str]]  # the first row is the header
+
+
+def short_count(count: float) -> str:
+    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if float(f"{count:.3g}") >= size:
+            return f"{count / size:.3g}{suffix}"
+    return f"{count:.3g}"
+
+
+def time_unit(seconds: float) -> tuple[str, int]:
+    """The name and the length in seconds of a unit that suits this duration."""
+    return ("s", 1) if seconds < 60 else ("min", 60) if seconds < 3 * 3600 else ("h", 3600)
+
+
+def _duration(seconds: float) -> str:
+    name, length = time_unit(seconds)
+    return f"{seconds / length:.1f} {name}"
+
+
+def score_text(score: float) -> str:
+    return (
+        f"{score:,.0f}"
+        if abs(score) >= 1000
+        else f"{score:.3f}"
+        if score == 0 or abs(score) >= 0.01
+        else f"{score:.2e}"
+    )
+
+
+def _threshold_header(report: Report) -> list[str]:
+    return [f"env steps to {report.threshold:g}", f"time to {report.threshold:g}"]
+
+
+def _threshold_cells(env_steps: float | None, wall_s: float | None) -> list[str]:
+    return [MISSING if env_steps is None else short_count(env_steps), MISSING if wall_s is None else _duration(wall_s)]
+
+
+def group_table(report: Report) -> Table:
+    table = [["group", "backend", "runs", "final", "95% interval", "at env steps"]]
+    if report.threshold is not None:
+        table[0] += [f"reached {report.threshold:g}", *_threshold_header(report)]
+    for result in report.groups:
+        interval = " to ".join(map(score_text, result.final_interval or ())) or MISSING
+        ends = " to ".join(dict.fromkeys(map(short_count, result.final_env_steps)))
+        row = [result.group.label, result.backend, str(len(result.results)), score_text(result.final), interval, ends]
+        if report.threshold is not None:
+            row.append(f"{result.num_reached} of {len(result.results)}")
+            row += _threshold_cells(result.to_threshold("env_steps"), result.to_threshold("wall_s"))
+        table.append(row)
+    return table
+
+
+def run_table(report: Report) -> Table:
+    table = [["group", "run", "seed", "final", "at env steps", "at time"]]
+    if report.threshold is not None:
+        table[0] += _threshold_header(report)
+    for group in report.groups:
+        for result in group.results:
+            seed = override_value(result.run.config.get("seed"))
+            row = [group.group.label, result.run.name, seed, score_text(result.final)]
+            row += [short_count(result.final_at("env_steps")), _duration(result.final_at("wall_s"))]
+            table.append(row if report.threshold is None else row + _threshold_cells(**result.to_threshold))
+    return table
+
+
+def settings_table(report: Report) -> Table:
+    """Each group's differences in full, since a label may be cut short."""
+
+    def overrides(settings: dict[str, Any]) -> str:
+        return " ".join(f"{override_key(key)}={override_value(value)}" for key, value in settings.items())
+
+    return [["group", "settings"], *([one.group.label, overrides(one.group.settings)] for one in report.groups)]
+
+
+def as_text(report: Report) -> str:
+    table = group_table(report)
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    lines = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in table]
+    return "\n".join([f"{report.metric} on {report.title}", *lines]).replace(MISSING, "-")
+
+
+def _group_record(report: Report, result: GroupResult) -> dict[str, Any]:
+    low, high = result.final_interval or (None, None)
+    earliest, latest = result.final_env_steps
+    return {
+        "label": result.group.label,
+        "backend": result.backend,
+        "num_runs": len(result.results),
+        "final": result.final,
+        "final_low": low,
+        "final_high": high,
+        "final_env_steps_min": earliest,
+        "final_env_steps_max": latest,
+        "num_reached": None if report.threshold is None else result.num_reached,
+        "env_steps_to_threshold": result.to_threshold("env_steps"),
+        "wall_s_to_threshold": result.to_threshold("wall_s"),
+    }
+
+
+def _run_record(result: RunResult) -> dict[str, Any]:
+    seed = result.run.config.get("seed")
+    return {
+        "path": result.run.name,
+        "seed": seed if isinstance(seed, int) else None,
+        "finished": result.run.finished,
+        "final": result.final,
+        "final_env_steps": int(result.final_at("env_steps")),
+        "final_wall_s": result.final_at("wall_s"),
+        **{f"{axis}_to_threshold": time for axis, time in result.to_threshold.items()},
+    }
+
+
+def as_document(report: Report) -> dict[str, Any]:
+    def curves(result: GroupResult) -> dict[str, Any]:
+        return {
+            axis: {
+                name: [None if math.isnan(value) else value for value in values.tolist()]
+                for name, values in asdict(curve).items()
+            }
+            for axis, curve in result.curves.items()
+        }
+
+    return {
+        "format_version": FORMAT_VERSION,
+        "metric": report.metric,
+        "threshold": report.threshold,
+        "groups": [
+            _group_record(report, result)
+            | {"settings": result.group.settings, "runs": list(map(_run_record, result.results))}
+            | {"curves": curves(result)}
+            for result in report.groups
+        ],
+        "skipped": [{"path": name, "reason": reason} for name, reason in report.skipped.items()],
+        "notes": report.notes,
+    }
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    # A spreadsheet would run such text as a formula.
+    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
+
+
+def as_csv(report: Report) -> str:
+    """One row for each group."""
+    shared = {"metric": report.metric, "threshold": report.threshold, "format_version": FORMAT_VERSION}
+    records = [_group_record(report, result) | shared for result in report.groups]
+    text = io.StringIO()
+    table = csv.writer(text, lineterminator="\n")
+    table.writerow(records[0])
+    table.writerows(map(_cell, record.values()) for record in records)
+    return text.getvalue()

@@ -1,0 +1,77 @@
+import pytest
+
+from tests.reports.folders import make_run, read_report
+
+
+def groups_of(tmp_path, capsys, *commands):
+    for index, command in enumerate(commands):
+        make_run(tmp_path / str(index), [0.5], *command.split(), seed=index)
+    return read_report(capsys, tmp_path)["groups"]
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["algo=hete_league", "algo=ppo_ma"],
+        ["env=uhmap_adversial", "env=uhmap_huge"],
+        ["model=relative", "model=published"],
+        ["horizon_env_steps=1000000", "horizon_env_steps=2000000"],
+        ["league.capacity=4", "league.capacity=0"],
+        ["algo=hete_league algo.clip=0.2", "algo=ppo_ma algo.clip=0.1"],
+    ],
+    ids=lambda commands: commands[-1],
+)
+def test_labels_are_the_overrides_and_not_what_they_imply(tmp_path, capsys, commands):
+    assert [group["label"] for group in groups_of(tmp_path, capsys, *commands)] == commands
+
+
+def test_bookkeeping_does_not_split_a_group(tmp_path, capsys):
+    other = "threads=3 logger=none trainer.progress_bar=false checkpoint.every_seconds=1 max_env_steps=5000 resume=old"
+
+    (group,) = groups_of(tmp_path, capsys, "", other)
+
+    assert (group["label"], group["num_runs"]) == ("algo=hete_league", 2)
+
+
+def test_warm_starts_form_one_group_of_their_own(tmp_path, capsys):
+    groups = groups_of(tmp_path, capsys, "", "init_from=first", "init_from=second")
+
+    assert [(group["label"], group["num_runs"]) for group in groups] == [("init_from=null", 1), ("init_from=RUN", 2)]
+
+
+def test_long_labels_are_cut_short_and_stay_distinct(tmp_path, capsys):
+    many = "algo.clip=0.11 algo.entropy=0.5 algo.gamma=0.5 model.width="
+
+    groups = groups_of(tmp_path, capsys, "", f"{many}8", f"{many}16")
+
+    cut = "algo.clip=0.11 algo.entropy=0.5 algo.gamma=0.5 +1 more"
+    assert [group["label"] for group in groups] == ["defaults", f"{cut} #1", f"{cut} #2"]
+    assert [group["settings"]["model.width"] for group in groups[1:]] == [8, 16]
+
+
+def test_backends_are_never_pooled_but_servers_are(tmp_path, capsys):
+    def on_server(port):
+        return lambda config: config["env"].update(backend="unreal", unreal={"address": f"127.0.0.1:{port}"})
+
+    for seed, edit in enumerate([None, on_server(1), on_server(2)]):
+        make_run(tmp_path / str(seed), [0.5], seed=seed, edit=edit)
+
+    groups = read_report(capsys, tmp_path)["groups"]
+
+    assert [(group["label"], group["backend"], group["num_runs"]) for group in groups] == [
+        ("env.backend=native", "native", 1),
+        ("env.backend=unreal", "unreal", 2),
+    ]
+
+
+def test_a_run_from_before_a_setting_existed_joins_the_default(tmp_path, capsys):
+    make_run(tmp_path / "new", [0.5])
+    make_run(tmp_path / "old", [0.5], seed=1, edit=lambda config: config["league"].pop("keep_best"))
+
+    assert [group["num_runs"] for group in read_report(capsys, tmp_path)["groups"]] == [2]
+
+
+def test_a_name_in_a_config_is_not_evaluated(tmp_path, capsys):
+    make_run(tmp_path / "run", [0.5], edit=lambda config: config["algo"].update(name="${oc.env:HOME}"))
+
+    assert read_report(capsys, tmp_path)["groups"][0]["label"] == "algo=${oc.env:HOME}"

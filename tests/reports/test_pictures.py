@@ -1,0 +1,96 @@
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import sync_playwright
+
+from hmp_pl.reports import figure
+from hmp_pl.reports.summary import summarise
+from tests.reports.folders import make_run, write_report
+
+MARKUP = "</script><b>"
+
+
+def named(name):
+    return lambda config: config["algo"].update(name=name)
+
+
+def drawing(folder):
+    return figure.draw(summarise([folder], presets=lambda config: {}))
+
+
+def strokes(panel, style):
+    """The points of the lines in the first group's colour."""
+    lines = [line for line in panel.lines if line.get_color() == "#0072B2" and line.get_alpha() is None]
+    return [line.get_xydata() for line in lines if line.get_linestyle() == style]
+
+
+def test_the_line_is_dashed_and_the_band_ends_where_a_run_does(tmp_path):
+    for seed, scores in enumerate([[0.0, 0.3, 0.4], [0.1, 0.6, 0.8], [0.2, 0.6]]):
+        make_run(tmp_path / str(seed), scores, seed=seed)
+
+    by_steps, by_time, counts, _ = drawing(tmp_path).axes
+
+    np.testing.assert_allclose(strokes(by_steps, "-"), [[[1000, 0.1], [2000, 0.5]]])
+    np.testing.assert_allclose(strokes(by_steps, "--"), [[[2000, 0.5], [3000, 0.6]]])
+    np.testing.assert_allclose(strokes(by_time, "-"), [[[10, 0.1], [20, 0.5]]])
+    (band,) = by_steps.collections[0].get_paths()
+    assert band.get_extents().extents == pytest.approx([1000, 0.0, 2000, 0.6])
+    assert counts.patches[0].get_data().values.tolist() == [3, 2]
+
+
+def test_a_single_measurement_is_visible(tmp_path):
+    make_run(tmp_path / "run", [0.4])
+
+    np.testing.assert_allclose(strokes(drawing(tmp_path).axes[0], "None"), [[[1000, 0.4]]])
+
+
+def test_a_crowded_figure_keeps_the_best_groups_and_says_so(tmp_path):
+    for index in range(16):
+        make_run(tmp_path / str(index), [index / 16], edit=named(f"a{index}"))
+
+    picture = drawing(tmp_path)
+
+    (legend,) = picture.legends
+    assert [text.get_text() for text in legend.texts] == [f"algo=a{index}  (1 run)" for index in range(2, 16)]
+    assert len({(line.get_color(), line.get_marker()) for line in legend.legend_handles}) == 14
+    assert "14 of 16 groups" in picture.texts[-1].get_text()
+
+
+def test_pictures_are_reproducible_and_dollars_are_not_maths(tmp_path):
+    run = make_run(tmp_path / "run", [0.1, 0.9], edit=named(r"$\nosuchsymbol$"))
+
+    for name in ("first", "second"):
+        write_report(run, "-o", tmp_path / f"{name}.png", "-o", tmp_path / f"{name}.pdf")
+
+    with Image.open(tmp_path / "first.png") as image:
+        assert (np.asarray(image.convert("RGB")) == (0x00, 0x72, 0xB2)).all(axis=-1).sum() > 2000
+    assert (tmp_path / "first.pdf").read_bytes().startswith(b"%PDF")
+    for suffix in ("png", "pdf"):
+        assert (tmp_path / f"first.{suffix}").read_bytes() == (tmp_path / f"second.{suffix}").read_bytes()
+
+
+def test_the_page_shows_names_as_text_and_fetches_nothing(tmp_path, monkeypatch):
+    chromium = shutil.which("chromium") or pytest.skip("needs Chromium")
+    monkeypatch.chdir(tmp_path)
+    make_run(tmp_path / "runs" / MARKUP, [0.1, 0.9], edit=lambda config: config["env"].update(name=MARKUP))
+    make_run(tmp_path / "runs/other", [0.1, 0.3], edit=named(MARKUP))
+    make_run(tmp_path / "runs/<b>crashed", [])
+    write_report("runs", "-o", "report.html")
+    address = (tmp_path / "report.html").as_uri()
+    requests, messages = [], []
+
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page(offline=True)
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("console", lambda message: messages.append(message.text))
+        page.goto(address)
+
+        assert page.locator("b, script").count() == 0
+        scores = page.locator(".scores tbody tr").first.locator("td").all_inner_texts()
+        assert scores[:4] == [f"env={MARKUP} algo=hete_league", "native", "1", "0.900"]
+        assert page.locator(".runs td:nth-child(2)").all_inner_texts() == [f"runs/{MARKUP}", "runs/other"]
+        assert "skipped runs/<b>crashed" in page.inner_text(".notes")
+        assert page.evaluate("document.images[0].naturalWidth") > 0
+    assert ([url for url in requests if not url.startswith("data:")], messages) == ([address], [])
