@@ -79,7 +79,7 @@ def draw(report: Report) -> Figure:
     # A run that ends a little early on the clock is normal, and dashes are enough to show it.
     uneven = any(_thins_out(one) for one, _ in drawn)
     entries = [_legend_entry(one, pen) for one, pen in drawn]
-    columns = min(len(entries), max(1, 115 // (8 + max(len(str(entry.get_label())) for entry in entries))))
+    columns = min(len(entries), max(1, 130 // (8 + max(len(str(entry.get_label())) for entry in entries))))
     caption = textwrap.wrap(_caption(report, [one for one, _ in drawn]), 150)
 
     top = 0.72 + _LINE * -(-len(entries) // columns)

@@ -86,7 +86,7 @@ def override_value(value: Any) -> str:
 
 def _label(settings: Mapping[str, Any]) -> str:
     def brief(value: Any) -> str:
-        text = f"{value:.6g}" if isinstance(value, float) else override_value(value)
+        text = f"{value:.4g}" if isinstance(value, float) else override_value(value)
         return text if len(text) <= _MAX_LABEL_VALUE else f"{text[: _MAX_LABEL_VALUE - 1]}\N{HORIZONTAL ELLIPSIS}"
 
     parts = [f"{override_key(key)}={brief(value)}" for key, value in settings.items()]
