@@ -1,0 +1,99 @@
+"""`hmp-pl replay`"""
+
+import argparse
+import json
+from pathlib import Path
+
+import torch
+
+from hmp_pl.commands.arguments import PLAYER_HELP, add_contest_flags, make_contest
+from hmp_pl.config import MAX_EPISODES
+from hmp_pl.errors import UserError
+from hmp_pl.extras import require_plots
+from hmp_pl.files import check_output, write_atomically
+from hmp_pl.replay.contests import record_contest
+from hmp_pl.replay.format import Replay, read_replay
+from hmp_pl.replay.page import replay_page
+from hmp_pl.runs.players import find_contestant
+
+_RECORDING_FLAGS = ("episode", "teammate", "opponent", "env", "side", "seed", "sample")
+
+
+def _parse_teammates(entries: list[str]) -> dict[str, int]:
+    teammates = {}
+    for entry in entries:
+        type_name, _, member = (part.strip() for part in entry.rpartition("="))
+        if not (type_name and member.isdecimal()):
+            raise UserError(f"--teammate '{entry}' should be TYPE=ID, such as drone=3; hmp-pl matrix lists the ids")
+        if type_name in teammates:
+            raise UserError(f"--teammate names '{type_name}' twice; all units of a type share one controller")
+        teammates[type_name] = int(member)
+    return teammates
+
+
+def _record(options: argparse.Namespace) -> Replay:
+    if not 0 <= options.episode < MAX_EPISODES:
+        raise UserError(f"--episode should be between 0 and {MAX_EPISODES - 1:,}, got {options.episode}")
+    teammates = _parse_teammates(options.teammate)
+    torch.set_num_threads(1)
+    player = find_contestant(options.player)
+    contest = make_contest(player, opponent=options.opponent, env=options.env, side=options.side, sample=options.sample)
+    return record_contest(contest, seed=options.seed, episode=options.episode, teammates=teammates)
+
+
+def _encode(replay: Replay, suffix: str) -> bytes:
+    if suffix == ".gif":
+        from hmp_pl.replay.gif import replay_gif
+
+        return replay_gif(replay)
+    return replay_page(replay).encode() if suffix == ".html" else replay.to_json()
+
+
+def run(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(
+        prog="hmp-pl replay",
+        description="Record one episode as a self-contained page, a GIF or data.",
+        epilog=f"{PLAYER_HELP} Give a .json replay instead to draw it again.",
+    )
+    parser.add_argument("player", metavar="PLAYER")
+    parser.add_argument("-o", "--output", required=True, metavar="FILE", help="ends in .html, .gif or .json")
+    parser.add_argument("--episode", type=int, default=0, metavar="N", help="a row of hmp-pl eval --csv; default: 0")
+    parser.add_argument(
+        "--teammate", action="append", default=[], metavar="TYPE=ID", help="let a league member play a unit type"
+    )
+    add_contest_flags(parser)
+    parser.add_argument("--json", action="store_true", help="print one JSON document")
+    options = parser.parse_args(arguments)
+    output = check_output(options.output, (".html", ".gif", ".json"))
+    if output.suffix.lower() == ".gif":
+        require_plots("a GIF")
+
+    source = Path(options.player).expanduser()
+    if source.suffix.lower() == ".json" and not source.is_dir():
+        for flag in _RECORDING_FLAGS:
+            if getattr(options, flag) != parser.get_default(flag):
+                raise UserError(f"'{source}' is already recorded, so --{flag} cannot change it; give a PLAYER instead")
+        replay = read_replay(source)
+    else:
+        replay = _record(options)
+    content = _encode(replay, output.suffix.lower())
+    write_atomically(output, content)
+
+    result = replay.result
+    if options.json:
+        summary = {
+            "file": str(output),
+            "bytes": len(content),
+            "teams": [team.name for team in replay.teams],
+            "length": replay.num_steps,
+            "returns": [team.returns[-1] for team in replay.teams],
+            "result": result and result.model_dump(),
+        }
+        print(json.dumps(summary, indent=1))
+        return
+    outcome = "unfinished"
+    if result:
+        winners = " and ".join(f"{replay.teams[team].name} (team {team})" for team in result.winners)
+        outcome = f"{f'won by {winners}' if winners else 'drawn'} ({result.reason})"
+    print(f"{replay.title}: {outcome} after {replay.num_steps} steps")
+    print(f"wrote {output} ({len(content) / 1000:,.0f} kB)")

@@ -1,0 +1,156 @@
+// Everything in words: the scores, the result, the roster and the selected unit.
+
+const ACTIONS_SHOWN = 6;
+const CERTAIN = 1000;
+
+const section = (heading, ...children) => element("section", {}, element("h3", {}, heading), ...children);
+const signed = (number) => number.toFixed(2).replace("-", "−");
+
+function icon(kind) {
+  return svg({ class: "icon", viewBox: "-1.35 -1.35 2.7 2.7" }, { d: `M${kind.outline.join("L")}z` });
+}
+
+function keyEntry(label, path, ...extra) {
+  return element("span", {}, svg({ class: "stroke", viewBox: "0 0 22 16" }, path), label, ...extra);
+}
+
+function showScores(recording, frame) {
+  const scores = recording.teams.map((team, index) => {
+    const living = recording.units.filter((unit) => unit.team === index && recording.isAlive(unit, frame));
+    return element(
+      "div",
+      { class: "score", style: teamStyle(index) },
+      element("span", { class: "name" }, team.name),
+      meter(recording.strength[index][frame] / recording.peakStrength),
+      element("p", {}, element("span", {}, `${living.length} alive`), element("span", {}, `return ${signed(team.returns[frame])}`)),
+    );
+  });
+  byId("scores").replaceChildren(...scores);
+}
+
+function showResult({ result, teams, num_steps }, frame) {
+  const banner = byId("result");
+  banner.hidden = !result || frame < num_steps;
+  if (banner.hidden) return;
+  const names = result.winners.map((team) => teams[team].name).join(" and ");
+  banner.style = names ? teamStyle(result.winners[0]) : "";
+  banner.replaceChildren(element("b", {}, names ? `Won by ${names}` : "Draw"), ` · ${result.reason}`);
+}
+
+function buildRoster(recording) {
+  const teams = recording.teams.map((team, index) => {
+    const members = recording.units.filter((unit) => unit.team === index);
+    const buttons = members.map(({ id, name, kind }) =>
+      element("button", { "data-unit": id, title: name, "aria-label": name }, icon(recording.kinds[kind]), `${id}`, meter(1)),
+    );
+    return element(
+      "section",
+      { style: teamStyle(index) },
+      element("h2", {}, team.name),
+      [...new Set(members.map((unit) => unit.controller))].map((name) => element("p", { class: "muted name" }, name)),
+      element("div", { class: "units" }, buttons),
+    );
+  });
+  const shown = new Set(recording.effects.map((effect) => effect.kind));
+  const key = element(
+    "div",
+    { class: "key" },
+    recording.kinds.map((kind) => element("span", {}, icon(kind), element("span", { class: "name" }, kind.name))),
+    keyEntry("lost unit", { d: "M4 4l8 8M12 4l-8 8", opacity: 0.6 }),
+    shown.has("missile") && keyEntry("shot", { d: "M0 8h10a2 2 0 1 1 4 0a2 2 0 1 1-4 0" }),
+    shown.has("beam") && keyEntry("beam", { d: "M0 8h16", "stroke-width": 3 }),
+    shown.has("heal") && keyEntry("healing", { d: "M0 8h16", stroke: HEALING, "stroke-dasharray": "2 3" }),
+  );
+  const hint = element("p", { class: "muted" }, "Select a unit, here or on the field, to see what it sees and decides.");
+  byId("roster").replaceChildren(...teams, section("Key", key), hint);
+}
+
+function updateRoster(recording, frame) {
+  for (const button of byId("roster").querySelectorAll("button")) {
+    const unit = recording.units[button.dataset.unit];
+    button.classList.toggle("gone", !recording.isAlive(unit, frame));
+    button.querySelector("i").style.width = `${(100 * (unit.hp[frame - unit.born] ?? 0)) / unit.max_hp}%`;
+  }
+}
+
+/** The likeliest actions. A sampled one is always among those shown. */
+function actionRows(names, probabilities, chosen) {
+  const ranked = [...names.keys()].sort((a, b) => probabilities[b] - probabilities[a]).slice(0, ACTIONS_SHOWN);
+  if (!ranked.includes(chosen)) ranked[ranked.length - 1] = chosen;
+  return ranked.map((action) => {
+    const percent = (100 * probabilities[action]) / CERTAIN;
+    return element(
+      "div",
+      { class: action === chosen ? "action chosen" : "action" },
+      element("i", { style: `width: ${percent}%` }),
+      element("span", { class: "name" }, names[action]),
+      element("span", {}, `${percent.toFixed(1)}%`),
+    );
+  });
+}
+
+function sparkline(values, index) {
+  const [low, high] = [Math.min(0, ...values), Math.max(0, ...values)];
+  const y = (value) => (high - value) / (high - low || 1);
+  const last = Math.max(1, values.length - 1);
+  return svg(
+    { class: "sparkline", viewBox: `0 0 ${last} 1`, preserveAspectRatio: "none" },
+    { d: `M0 ${y(0)}H${last}`, stroke: "var(--line)" },
+    { d: `M${values.map((value, at) => [at, y(value)]).join("L")}`, stroke: "var(--team)", "stroke-width": 1.5 },
+    { d: `M${index} 0V1`, stroke: "#fff" },
+  );
+}
+
+function describeUnit(recording, unit, frame) {
+  const [age, alive] = [frame - unit.born, recording.isAlive(unit, frame)];
+  const [kind, team] = [recording.kinds[unit.kind], recording.teams[unit.team]];
+  const absence = age < 0 ? `appears at step ${unit.born}` : `${unit.death === null ? "left" : "lost"} at step ${unit.last}`;
+  const fact = (id, label, text) => (text ? [element("dt", {}, label), element("dd", { id }, text)] : []);
+  const facts = element(
+    "dl",
+    {},
+    fact("team", "Team", team.name),
+    fact("controller", "Controller", unit.controller),
+    fact("hp", "Hit points", alive ? `${Math.ceil(unit.hp[age])} of ${unit.max_hp}` : absence),
+    fact("position", "Position", alive && [unit.x, unit.y, unit.z].map((track) => track[age]).join(", ")),
+    fact("order", "Last order", alive && recording.orders[unit.order[age]]),
+  );
+  const heads = unit.choices.map(({ chosen, probabilities }, head) =>
+    age in chosen && section("Action probabilities", actionRows(team.heads[head], probabilities[age], chosen[age])),
+  );
+  const ranges = Object.entries(kind.ranges).map(([name, range], index) => {
+    const dashes = RANGE_DASHES[index % RANGE_DASHES.length].join(" ");
+    const length = element("b", {}, `${range.toLocaleString("en")} ${recording.arena.length_unit}`);
+    return keyEntry(name, { d: "M0 8h22", stroke: "var(--team)", "stroke-dasharray": dashes }, length);
+  });
+  const seen = unit.sees[age]?.map((id) => {
+    const { team, name } = recording.units[id];
+    return element("button", { "data-unit": id, style: teamStyle(team) }, name);
+  });
+  return [
+    element("section", {}, meter(alive ? unit.hp[age] / unit.max_hp : 0), facts),
+    ...heads,
+    age in unit.value && section(["Value ", element("span", { id: "value" }, signed(unit.value[age]))], sparkline(unit.value, age)),
+    ranges.length > 0 && section("Ranges", element("div", { class: "key ranges", id: "ranges" }, ranges)),
+    seen && section("In its observation", element("div", { id: "sees" }, seen.length ? seen : "nobody")),
+  ];
+}
+
+function showPanel(recording, frame, selected) {
+  const [unit, inspector] = [recording.units[selected], byId("inspector")];
+  byId("roster").hidden = Boolean(unit);
+  inspector.hidden = !unit;
+  if (!unit) {
+    inspector.replaceChildren();
+    updateRoster(recording, frame);
+    return;
+  }
+  // The heading outlasts a frame, so that its button can be pressed during play.
+  if (inspector.firstChild?.dataset.shows !== `${selected}`) {
+    const close = element("button", { "data-unit": "", "aria-label": "Close", title: "Close (Esc)" }, "✕");
+    const heading = [icon(recording.kinds[unit.kind]), element("h2", {}, unit.name), close];
+    inspector.replaceChildren(element("div", { class: "title", "data-shows": selected }, heading), element("div"));
+    inspector.style = teamStyle(unit.team);
+  }
+  inspector.lastChild.replaceChildren(...describeUnit(recording, unit, frame).filter(Boolean));
+}

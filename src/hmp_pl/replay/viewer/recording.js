@@ -1,0 +1,78 @@
+// A replay, read at any time. Times are in frames and may lie between two.
+
+const BLAST_FRAMES = 0.7;
+
+async function unpack(packed) {
+  const bytes = Uint8Array.from(atob(packed), (letter) => letter.charCodeAt(0));
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  const { replay, framing } = await new Response(stream).json();
+  return new Recording(replay, framing);
+}
+
+/** A Catmull-Rom spline: through every recorded value, with no corner at a step. */
+function curve(values, index) {
+  const at = Math.floor(index);
+  const t = index - at;
+  const [a, b, c, d] = [-1, 0, 1, 2].map((offset) => values[clamp(at + offset, 0, values.length - 1)]);
+  if (b === c) return b; // a unit that stands must not sway
+  return b + 0.5 * t * (c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a)));
+}
+
+class Recording {
+  constructor(replay, framing) {
+    Object.assign(this, replay);
+    this.framing = framing;
+    const perFrame = (make) => Array.from({ length: this.num_steps + 1 }, make);
+    this.strength = this.teams.map(() => perFrame(() => 0));
+    this.units.forEach((unit, id) => {
+      Object.assign(unit, { id, last: unit.born + unit.x.length - 1 });
+      unit.hp.forEach((hp, age) => (this.strength[unit.team][unit.born + age] += hp));
+    });
+    this.peakStrength = Math.max(1, ...this.strength.map((totals) => Math.max(...totals)));
+    this.effectsByFrame = perFrame(() => []);
+    for (const effect of this.effects) {
+      const last = Math.min(effect.end + BLAST_FRAMES, this.num_steps);
+      for (let frame = Math.floor(effect.start); frame <= last; frame++) this.effectsByFrame[frame].push(effect);
+    }
+  }
+
+  isAlive(unit, time) {
+    return unit.born <= time && time <= unit.last && time < (unit.death ?? Infinity);
+  }
+
+  stateOf(unit, time) {
+    // The last entry of a unit that dies holds the moment of its death, which comes before that frame.
+    const dying = unit.death !== null && time > unit.last - 1;
+    const at = dying ? unit.last - 1 + (time - unit.last + 1) / (unit.death - unit.last + 1) : time;
+    const age = clamp(at, unit.born, unit.last) - unit.born;
+    const [from, to, share] = [Math.floor(age), Math.ceil(age), age % 1];
+    const turn = ((((unit.yaw[to] - unit.yaw[from]) % 360) + 540) % 360) - 180;
+    return {
+      unit,
+      alive: this.isAlive(unit, time),
+      x: curve(unit.x, age),
+      y: curve(unit.y, age),
+      z: mix(unit.z[from], unit.z[to], share),
+      yaw: ((unit.yaw[from] + turn * Math.min(1, 2 * share)) * Math.PI) / 180,
+      hp: mix(unit.hp[from], unit.hp[to], share),
+    };
+  }
+
+  effectsAt(time) {
+    return this.effectsByFrame[Math.floor(time)].filter((effect) => effect.start <= time);
+  }
+
+  missileAt({ path }, time) {
+    const index = path.findIndex(([at]) => at > time);
+    const next = index < 0 ? path.length - 1 : Math.max(index, 1);
+    const [from, to] = [path[next - 1], path[next]];
+    const share = clamp((time - from[0]) / (to[0] - from[0] || 1), 0, 1);
+    return { x: mix(from[1], to[1], share), y: mix(from[2], to[2], share), z: mix(from[3], to[3], share) };
+  }
+
+  /** The centre and half size of a box around the action. */
+  framingAt(time) {
+    const [from, to] = [this.framing[Math.floor(time)], this.framing[Math.ceil(time)]];
+    return from.map((value, index) => mix(value, to[index], time % 1));
+  }
+}

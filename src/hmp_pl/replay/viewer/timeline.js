@@ -1,0 +1,35 @@
+// Each team's hit points over the episode, with a cross where it lost a unit.
+
+function drawTimeline(canvas, recording) {
+  const context = freshContext(canvas);
+  const [width, height] = [canvas.clientWidth, canvas.clientHeight];
+  const x = (frame) => (width * frame) / recording.num_steps;
+  const y = (total) => mix(height - 4, 5, total / recording.peakStrength);
+
+  recording.strength.forEach((totals, team) => {
+    context.strokeStyle = context.fillStyle = teamColour(team);
+    context.beginPath();
+    totals.forEach((total, frame) => context.lineTo(x(frame), y(total)));
+    Object.assign(context, { globalAlpha: 1, lineWidth: 1.5 });
+    context.stroke();
+    context.lineTo(width, y(0));
+    context.lineTo(0, y(0));
+    context.globalAlpha = 0.1;
+    context.fill();
+  });
+
+  Object.assign(context, { globalAlpha: 1, lineWidth: 1.5 });
+  for (const unit of recording.units.filter(({ death }) => death !== null)) {
+    const [across, down] = [Math.min(x(unit.last), width - 4), y(recording.strength[unit.team][unit.last])];
+    context.strokeStyle = teamColour(unit.team);
+    context.beginPath();
+    for (const slope of [-3, 3]) {
+      context.moveTo(across - 3, down - slope);
+      context.lineTo(across + 3, down + slope);
+    }
+    context.stroke();
+  }
+
+  Object.assign(context, { fillStyle: "#94a1b3", font: "11px system-ui, sans-serif" });
+  context.fillText("team hit points · × unit lost", 8, height - 10);
+}
