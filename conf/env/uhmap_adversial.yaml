@@ -21,6 +21,7 @@ units:
     scale: 0.75
     dodge: 0
     initial_order: Idle;StaticAlert
+    rings: -ring1=2500 -ring2=1800 -ring3=1700 # circles that Unreal draws round the unit
   missile:
     class_name: RLA_CAR
     speed: 600

@@ -21,6 +21,7 @@ units:
     scale: 1
     dodge: 0
     initial_order: Idle;StaticAlert
+    rings: -ring1=2500 -ring2=1800 -ring3=1700 # circles that Unreal draws round the unit
   missile:
     class_name: RLA_CAR
     speed: 600
@@ -33,6 +34,7 @@ units:
     scale: 1
     dodge: 0
     initial_order: Idle;AsFarAsPossible
+    rings: -Ring1=2500 -Ring2=1700 -Ring3=1400
   laser:
     class_name: RLA_CAR_Laser
     speed: 720
@@ -45,3 +47,4 @@ units:
     scale: 1
     dodge: 0
     initial_order: Idle;AsFarAsPossible
+    rings: -Ring1=2000 -Ring2=1400 -Ring3=750

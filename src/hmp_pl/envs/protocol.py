@@ -79,7 +79,7 @@ class EnvSpec:
     teams: tuple[TeamSpec, ...]
     headline: str  # the name of the mean of `EpisodeResults.score`, which ranks policies
     return_outlives_agent: bool  # whether the dead go on sharing rewards until the episode ends
-    # Each world is a process elsewhere. So evaluation borrows the training worlds, and a resume restarts their episodes.
+    # Each world is a process elsewhere. So evaluation borrows the training worlds, and a resume restarts episodes.
     external_worlds: bool = False
 
 

@@ -1,9 +1,11 @@
 """Every constant of the native simulator that is a guess, because Unreal-MAP's assets do not state it."""
 
-from typing import Annotated
+from collections.abc import Iterable
+from typing import Annotated, Self
 
 from pydantic import Field
 
+from hmp_pl.errors import UserError
 from hmp_pl.settings import Count, NonNegative, Number, Positive, Settings, Share
 
 
@@ -23,3 +25,13 @@ class Assumptions(Settings):
     beam_hits: Annotated[Count, Field(le=1000)] = 26  # ticks of damage in a full beam; 27 from server 3.10 on
     support_helps_itself: bool = False
     marker_is_first_object: bool = True  # otherwise key objects are sorted by falling x, as from server 3.10 on
+
+    @classmethod
+    def from_words(cls, words: Iterable[str]) -> Self:
+        """From a command line's `name=value` words."""
+        changes = {}
+        for word in words:
+            name, equals, changes[name] = word.partition("=")
+            if not equals:
+                raise UserError(f"the assumption '{word}' should be name=value, such as gravity=900")
+        return cls.parse(changes)

@@ -6,6 +6,14 @@ from enum import IntEnum
 BODY_RADIUS = 87.2155  # cm, at scale 1
 WALL_DISTANCE = 10_000.0  # the kill walls stand at plus and minus this, in x and y
 SUPPORT_DRONE = "RLA_UAV_Support"
+# The arena's key objects as x, y, z and yaw, in the map's order: the centre marker, then the four kill walls.
+KEY_OBJECTS = (
+    (40, 20, 300, 0),
+    (0, WALL_DISTANCE, 500, 0),
+    (WALL_DISTANCE, 0, 500, 90),
+    (-WALL_DISTANCE, 0, 500, 90),
+    (0, -WALL_DISTANCE, 500, 0),
+)
 
 
 class Weapon(IntEnum):

@@ -42,8 +42,12 @@ DIRECTIONS = {
 AT_POINT = -1
 NOBODY = -1
 
-_TRAVEL_VERBS = {"SpecificMoving": Verb.MOVE, "PatrolMoving": Verb.PATROL}
-_POINT = re.compile(" ".join(rf"{axis}=([-+]?\d+\.?\d*)" for axis in "XYZ"))
+PREFIX = "ActionSet2::"
+TRAVEL_VERBS = {"SpecificMoving": Verb.MOVE, "PatrolMoving": Verb.PATROL}
+
+_STANCES = {word.upper(): index for index, word in enumerate(IDLE_WORDS)}
+_HEADINGS = {word.upper(): index for index, word in enumerate(DIRECTIONS)}
+_POINT = re.compile(r"\s+".join(rf"{axis}=([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:E[-+]?\d+)?)" for axis in "XYZ"))
 
 
 class Command(NamedTuple):
@@ -53,18 +57,22 @@ class Command(NamedTuple):
 
 
 def parse_command(text: str, uids: Mapping[str, int] | None = None) -> Command:
-    """Read an order such as `Idle;StaticAlert`. `uids` resolves the names `UID-12` and `T1-2`."""
-    word, _, argument = text.removeprefix("ActionSet2::").partition(";")
+    """Read an order such as `Idle;StaticAlert`. `uids` resolves the names `UID-12` and `T1-2`.
+
+    As on the server, case matters in the verb but not in its argument.
+    """
+    word, _, argument = text.removeprefix(PREFIX).partition(";")
+    argument = argument.upper()
     if word == "N/A":
         return Command(Verb.KEEP)
-    if word == "Idle" and argument in IDLE_WORDS:
-        return Command(Verb.IDLE, IDLE_WORDS.index(argument))
+    if word == "Idle" and argument in _STANCES:
+        return Command(Verb.IDLE, _STANCES[argument])
     if word == "SpecificAttacking":
         return Command(Verb.ATTACK, (uids or {}).get(argument, NOBODY))
-    if word in _TRAVEL_VERBS and argument in DIRECTIONS:
-        return Command(_TRAVEL_VERBS[word], list(DIRECTIONS).index(argument))
-    if word in _TRAVEL_VERBS and (point := _POINT.fullmatch(argument)):
-        return Command(_TRAVEL_VERBS[word], AT_POINT, tuple(map(float, point.groups())))
+    if word in TRAVEL_VERBS and argument in _HEADINGS:
+        return Command(TRAVEL_VERBS[word], _HEADINGS[argument])
+    if word in TRAVEL_VERBS and (point := _POINT.fullmatch(argument)):
+        return Command(TRAVEL_VERBS[word], AT_POINT, tuple(map(float, point.groups())))
     raise UserError(f"'{text}' is not an order; examples are 'Idle;StaticAlert' and 'PatrolMoving;Dir+X'")
 
 

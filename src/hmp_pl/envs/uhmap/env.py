@@ -1,5 +1,6 @@
 """A battle task on an engine, behind the environment protocol."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -17,31 +18,42 @@ from hmp_pl.envs.uhmap.referee import Referee
 from hmp_pl.envs.uhmap.roster import Roster, Spawner
 from hmp_pl.envs.uhmap.scripts import SCRIPTS, Script
 from hmp_pl.envs.uhmap.settings import BattleSettings
-from hmp_pl.envs.uhmap.world import Engine
+from hmp_pl.envs.uhmap.unreal.engine import UnrealEngine
+from hmp_pl.envs.uhmap.unreal.launcher import check_servers
+from hmp_pl.envs.uhmap.world import EndReason, Engine
 from hmp_pl.errors import UserError, unknown_name
 
 # What an episode's random key is folded with. Team `t` adds `2 * t` to the last two.
 _SPAWN, _SHUFFLE, _SCRIPT = 0, 1, 2
+_LOST = int(EndReason.LOST)  # numpy is slow to compare with an enum
 
 
 def check_backend(settings: BattleSettings) -> None:
     """Refuse a backend that could not start, without starting it."""
-    if settings.backend == "unreal" and not (settings.unreal.executable or settings.unreal.addresses):
-        raise UserError("env.backend=unreal needs env.unreal.executable or env.unreal.address")
+    if settings.backend == "unreal":
+        check_servers(settings)
+
+
+def _make_engine(settings: BattleSettings, roster: Roster, threads: int, log_dir: Path | None) -> Engine:
+    if settings.backend == "unreal":
+        return UnrealEngine(settings, roster, log_dir)
+    return NativeEngine(
+        roster,
+        settings.num_envs,
+        max_steps=settings.max_steps,
+        assumptions=settings.assumptions,
+        step_seconds=settings.step_seconds,
+        threads=threads,
+    )
 
 
 class BattleEnv:
+    """On the Unreal backend, the first `reset` starts the servers. They log to `log_dir`, or to a temporary folder."""
+
     def __init__(self, settings: BattleSettings, *, threads: int = 1, log_dir: Path | None = None) -> None:
         self.settings, self.num_envs = settings, settings.num_envs
         self.roster = roster = Roster.of(settings)
-        self.engine: Engine = NativeEngine(
-            roster,
-            self.num_envs,
-            max_steps=settings.max_steps,
-            assumptions=settings.assumptions,
-            step_seconds=settings.step_seconds,
-            threads=threads,
-        )
+        self.engine = _make_engine(settings, roster, threads, log_dir)
         self._spawner = Spawner(roster, settings.spawn)
         self._referee = Referee(settings.reward, roster)
         self._observers = [Observer(settings, roster, team, self.engine.state) for team in range(roster.num_teams)]
@@ -52,9 +64,13 @@ class BattleEnv:
         self._episode_keys = np.zeros(self.num_envs, np.uint64)
         self._returns = np.zeros((self.num_envs, roster.num_teams))
         self.spec = EnvSpec(
-            teams=tuple(observer.spec for observer in self._observers), headline="win_rate", return_outlives_agent=True
+            teams=tuple(observer.spec for observer in self._observers),
+            headline="win_rate",
+            return_outlives_agent=True,
+            external_worlds=settings.backend == "unreal",
         )
-        self.reset(seed=0)
+        if not self.spec.external_worlds:
+            self.reset(seed=0)
 
     def reset(self, seed: int, first_world: int = 0) -> None:
         self._world_keys[:] = streams.fold(streams.derive_seed(seed, "worlds"), first_world + np.arange(self.num_envs))
@@ -63,8 +79,10 @@ class BattleEnv:
         self._start_episodes(np.arange(self.num_envs))
 
     def observe(self, team: int) -> Observation[Array]:
-        keys = streams.fold(self._episode_keys, _SHUFFLE + 2 * team)
-        return self._observers[team].observe(streams.fold(keys, self.engine.state.steps))
+        return self._observers[team].observe(self._shuffle_keys(team))
+
+    def _shuffle_keys(self, team: int) -> streams.Keys:
+        return streams.fold(streams.fold(self._episode_keys, _SHUFFLE + 2 * team), self.engine.state.steps)
 
     def step(self, actions: Sequence[TeamActions]) -> StepResult:
         if len(actions) != self.roster.num_teams:
@@ -86,17 +104,25 @@ class BattleEnv:
             length=world.steps[ended],
             end_reasons=tuple(world.end_reason_text(index) for index in ended),
         )
+        cut = (world.end_reason == _LOST).nonzero()[0]
         feedback = []
-        for team, spec in enumerate(self.spec.teams):
-            # A time-out is judged and rewarded, so it is a true end and nothing is ever truncated.
-            terminated, truncated = np.zeros((2, self.num_envs, spec.num_agents), np.bool_)
-            terminated[ended] = True
-            shared_reward = reward[:, team, None].astype(np.float32).repeat(spec.num_agents, axis=1)
-            feedback.append(TeamFeedback(shared_reward, terminated, truncated))
-        if len(ended):
-            self._episodes[ended] += 1
-            self._start_episodes(ended)
-        return StepResult(tuple(feedback), results)
+        for team, (observer, given) in enumerate(zip(self._observers, actions, strict=True)):
+            # A time-out is judged and rewarded, so it is a true end. Only a lost server truncates.
+            terminated, truncated = np.zeros((2, self.num_envs, observer.spec.num_agents), np.bool_)
+            terminated[ended] = truncated[cut] = True
+            final_observation = None
+            if len(cut) and given.actions is not None:
+                # From a copy, because the caller may still hold the observer's own arrays.
+                final_observation = copy.deepcopy(observer).observe(self._shuffle_keys(team))
+            if given.actions is not None:
+                observer.remember(given.actions[..., 0])
+            shared_reward = reward[:, team, None].astype(np.float32).repeat(observer.spec.num_agents, axis=1)
+            feedback.append(TeamFeedback(shared_reward, terminated, truncated, final_observation))
+        restarted = np.union1d(ended, cut) if len(cut) else ended
+        if len(restarted):
+            self._episodes[restarted] += 1
+            self._start_episodes(restarted)
+        return StepResult(tuple(feedback), results, cut)
 
     def _start_episodes(self, worlds: Array) -> None:
         keys = self._episode_keys[worlds] = streams.fold(self._world_keys[worlds], self._episodes[worlds])
@@ -125,9 +151,7 @@ class BattleEnv:
     def _write_commands(self, team: int, given: TeamActions) -> None:
         members, commands, observer = self.roster.members[team], self._commands, self._observers[team]
         if given.actions is not None:
-            chosen = given.actions[..., 0]
-            commands.verb[:, members], commands.argument[:, members] = observer.table.orders(chosen)
-            observer.remember(chosen)
+            commands.verb[:, members], commands.argument[:, members] = observer.table.orders(given.actions[..., 0])
         for name, worlds in given.scripted.items():
             keys = streams.fold(self._episode_keys, _SCRIPT + 2 * team)
             orders = self._script(team, name).orders(self.engine.state, keys)

@@ -15,9 +15,11 @@ from hmp_pl.settings import Count, CountOrZero, NonNegative, Number, Positive, S
 
 MAX_TEAM_SIZE = 512  # observations hold a UID in ten bits
 MAX_ENVS = 65_536
+MAX_STEPS = 10**6
 MAX_UNIT_PAIRS = 200_000_000  # over all worlds; the engine keeps eight bytes for each
 
 Range = Annotated[Positive, Field(le=100_000)]
+StepSeconds = Annotated[Number, Field(ge=TICK_SECONDS, le=MAX_STEP_SECONDS)]
 
 
 class UnitSettings(Settings):
@@ -32,6 +34,7 @@ class UnitSettings(Settings):
     scale: Annotated[Number, Field(ge=0.1, le=4)]
     dodge: Share
     initial_order: str
+    rings: Annotated[str, Field(pattern=r"^( ?-[Rr]ing[123]=[0-9]{1,6}){0,3}$")] = ""  # circles that Unreal draws
 
     @field_validator("class_name")
     @classmethod
@@ -100,8 +103,8 @@ class BattleSettings(Settings):
     name: str
     backend: Literal["native", "unreal"]
     num_envs: Annotated[Count, Field(le=MAX_ENVS)]
-    max_steps: Annotated[Count, Field(le=10**6)]
-    step_seconds: Annotated[Number, Field(ge=TICK_SECONDS, le=MAX_STEP_SECONDS)] = 0.5
+    max_steps: Annotated[Count, Field(le=MAX_STEPS)]
+    step_seconds: StepSeconds = 0.5
     units: dict[str, UnitSettings]
     teams: tuple[tuple[str, ...], ...]
     spawn: LineSpawn

@@ -21,6 +21,7 @@ class EndReason(IntEnum):
     RUNNING = 0
     TIME_UP = 1
     TEAM_DEAD = 2  # the END_EPISODE event's subject is that team
+    LOST = 3  # the server failed; the world still shows its last good state, and there are no events
 
 
 @dataclass(frozen=True)

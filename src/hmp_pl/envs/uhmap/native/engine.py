@@ -10,7 +10,7 @@ import numpy as np
 from hmp_pl.envs.protocol import Array
 from hmp_pl.envs.saved import damaged, restore
 from hmp_pl.envs.uhmap.assumptions import Assumptions
-from hmp_pl.envs.uhmap.classes import WALL_DISTANCE
+from hmp_pl.envs.uhmap.classes import KEY_OBJECTS, WALL_DISTANCE
 from hmp_pl.envs.uhmap.commands import Commands, Verb
 from hmp_pl.envs.uhmap.native._kernel import HAS_VECTOR_UNIT, RECORD_TYPES, Kernel
 from hmp_pl.envs.uhmap.native.traits import most_shots_at_once, unit_traits
@@ -18,16 +18,7 @@ from hmp_pl.envs.uhmap.roster import Roster
 from hmp_pl.envs.uhmap.timing import TICK_SECONDS, ticks_per_step
 from hmp_pl.envs.uhmap.world import Spawn, WorldState
 
-# The arena's key objects as x, y, z and yaw, in the map's order: the centre marker, then the four kill walls.
-_KEY_OBJECTS = np.array(
-    [
-        (40, 20, 300, 0),
-        (0, WALL_DISTANCE, 500, 0),
-        (WALL_DISTANCE, 0, 500, 90),
-        (-WALL_DISTANCE, 0, 500, 90),
-        (0, -WALL_DISTANCE, 500, 0),
-    ]
-)
+_KEY_OBJECTS = np.array(KEY_OBJECTS)
 _MARKER_SPIN = 45.0  # degrees a second
 _MIN_UNITS_PER_THREAD = 1000  # fewer are stepped before another thread has woken
 
@@ -74,7 +65,7 @@ class NativeEngine:
         if not assumptions.marker_is_first_object:
             order = np.argsort(-_KEY_OBJECTS[:, 0], kind="stable")
         self.state.object_position[:], self.state.object_yaw[:] = _KEY_OBJECTS[order, :3], _KEY_OBJECTS[order, 3]
-        self._marker = int(order.argmin())
+        self.marker = int(order.argmin())
 
         rules = assumptions.model_dump() | {"max_steps": max_steps, "wall_distance": WALL_DISTANCE}
         rules["step_ticks"] = self._step_ticks = ticks_per_step(step_seconds)
@@ -118,7 +109,7 @@ class NativeEngine:
             getattr(self.state, name)[:] = self.clocks[name]
         # The marker's spin is never reset between episodes.
         turned = self.clocks["total_steps"] * (_MARKER_SPIN * self._step_ticks * TICK_SECONDS)
-        self.state.object_yaw[:, self._marker] = (turned + 180) % 360 - 180
+        self.state.object_yaw[:, self.marker] = (turned + 180) % 360 - 180
 
     def _saved_fields(self) -> Iterator[tuple[str, Array]]:
         for name, array in (self._arrays | vars(self.state)).items():

@@ -1,0 +1,3 @@
+from hmp_pl.envs.protocol import Array
+
+def read_numbers(text: bytes, start: int, out: Array) -> int: ...

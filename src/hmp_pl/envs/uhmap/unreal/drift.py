@@ -1,0 +1,167 @@
+"""Records episodes on a server, replays their requests on the native simulator, and measures the difference."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hmp_pl import streams
+from hmp_pl.envs.protocol import Array
+from hmp_pl.envs.uhmap.assumptions import Assumptions
+from hmp_pl.envs.uhmap.commands import Commands
+from hmp_pl.envs.uhmap.referee import Referee
+from hmp_pl.envs.uhmap.roster import Roster, Spawner
+from hmp_pl.envs.uhmap.scripts import SCRIPTS
+from hmp_pl.envs.uhmap.settings import MAX_STEPS, BattleSettings, RewardSettings
+from hmp_pl.envs.uhmap.unreal.engine import UnrealEngine
+from hmp_pl.envs.uhmap.unreal.exchange import MAX_EXCHANGE_BYTES, Exchange
+from hmp_pl.envs.uhmap.unreal.framing import WireError
+from hmp_pl.envs.uhmap.unreal.replies import Reply, read_reply
+from hmp_pl.envs.uhmap.unreal.server.requests import read_agents, read_number, read_request
+from hmp_pl.envs.uhmap.unreal.server.simulation import Simulation
+from hmp_pl.envs.uhmap.world import EndReason, WorldState
+from hmp_pl.errors import UserError
+
+POSITION_TOLERANCE = 1.0  # cm
+HP_TOLERANCE = 0.1
+# The two sides' dice cannot be made the same, so they are taken out of play. No sum of bonuses outweighs this.
+_NEVER_DODGES = -1000.0
+_MATCHES = (("lined_attack", "lined_attack"), ("random", "lined_attack"))  # together they give every kind of order
+_NO_NEW_ORDERS = b'{"DataCmd":"step","StringActions":[]}'
+_SHOWN_STEPS = (0, 1, 2, 5, 10, 20, 50, 100)
+_NO_REWARDS = RewardSettings(kill=0, death=0, win=0, loss=0, draw=0)
+
+
+def record(settings: BattleSettings, *, episodes: int, seed: int) -> Exchange:
+    """Scripts play on one server. An episode that the server fails to finish is played again."""
+    units = {name: unit.model_copy(update={"dodge": _NEVER_DODGES}) for name, unit in settings.units.items()}
+    settings = settings.model_copy(update={"units": units, "num_envs": 1})
+    roster, messages = Roster.of(settings), list[tuple[bytes, bytes]]()
+    with closing(UnrealEngine(settings, roster, listener=lambda *pair: messages.append(pair))) as engine:
+        for episode in range(episodes):
+            keys, start = streams.fold(streams.derive_seed(seed, "compare"), episode), len(messages)
+            while not _play(engine, settings, roster, keys, episode):
+                del messages[start:]
+            # Escaped quotes make a saved message up to a quarter longer.
+            if 1.25 * sum(len(request) + len(reply) for request, reply in messages) > MAX_EXCHANGE_BYTES:
+                raise UserError(f"the messages would pass {MAX_EXCHANGE_BYTES // 2**20} MiB; play {episode} episodes")
+    server = (*settings.unreal.addresses, settings.unreal.executable)[0]
+    return Exchange(settings.name, str(server), settings.step_seconds, messages)
+
+
+def _play(engine: UnrealEngine, settings: BattleSettings, roster: Roster, keys: streams.Keys, episode: int) -> bool:
+    engine.reset(np.zeros(1, np.int64), Spawner(roster, settings.spawn).draw(keys))
+    scripts = [SCRIPTS[name](roster, team, 1) for team, name in enumerate(_MATCHES[episode % len(_MATCHES)])]
+    while engine.state.end_reason[0] == EndReason.RUNNING:
+        orders = [vars(script.orders(engine.state, keys)).values() for script in scripts]
+        engine.step(Commands(*(np.concatenate(parts, axis=1) for parts in zip(*orders, strict=True))))
+    return bool(engine.state.end_reason[0] != EndReason.LOST)
+
+
+@dataclass(frozen=True)
+class _Course:
+    """How an episode went on one side. The arrays start with a step axis."""
+
+    alive: Array
+    position: Array
+    hp: Array
+    objects: Array  # [object, 3], at the start
+    winner: int  # -1 for a draw
+
+    @classmethod
+    def of(cls, replies: Iterator[Reply], roster: Roster) -> "_Course":
+        world, steps = WorldState.allocate(1, len(roster), 0), []
+        for reply in replies:
+            reply.store(world, 0)
+            steps.append((world.alive[0].copy(), world.position[0].copy(), world.hp[0].copy(), reply.objects[:, :3]))
+            if reply.end_reason != EndReason.RUNNING:
+                ranking = Referee(_NO_REWARDS, roster).judge(world)[2][0]
+                alive, position, hp, objects = zip(*steps, strict=True)
+                winner = int(ranking.argmin()) if ranking.min() == 0 else -1
+                return cls(np.array(alive), np.array(position), np.array(hp), objects[0], winner)
+        raise WireError("it does not end")
+
+    def summary(self) -> dict[str, Any]:
+        lost = np.maximum(-np.diff(self.hp, axis=0), 0)  # a step's healing hides as much of its damage
+        return {"length": len(self.hp) - 1, "damage": float(lost.sum(dtype=np.float64)), "winner": self.winner}
+
+
+def _replay(messages: Sequence[tuple[bytes, bytes]], simulation: Simulation) -> tuple[_Course, _Course]:
+    """The server's episode and the simulator's. If the simulator's lasts longer, its units keep their orders."""
+    reset = read_request(messages[0][0])[0]
+    agents = read_agents(reset.get("agentsettingarray", []))
+    teams = [agent.team for agent in agents]
+    if set(teams) != {0, 1}:
+        raise UserError("it is not a battle of teams 0 and 1")
+    roster = Roster([[agent.unit for agent in agents if agent.team == team] for team in (0, 1)])
+    most_steps = min(max(int(read_number(reset, "TimeStepMax")), 1), MAX_STEPS)
+    requests = itertools.chain((request for request, _ in messages), itertools.repeat(_NO_NEW_ORDERS, most_steps))
+    server = _Course.of((read_reply(reply, teams) for _, reply in messages), roster)
+    return server, _Course.of((read_reply(simulation.answer(request), teams) for request in requests), roster)
+
+
+def _gaps(server: _Course, native: _Course) -> tuple[Array, Array]:
+    """[step, unit]: the distance between a unit's two places, NaN unless it lives in both; and that in hit points."""
+    shared = slice(min(len(server.hp), len(native.hp)))
+    apart = np.linalg.norm(server.position[shared] - native.position[shared], axis=2)
+    both_alive = server.alive[shared] & native.alive[shared]
+    return np.where(both_alive, apart, np.nan), np.abs(server.hp[shared] - native.hp[shared])
+
+
+def _spread(gaps: Sequence[Array]) -> dict[str, float]:
+    values = np.concatenate([gap[~np.isnan(gap)] for gap in gaps])
+    return {"mean": float(values.mean()) if len(values) else 0.0, "max": float(values.max(initial=0))}
+
+
+def measure(exchange: Exchange, assumptions: Assumptions) -> dict[str, Any]:
+    """What `hmp-pl compare --json` prints."""
+    simulation = Simulation(step_seconds=exchange.step_seconds, seed=0, assumptions=assumptions)
+    commands = [str(read_request(request)[0].get("datacmd")).lower() for request, _ in exchange.messages]
+    starts = sorted({0, *(index for index, command in enumerate(commands) if command == "reset")})
+    episodes: list[dict[str, Any]] = []
+    positions, hps, same_objects = [], [], True
+    for number, (start, end) in enumerate(itertools.pairwise([*starts, len(commands)])):
+        try:
+            server, native = _replay(exchange.messages[start:end], simulation)
+        except (UserError, WireError) as error:
+            raise UserError(f"episode {number} of the exchange cannot be compared: {error}") from None
+        position, hp = _gaps(server, native)
+        drifted = np.flatnonzero(((position > POSITION_TOLERANCE) | (hp > HP_TOLERANCE)).any(axis=1))
+        first = int(drifted[0]) if len(drifted) else None
+        episodes.append({"first_drift_step": first, "server": server.summary(), "native": native.summary()})
+        positions.append(position)
+        hps.append(hp)
+        # The first is the one that policies observe, and it differs between server versions.
+        same_objects &= len(server.objects) > 0 and np.allclose(
+            server.objects[0], native.objects[0], rtol=0, atol=POSITION_TOLERANCE
+        )
+
+    def column(side: str, key: str) -> Array:
+        return np.array([episode[side][key] for episode in episodes])
+
+    def at(step: int, gaps: list[Array]) -> dict[str, float]:
+        return _spread([gap[step : step + 1] for gap in gaps])
+
+    same_outcomes = column("server", "winner") == column("native", "winner")
+    same_lengths = column("server", "length") == column("native", "length")
+    no_drift = all(episode["first_drift_step"] is None for episode in episodes)
+    return {
+        "env": exchange.env,
+        "server": exchange.server,
+        "matches": bool(no_drift and same_objects and same_outcomes.all() and same_lengths.all()),
+        "position_drift": _spread(positions),
+        "hp_drift": _spread(hps),
+        "mean_damage": {side: float(column(side, "damage").mean()) for side in ("server", "native")},
+        "mean_length": {side: float(column(side, "length").mean()) for side in ("server", "native")},
+        "same_outcome_rate": float(same_outcomes.mean()),
+        "same_first_object": bool(same_objects),
+        "by_step": [
+            {"step": step, "position_drift": at(step, positions), "hp_drift": at(step, hps)}
+            for step in _SHOWN_STEPS
+            if step < max(map(len, hps))
+        ],
+        "episodes": episodes,
+    }

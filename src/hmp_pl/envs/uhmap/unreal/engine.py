@@ -1,0 +1,109 @@
+"""The Unreal engine: fills the world's arrays from one server for each world."""
+
+import logging
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from hmp_pl.envs.protocol import Array
+from hmp_pl.envs.uhmap.classes import KEY_OBJECTS
+from hmp_pl.envs.uhmap.commands import Commands
+from hmp_pl.envs.uhmap.roster import Roster
+from hmp_pl.envs.uhmap.settings import BattleSettings
+from hmp_pl.envs.uhmap.timing import TICK_SECONDS, ticks_per_step
+from hmp_pl.envs.uhmap.unreal.fleet import Fleet
+from hmp_pl.envs.uhmap.unreal.framing import WireError
+from hmp_pl.envs.uhmap.unreal.replies import Reply, read_reply
+from hmp_pl.envs.uhmap.unreal.requests import RequestWriter
+from hmp_pl.envs.uhmap.world import EndReason, Spawn, WorldState
+from hmp_pl.errors import UserError
+
+_NOT_SAVED = "a server's state can be neither saved nor restored; start new episodes with reset()"
+
+_log = logging.getLogger(__name__)
+
+
+class UnrealEngine:
+    """Starts nothing until the first `reset`. `listener` is told each request and its accepted reply."""
+
+    def __init__(
+        self,
+        settings: BattleSettings,
+        roster: Roster,
+        log_dir: Path | None = None,
+        listener: Callable[[bytes, bytes], None] | None = None,
+    ) -> None:
+        self._settings, self._log_dir, self._listener = settings, log_dir, listener
+        self._teams: list[int] = roster.team.tolist()
+        self._requests = RequestWriter(roster, settings.max_steps)
+        self.state = WorldState.allocate(settings.num_envs, len(roster), len(KEY_OBJECTS))
+        self.fleet: Fleet | None = None
+        self._step_length_checked = False
+
+    def power_on(self) -> None:
+        """Servers are kept, because one takes far longer to start than an episode to play."""
+
+    def reset(self, worlds: Array, spawn: Spawn) -> None:
+        if self.fleet is None:
+            self.fleet = Fleet(self._settings, self._log_dir)
+        rows = {world: row for row, world in enumerate(worlds.tolist())}
+        while rows:
+            self.fleet.prepare({world: int(spawn.seed[row]) for world, row in rows.items()})
+            requests = {world: self._requests.reset(spawn, row) for world, row in rows.items()}
+            rows = {world: rows[world] for world in self._exchange(self.fleet, requests, resetting=True)}
+
+    def step(self, commands: Commands) -> None:
+        if self.fleet is None:
+            raise UserError("no servers are running; call reset() before step()")
+        requests = {world: self._requests.step(commands, world) for world in range(self._settings.num_envs)}
+        if lost := self._exchange(self.fleet, requests, resetting=False):
+            self.state.end_reason[lost], self.state.num_events[lost] = EndReason.LOST, 0
+
+    def _exchange(self, fleet: Fleet, requests: Mapping[int, bytes], *, resetting: bool) -> list[int]:
+        def accept(world: int, text: bytes) -> None:
+            reply, station = read_reply(text, self._teams), fleet.stations[world]
+            if resetting:
+                self._check_start(reply)
+                station.resets += 1
+            else:
+                self._check_step(reply, int(self.state.steps[world]) + 1)
+            if reply.end_reason != EndReason.RUNNING:
+                station.failures = 0
+            reply.store(self.state, world)
+            if self._listener:
+                self._listener(requests[world], text)
+
+        return fleet.exchange(requests, accept)
+
+    def _check_start(self, reply: Reply) -> None:
+        if reply.steps != 0 or reply.events or not reply.units[:, -1].all():
+            raise WireError("the reply to a reset does not show a new episode with every unit alive")
+        if len(reply.objects) < min(self._settings.observation.objects, len(KEY_OBJECTS)):
+            found = len(reply.objects)
+            raise UserError(f"the server's level has {found} key objects; set env.observation.objects={found}")
+
+    def _check_step(self, reply: Reply, step: int) -> None:
+        # There is no error reply: a request that the server did not understand shows only in its count.
+        if reply.steps != step:
+            raise WireError(f"the reply to step {step} has timeCnt {reply.steps}")
+        if step >= self._settings.max_steps and reply.end_reason == EndReason.RUNNING:
+            raise WireError(f"the episode did not end at its limit of {step} steps")
+        if not self._step_length_checked:
+            self._step_length_checked = True
+            ours, theirs = ticks_per_step(self._settings.step_seconds) * TICK_SECONDS, reply.seconds / step
+            if theirs and abs(theirs - ours) >= TICK_SECONDS:  # no flag reaches a server that we attach to
+                _log.warning(
+                    "the server's steps last %g s, not this task's %g s; set its IOInterval to %g",
+                    *(theirs, ours, self._settings.step_seconds),
+                )
+
+    def state_dict(self) -> dict[str, Any]:
+        raise UserError(_NOT_SAVED)
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        raise UserError(_NOT_SAVED)
+
+    def close(self) -> None:
+        fleet, self.fleet = self.fleet, None
+        if fleet:
+            fleet.close()
