@@ -1,7 +1,5 @@
 """Both published networks against the original code, with its weights."""
 
-from dataclasses import replace
-
 import numpy as np
 import torch
 from numpy.testing import assert_allclose
@@ -9,6 +7,7 @@ from numpy.testing import assert_allclose
 from hmp_pl.config import PublishedModelSettings
 from hmp_pl.datamodules.match import make_context
 from hmp_pl.envs.observation import EMPTY_SLOT, Observation
+from hmp_pl.importers.weights import load_policy
 from hmp_pl.league.lineups import Lineup
 from hmp_pl.modules.networks.published import HeteNet, SharedTrunkNet
 from hmp_pl.records import log_probs_by_head
@@ -18,36 +17,10 @@ from tests.reference.vectors import load_arrays
 CLOSE = {"rtol": 1e-4, "atol": 1e-4}
 SETTINGS = PublishedModelSettings(name="published", width=24, warmup_updates=1)
 CPU = torch.device("cpu")
-OUR_NAMES = {
-    "_batch_norm.mean": "trunk.normaliser.mean",
-    "_batch_norm.var": "trunk.normaliser.variance",
-    "_batch_norm.min": "trunk.normaliser.lowest",
-    "_batch_norm.max": "trunk.normaliser.highest",
-    "_batch_norm.n_sample": "trunk.normaliser.count",
-    "_batch_norm.one_hot_filter": "trunk.normaliser.is_flag",
-    "update_cnt": "trunk.normaliser.num_updates",
-    "ct_attention_layer": "VALUE.attention",
-    "ct_encoder": "VALUE.encoder",
-    "get_value": "VALUE.output",
-    "obs_encoder": "trunk.encoder",
-    "attention_layer": "trunk.attention",
-    "W_query": "query",
-    "W_key": "key",
-    "W_val": "value",
-    "hyper_net.hyper_w": "hyper_network.weight",
-    "hyper_net.hyper_b": "hyper_network.bias",
-    "policy_head": "head",
-}
 
 
-def load_weights(network, file, rename):
-    state = {}
-    for name, array in load_arrays(file).items():
-        if not name.endswith("var_fix"):  # we derive it
-            for theirs, ours in OUR_NAMES.items():
-                name = name.replace(theirs, ours)
-            state[rename(name)] = torch.tensor(array)
-    network.load_state_dict(state)
+def with_weights(network, file):
+    load_policy(network, {name: torch.tensor(array) for name, array in load_arrays(file).items()})
     return network.requires_grad_(False)
 
 
@@ -70,18 +43,9 @@ def check_policy(logits, observation, arrays):
     return log_probs
 
 
-def test_hete_net():
+def check_hete_net(network):
     arrays = load_arrays("hetenet_forward.npz")
     types = tuple(arrays["agent_type"].tolist())
-    network = load_weights(
-        HeteNet(replace(team_spec(), agent_types=types), SETTINGS),
-        "hetenet_weights.npz",
-        lambda name: (
-            name.replace("_nets_flat_placeholder_.0", "actor")
-            .replace("_critic_central", "critic")
-            .replace("VALUE", "head")
-        ),
-    )
     observation = as_observation(arrays)
     lineup = Lineup(arrays["type_group"], arrays["slot_features"][arrays["type_group"]])
 
@@ -96,13 +60,8 @@ def test_hete_net():
     )
 
 
-def test_ppo_ma_network():
+def check_ppo_ma_network(network):
     arrays = load_arrays("ppo_ma_forward.npz")
-    network = load_weights(
-        SharedTrunkNet(team_spec(), SETTINGS),
-        "ppo_ma_weights.npz",
-        lambda name: name.replace("VALUE", "critic") if "VALUE" in name else f"actor.{name}",
-    )
     observation = as_observation(arrays)
     everyone = torch.ones_like(observation.alive)
 
@@ -113,3 +72,11 @@ def test_ppo_ma_network():
     assert_allclose(value, arrays["value"][..., 0], **CLOSE)
     assert_allclose(network.value(observation, None), value, **CLOSE)
     assert_allclose(network.actor(observation, None, everyone), logits, **CLOSE)
+
+
+def test_hete_net():
+    check_hete_net(with_weights(HeteNet(team_spec(), SETTINGS), "hetenet_weights.npz"))
+
+
+def test_ppo_ma_network():
+    check_ppo_ma_network(with_weights(SharedTrunkNet(team_spec(), SETTINGS), "ppo_ma_weights.npz"))

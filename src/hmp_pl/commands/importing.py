@@ -1,0 +1,201 @@
+"""`hmp-pl import`"""
+
+import argparse
+import json
+import re
+import shlex
+import tempfile
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hmp_pl.commands.composition import group_options, load_config
+from hmp_pl.commands.train import _hydra_quoted, _program
+from hmp_pl.config import Config
+from hmp_pl.errors import UserError, unknown_name
+from hmp_pl.files import check_output, write_atomically
+from hmp_pl.importers.experiment import Experiment, read_experiment
+from hmp_pl.importers.hydra_file import render
+from hmp_pl.importers.outputs import GROUP, check_config_path, output_paths
+from hmp_pl.importers.sections import Fate
+
+if TYPE_CHECKING:
+    from hmp_pl.importers.weights import Weights
+
+_DEFAULT_TASK = "uhmap_large_scale"
+_COMMAND_TITLES = {"train": "Train", "eval": "Evaluate", "matrix": "Policy matrix"}
+
+
+@dataclass
+class Result:
+    """What `hmp-pl import --json` prints."""
+
+    config: str | None = None
+    checkpoint: str | None = None
+    mapped: list[dict[str, Any]] = field(default_factory=list)
+    no_effect: list[dict[str, str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    commands: dict[str, str] = field(default_factory=dict)
+
+    def add_command(self, name: str, *arguments: object) -> None:
+        self.commands[name] = f"{_program(name)} {shlex.join(map(str, arguments))}"
+
+
+def _compose(experiment: Experiment) -> Config:
+    """The config that training would get from the very text that we write."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, GROUP).mkdir()
+        Path(folder, GROUP, "imported.yaml").write_text(render(experiment, primary=False), encoding="utf-8")
+        try:
+            return load_config([f"hydra.searchpath=[{_hydra_quoted(f'file://{folder}')}]", f"{GROUP}=imported"])
+        except UserError as error:
+            lines = [_name_sources(line, experiment.fates) for line in str(error).splitlines()]
+            raise UserError("\n  ".join(["the experiment cannot run here:", *lines])) from None
+
+
+def _name_sources(problem: str, fates: list[Fate]) -> str:
+    words = set(re.findall(r"[\w.]+", problem))
+    keys = [fate.key for fate in fates if "." in fate.target and fate.target in words]
+    return f"{problem} (from {', '.join(keys)})" if keys else problem
+
+
+def _account_for_keys(experiment: Experiment, result: Result) -> None:
+    values = experiment.groups | experiment.settings
+    for fate in experiment.fates:
+        where = {"section": fate.section, "key": fate.key}
+        if fate.reason:
+            result.no_effect.append(where | {"reason": fate.reason})
+        else:
+            settings = {target: values[target] for target in fate.target.split() if target in values}
+            result.mapped.append(where | {"target": fate.target, "settings": settings})
+
+
+def _read_weights(source: Path) -> "Weights":
+    # Here and below, imported late: an experiment that has no weights need not wait for torch.
+    from hmp_pl.importers.model_file import read_weights
+
+    return read_weights(source)
+
+
+def _write_model(source: Path, weights: "Weights", config: Config, path: Path, result: Result, advice: str) -> bool:
+    """Returns whether the checkpoint has a league."""
+    import torch
+
+    from hmp_pl.importers.model_file import convert_model, was_imported
+    from hmp_pl.runs.checkpoint import write_checkpoint
+
+    if path.is_file() and not was_imported(path):
+        raise UserError(f"'{path}' exists and is not an earlier import; remove it, or choose another name")
+    torch.set_num_threads(1)
+    try:
+        model = convert_model(weights, config)
+    except UserError as error:
+        raise UserError(f"'{source}' does not fit {config.env.name}: {error}. {advice}") from None
+    write_checkpoint(model.content, check_output(path, (".ckpt",)))
+    result.checkpoint = str(path)
+    result.notes += model.notes
+    return bool(model.members)
+
+
+def import_experiment(source: Path, output: str, weights: Path | None = None) -> Result:
+    experiment, built_in = read_experiment(source, weights), group_options(GROUP)
+    path, checkpoint = output_paths(output, source, ".ckpt" if weights else ".yaml", built_in)
+    if experiment.weights:
+        experiment = replace(experiment, settings=experiment.settings | {"init_from": str(checkpoint)})
+    config = _compose(experiment)
+    check_config_path(path, built_in)
+    result = Result(config=str(path), notes=list(experiment.notes))
+    _account_for_keys(experiment, result)
+
+    in_group = path.parent.name == GROUP
+    if in_group:
+        result.add_command("train", "--config-dir", path.parent.parent, f"{GROUP}={_hydra_quoted(path.stem)}")
+    else:
+        result.add_command("train", "--config-dir", path.parent, f"--config-name={path.name}")
+    episodes = config.evaluation.episodes
+    if experiment.weights:
+        tensors, advice = _read_weights(experiment.weights), "Use the experiment file that it was trained with"
+        result.notes.append(f"Training starts from the weights of {str(experiment.weights)!r}.")
+        if _write_model(experiment.weights, tensors, config, checkpoint, result, advice):
+            result.add_command("matrix", checkpoint, "--episodes", episodes)
+        result.add_command("eval", checkpoint, "--episodes", episodes)
+    elif tools := ["eval"] * experiment.test_only + ["matrix"] * experiment.tests_matrix:
+        tests = " and ".join(f"`hmp-pl {tool} RUN --episodes {episodes}`" for tool in tools)
+        result.notes.append(f"The file asks for a test. That is {tests}, for a run or an imported checkpoint.")
+    write_atomically(path, render(experiment, primary=not in_group).encode())
+    return result
+
+
+def import_model(source: Path, output: str, env: str | None = None) -> Result:
+    from hmp_pl.importers.model_file import algo_of
+
+    if env is not None and env not in group_options("env"):
+        raise UserError(unknown_name("env", env, group_options("env")))
+    _, path = output_paths(output, source, ".ckpt", ())
+    weights, result = _read_weights(source), Result()
+    if env is None:
+        result.notes.append(f"A model.pt does not name its task. {_DEFAULT_TASK} was assumed; --env sets another.")
+    overrides = [f"{GROUP}=published", f"env={env or _DEFAULT_TASK}", f"algo={algo_of(weights)}"]
+    advice = "If it was trained on another task, give --env NAME or --experiment FILE"
+    result.add_command("train", *overrides, f"init_from={_hydra_quoted(str(path))}")
+    if _write_model(source, weights, load_config(overrides), path, result, advice):
+        result.add_command("matrix", path)
+    result.add_command("eval", path)
+    return result
+
+
+def _shown(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 70 else f"{text[:67]}..."
+
+
+def _print(result: Result) -> None:
+    width = max((len(entry["key"]) for entry in [*result.mapped, *result.no_effect]), default=0)
+    became = [
+        (
+            entry["key"],
+            " ".join(f"{key}={_shown(value)}" for key, value in entry["settings"].items()) or entry["target"],
+        )
+        for entry in result.mapped
+    ]
+    blocks = {
+        "Mapped": [f"{key:<{width}}  {target}" for key, target in became],
+        "No effect": [f"{entry['key']:<{width}}  {entry['reason']}" for entry in result.no_effect],
+        "Notes": [f"- {note}" for note in result.notes],
+        "Wrote": [path for path in (result.config, result.checkpoint) if path],
+        **{title: [result.commands[name]] for name, title in _COMMAND_TITLES.items() if name in result.commands},
+    }
+    print("\n\n".join("\n  ".join([f"{title}:", *lines]) for title, lines in blocks.items() if lines))
+
+
+def run(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(
+        prog="hmp-pl import",
+        description="Convert an HMP experiment file to a Hydra config, or an HMP model.pt to a checkpoint.",
+    )
+    parser.add_argument("file", metavar="FILE", help="an experiment (.jsonc) or a network (.pt)")
+    parser.add_argument("-o", "--output", required=True, metavar="OUT", help="a folder, or a .yaml or .ckpt name")
+    task = parser.add_mutually_exclusive_group()
+    task.add_argument("--env", metavar="NAME", help=f"the task that a network was trained on; default: {_DEFAULT_TASK}")
+    task.add_argument("--experiment", metavar="FILE", help="or its experiment file, which is then imported too")
+    parser.add_argument("--json", action="store_true", help="print one JSON document")
+    options = parser.parse_args(arguments)
+
+    source = Path(options.file).expanduser()
+    suffix = source.suffix.lower()
+    if suffix == ".pkl":
+        raise UserError(f"'{source}' is a pickle, which can run code and is never opened; import model.pt instead")
+    if suffix in (".jsonc", ".json"):
+        if options.env or options.experiment:
+            raise UserError("--env and --experiment are for a model.pt; an experiment file names its own task")
+        result = import_experiment(source, options.output)
+    elif suffix not in (".pt", ".pth"):
+        raise UserError(f"cannot import '{source}'; give an HMP experiment (.jsonc) or network (.pt)")
+    elif options.experiment:
+        result = import_experiment(Path(options.experiment).expanduser(), options.output, source)
+    else:
+        result = import_model(source, options.output, options.env)
+    if options.json:
+        print(json.dumps(asdict(result), indent=1))
+    else:
+        _print(result)

@@ -1,0 +1,63 @@
+"""Writes an imported experiment as a Hydra config file."""
+
+import re
+from typing import Any
+
+import yaml
+
+from hmp_pl.importers.experiment import Experiment
+
+HEADER = "# @package _global_\n# Imported from an HMP experiment file.\n"
+_TEXT_KEYS = (
+    "logger.name",
+    "init_from",
+    *(f"env.unreal.{key}" for key in ("executable", "address", "level", "version")),
+)
+
+
+class _Text(str):
+    """Always quoted, because OmegaConf reads more plain words as numbers than PyYAML does."""
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_text(self, text: _Text) -> yaml.Node:
+        return self.represent_scalar("tag:yaml.org,2002:str", str(text), style='"')
+
+    def represent_items(self, items: list[Any]) -> yaml.Node:
+        """A roster is one line, not one line for each unit."""
+        is_names = all(isinstance(item, str) for item in items)
+        return self.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=is_names)
+
+
+_Dumper.add_representer(_Text, _Dumper.represent_text)
+_Dumper.add_representer(list, _Dumper.represent_items)
+
+
+def _literal(text: str) -> _Text:
+    """Keeps OmegaConf from evaluating `${...}`. Only backslashes just before that are escapes."""
+    return _Text(re.sub(r"(?<!\\)(\\*+)\$\{", r"\1\1\\${", text))
+
+
+def _nested(settings: dict[str, Any]) -> dict[str, Any]:
+    tree: dict[str, Any] = {}
+    for key, value in settings.items():
+        *sections, name = key.split(".")
+        branch = tree
+        for section in sections:
+            branch = branch.setdefault(section, {})
+        branch[name] = _literal(value) if key in _TEXT_KEYS else value
+    return dict(sorted(tree.items(), key=lambda item: isinstance(item[1], dict)))
+
+
+def render(experiment: Experiment, *, primary: bool) -> str:
+    """An option of the `experiment` group or, if `primary`, a whole config for Hydra's `--config-name`."""
+    overrides = [{f"override /{group}": option} for group, option in experiment.groups.items()]
+    defaults = ["config", *overrides, "_self_"] if primary else overrides
+    parts = [
+        yaml.dump(part, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=116)
+        for part in ({"defaults": defaults}, _nested(experiment.settings))
+    ]
+    unused = [f"#   {fate.key}: {fate.reason}\n" for fate in experiment.fates if fate.reason]
+    if unused:
+        parts.append("".join(["# Keys of that file with no effect here:\n", *unused]))
+    return HEADER + "\n".join(parts)

@@ -1,0 +1,83 @@
+"""Looks on this machine for the game binary and the checkpoint that an HMP experiment names."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Any
+
+from hmp_pl.importers.sections import Section
+
+_BINARY_KEYS = ("UhmapServerExe", "UhmapRenderExe")
+
+
+def _is_file(path: Path) -> bool:
+    try:
+        return path.is_file()
+    except OSError:  # a name too long, or a folder closed to us
+        return False
+
+
+def _find_binary(name: str, marker: str) -> Path | None:
+    """As HMP does, try the build for this system, and accept only a path with the build's marker in it."""
+    linux, windows = ("/Linux", ".sh"), ("/Windows", ".exe")
+    (other_folder, other_suffix), (folder, suffix) = (linux, windows) if sys.platform == "win32" else (windows, linux)
+    name = name.replace(other_folder, folder)
+    if name.endswith(other_suffix):
+        name = name.removesuffix(other_suffix) + suffix
+    return Path(name).absolute() if marker in name and _is_file(Path(name)) else None
+
+
+def backend_settings(scenario: Section, notes: list[str]) -> dict[str, Any]:
+    """Unreal if the binary is here, and otherwise the native simulator, so that the experiment always starts."""
+    settings = scenario.unchanged("TimeDilation", "UnrealLevel", "UhmapVersion", "render")
+    renders = scenario["render"]
+    key = _BINARY_KEYS[renders]
+    build, marker = ("rendering", "NoEditor") if renders else ("server", "Server")
+    binary = _find_binary(scenario[key], marker)
+    absent = f"The Unreal binary {scenario[key]!r} is absent" if scenario[key] else f"No {key} is given"
+    if scenario[key] and marker not in scenario[key]:
+        absent = f"{key} {scenario[key]!r} is not an Unreal build: its path lacks '{marker}'"
+
+    if scenario["UElink2editor"]:
+        scenario.ignore(*_BINARY_KEYS, because="nothing is launched for an editor link")
+        address = f"{scenario['TcpAddr']}:{scenario['UhmapPort']}"
+        link = shlex.join(["env.backend=unreal", f"env.unreal.address={address}", "env.num_envs=1"])
+        notes.append(
+            ("" if binary else f"{absent}, but an editor link needs none. ")
+            + f"The experiment starts on the native simulator. Once the level is playing in the editor, add: {link}"
+        )
+        return {"env.backend": "native", **settings, "env.unreal.address": address}
+
+    scenario.ignore("UElink2editor", "TcpAddr", "UhmapPort", because="the editor link is off")
+    scenario.ignore(_BINARY_KEYS[not renders], because=f"render is {str(renders).lower()}")
+    if binary:
+        notes.append(f"Training launches {str(binary)!r}. For the native simulator, add: env.backend=native")
+        return {"env.backend": "unreal", **settings, "env.unreal.executable": str(binary)}
+    scenario.ignore(key, because="no such binary is on this machine")
+    notes.append(
+        f"{absent}, so the experiment uses the native simulator. "
+        f"For Unreal's {build} build, add: env.backend=unreal env.unreal.executable=PATH"
+    )
+    return {"env.backend": "native", **settings}
+
+
+def find_weights(source: Path, core: Section, learner: Section, notes: list[str]) -> Path | None:
+    """The network that the experiment loads, if it is here."""
+    if not learner["load_checkpoint"]:
+        learner.ignore("load_checkpoint", "load_specific_checkpoint", because="no checkpoint is to be loaded")
+        core.ignore("logdir", because="each run gets a new folder under outputs/, or run_dir")
+        return None
+    name = learner["load_specific_checkpoint"] or "model.pt"
+    named = Path(core["logdir"] or f"ZHECKPOINT/{core['note']}") / name
+    # HMP's paths start at its own root, which is likely to be here or above the file.
+    roots = [Path.cwd(), *source.absolute().parents]
+    for candidate in (*(root / named for root in roots), source.absolute().parent / name):
+        if _is_file(candidate):
+            return candidate
+    learner.ignore("load_checkpoint", "load_specific_checkpoint", because="the checkpoint is absent")
+    core.ignore("logdir", because="the checkpoint is absent")
+    notes.append(
+        f"The checkpoint {str(named)!r} is absent, so training starts from new weights. Once you have it, run: "
+        f"hmp-pl import MODEL.pt --experiment {shlex.quote(str(source))} -o OUT"
+    )
+    return None

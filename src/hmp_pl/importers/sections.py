@@ -1,0 +1,123 @@
+"""The sections of an HMP experiment file, read by HMP's rules, with an account of every key in them."""
+
+import contextlib
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from hmp_pl.errors import UserError, unknown_name
+from hmp_pl.importers.options import SECTIONS
+
+_KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text", list: "a list"}
+
+
+@dataclass(frozen=True)
+class Fate:
+    """What became of one key of the file. It has either a target or a reason."""
+
+    section: str
+    key: str
+    target: str
+    reason: str
+
+
+def split_prefix(name: str) -> tuple[str, str]:
+    """HMP runs an algorithm twice by copying it under a `TEMP...` prefix. Returns that, and the name less `.py`."""
+    end = max(name.find("ALGORITHM."), 0) if name.startswith("TEMP.") else 0
+    return name[:end], name[end:].replace(".py->", "->")
+
+
+def convert(key: str, value: Any, kind: type) -> Any:
+    is_scalar = isinstance(value, str | int | float) and not isinstance(value, bool)
+    if kind is bool and str(value).strip().lower() in ("true", "false"):
+        return str(value).strip().lower() == "true"
+    if kind is list and isinstance(value, list):
+        return value
+    if kind is str and is_scalar:
+        return str(value)
+    if kind in (int, float) and is_scalar:
+        with contextlib.suppress(ValueError, OverflowError):
+            if math.isfinite(number := float(value)) and (kind is float or number.is_integer()):
+                # A long seed would lose digits as a float.
+                return int(value) if kind is int and str(value).strip().isdecimal() else kind(number)
+    raise UserError(f"{key}={value!r:.60}: should be {_KINDS[kind]}")
+
+
+class Section:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._options = SECTIONS[split_prefix(name)[1]]
+        self._given: dict[str, Any] = {}
+        self._reasons: dict[str, str] = {}
+
+    def read(self, values: dict[str, Any]) -> None:
+        for key, value in values.items():
+            if key not in self._options:
+                raise UserError(f"{self.name} has an {unknown_name('key', key[:100], self._options)}")
+            converted = None if value is None else convert(key, value, type(self._options[key].default))
+            if self._given.setdefault(key, converted) != converted:
+                raise UserError(f"{self.name} gives {key} twice, with different values; remove one")
+
+    def __contains__(self, key: str) -> bool:
+        return self._given.get(key) is not None
+
+    def __getitem__(self, key: str) -> Any:
+        return self._given[key] if key in self else self._options[key].default
+
+    def positive(self, key: str) -> Any:
+        if self[key] <= 0:
+            raise UserError(f"{key}={self[key]}: should be greater than 0")
+        return self[key]
+
+    def unchanged(self, *keys: str) -> dict[str, Any]:
+        """Our settings for keys whose values carry over as they are."""
+        return {self._options[key].target: self[key] for key in keys}
+
+    def ignore(self, *keys: str, because: str) -> None:
+        """Record that keys which usually have an effect have none in this file."""
+        self._reasons |= dict.fromkeys(keys, because)
+
+    def fates(self, unused: bool) -> Iterator[Fate]:
+        for key, value in self._given.items():
+            option = self._options[key]
+            reason = option.reason or self._reasons.get(key, "")
+            if value is None:
+                reason = "it is null"
+            elif unused and not reason:
+                reason = "no team or task of this file uses its section"
+            yield Fate(self.name, key, "" if reason else option.target, reason)
+
+
+class Document:
+    """A section is checked when it is first asked for, so that a missing feature is reported before its keys are."""
+
+    def __init__(self, content: Any) -> None:
+        if not isinstance(content, dict) or not all(isinstance(values, dict) for values in content.values()):
+            raise UserError('an HMP experiment maps sections such as "config.py->GlobalConfig" to objects of settings')
+        self._content: dict[str, list[dict[str, Any]]] = {}
+        for name, values in content.items():
+            self._content.setdefault("".join(split_prefix(name.strip())), []).append(values)
+        self._used: dict[str, Section] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._content
+
+    def __getitem__(self, name: str) -> Section:
+        """A section that the file leaves out holds HMP's defaults."""
+        if name not in self._used:
+            self._used[name] = self._read(name)
+        return self._used[name]
+
+    def _read(self, name: str) -> Section:
+        if split_prefix(name)[1] not in SECTIONS:
+            raise UserError(unknown_name("section", name[:200], SECTIONS))
+        section = Section(name)
+        for values in self._content.get(name, ()):
+            section.read(values)
+        return section
+
+    def fates(self) -> list[Fate]:
+        """Of every key in the file. This also checks the sections that nobody asked for."""
+        sections = [self._used.get(name) or self._read(name) for name in self._content]
+        return [fate for section in sections for fate in section.fates(unused=section.name not in self._used)]
