@@ -23,7 +23,7 @@ def extension(source: Path) -> Extension:
 setup(
     packages=[*find_packages("src"), "hmp_pl.conf"],
     package_dir={"": "src", "hmp_pl.conf": "conf"},
-    package_data={"hmp_pl.conf": ["**/*.yaml"], "": ["py.typed", "*.pyi"]},
+    package_data={"hmp_pl.conf": ["**/*.yaml"], "": ["py.typed", "*.pyi", "viewer/*"]},
     include_package_data=False,
     ext_modules=cythonize(
         [extension(source) for source in sorted(Path("src").rglob("*.pyx"))],

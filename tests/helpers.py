@@ -27,6 +27,7 @@ TINY = {
     "rollout.steps": 16,
     "algo.minibatches": 2,
     "algo.resonance.start_env_steps": 0,
+    "algo.resonance.cycle_env_steps": 128,
     "horizon_env_steps": 1280,
     "evaluation.every_env_steps": 128,
     "evaluation.episodes": 8,

@@ -1,4 +1,4 @@
-learning_rate: 3.0e-3
+learning_rate: 5.0e-3
 final_learning_rate_share: 0.03 # of the above, at the horizon and beyond
 entropy: 0.005
 final_entropy_share: 0.1

@@ -5,3 +5,5 @@ entity: null
 group: null
 name: null # by default task, algorithm and seed
 tags: []
+replay_every_env_steps: ${share_of:${horizon_env_steps},0.2} # null logs no replays
+matrix_episodes: 64 # for each cell of the policy matrix that is logged at the end; 0 skips it

@@ -100,6 +100,8 @@ class LoggerSettings(Settings):
     entity: str | None
     group: str | None
     name: str | None
+    replay_every_env_steps: Count | None = None
+    matrix_episodes: Annotated[CountOrZero, Field(le=MAX_EPISODES)] = 0
     tags: tuple[Annotated[str, Field(min_length=1, max_length=64)], ...]
 
 

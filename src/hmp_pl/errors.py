@@ -13,7 +13,7 @@ class RunFailure(RuntimeError):
 
 
 class EnvFailure(RunFailure):
-    """The worlds cannot be kept running. The learner's own state is sound, and worth saving."""
+    """The worlds cannot be kept running."""
 
 
 def unknown_name(what: str, name: str, known: Iterable[str]) -> str:

@@ -1,5 +1,7 @@
 """The base of every settings class, and the wording of their errors."""
 
+import functools
+import operator
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
@@ -38,6 +40,18 @@ class Settings(BaseModel):
                     raise PydanticCustomError("unknown_key", "", {"key": key, "known": list(cls.model_fields)})
         return values
 
+    def by_key(self) -> dict[str, Any]:
+        """Every value under its dotted key."""
+        return flatten(self.model_dump(mode="json"))
+
+    def with_values(self, changes: Mapping[str, Any]) -> Self:
+        """A checked copy with other values at some dotted keys."""
+        values = self.model_dump(mode="json")
+        for key, value in changes.items():
+            *sections, name = key.split(".")
+            functools.reduce(operator.getitem, sections, values)[name] = value
+        return self.parse(values)
+
     @classmethod
     def parse(cls, values: Any) -> Self:
         """Check plain data, raising a `UserError` that names each bad key."""
@@ -45,6 +59,13 @@ class Settings(BaseModel):
             return cls.model_validate(values)
         except ValidationError as error:
             raise UserError("\n".join(_describe(problem, values) for problem in error.errors()[:5])) from None
+
+
+def flatten(values: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return flat
 
 
 def _key_path(location: tuple[int | str, ...], values: Any) -> list[str]:

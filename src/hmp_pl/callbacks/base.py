@@ -6,7 +6,10 @@ from dataclasses import dataclass, field
 from pytorch_lightning import Callback, LightningModule, Trainer
 
 from hmp_pl.config import Config
+from hmp_pl.datamodules.match import NetworkPlayer, Plan
 from hmp_pl.datamodules.rollouts import RolloutDataModule
+from hmp_pl.envs.protocol import Env
+from hmp_pl.league.lineups import FRONTIER, OPPONENT, LeagueCasting
 from hmp_pl.modules.ppo import PPOModule
 
 
@@ -31,10 +34,26 @@ class Job:
     data: RolloutDataModule
     clock: Stopwatch = field(default_factory=Stopwatch)
     row: dict[str, float] = field(default_factory=dict)  # the metrics of the update under way
+    save_requested: bool = False
+    # Where evaluation plays; None borrows the training worlds.
+    spare_env: Env | None = None
+
+    def reconfigure(self, config: Config) -> None:
+        self.config = self.data.config = config
+        self.module.settings = config.algo
+
+    def evaluation_env(self) -> Env:
+        return self.spare_env or self.data.lend_env()
+
+    def frontier_plan(self, *, greedy: bool) -> Plan:
+        """The policy being trained, with no league teammates, against the opponent."""
+        actor, opponent = self.module.policy.actor, self.data.plan.players[OPPONENT]
+        casting = LeagueCasting((), self.config.league, [team.num_types for team in self.data.env.spec.teams])
+        return Plan({FRONTIER: NetworkPlayer(actor, greedy), OPPONENT: opponent}, casting, device=self.module.device)
 
     @property
     def headline(self) -> str:
-        return self.data.match.env.spec.headline
+        return self.data.env.spec.headline
 
     @property
     def new_score(self) -> float | None:

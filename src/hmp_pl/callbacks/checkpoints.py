@@ -47,9 +47,12 @@ class Checkpoints(UpdateCallback, Checkpoint):
         if job.new_score is not None and (self.best_score is None or job.new_score >= self.best_score):
             self.best_score, self.best_update = job.new_score, job.data.progress.update
             names.append(BEST)
-        if settings.keep_every_env_steps and job.just_passed(settings.keep_every_env_steps):
+        if job.save_requested or (settings.keep_every_env_steps and job.just_passed(settings.keep_every_env_steps)):
             names.append(f"update-{job.data.progress.update:06d}.ckpt")
-        if not (names or trainer.should_stop or time.monotonic() - self._saved_at >= settings.every_seconds):
+        job.save_requested = False
+        overdue = time.monotonic() - self._saved_at >= settings.every_seconds
+        # External worlds can fail at any moment, and their updates are dear.
+        if not (names or overdue or trainer.should_stop or job.data.env.spec.external_worlds):
             return
         if not all(weights.isfinite().all() for weights in job.module.parameters()):
             raise RunFailure("the weights are not finite; try a lower algo.learning_rate")

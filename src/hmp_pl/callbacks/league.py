@@ -18,7 +18,7 @@ class TeammateLeague(UpdateCallback):
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         self.league = League(job.config.league)
-        self._actors: dict[int, nn.Module] = {}
+        self.actors: dict[int, nn.Module] = {}
 
     @property
     def state_key(self) -> str:
@@ -27,18 +27,18 @@ class TeammateLeague(UpdateCallback):
     def before_update(self) -> None:
         data, device = self.job.data, self.job.module.device
         players = {policy: data.plan.players[policy] for policy in (FRONTIER, OPPONENT)}
-        players |= {member: NetworkPlayer(actor.to(device), greedy=True) for member, actor in self._actors.items()}
-        num_types = [team.num_types for team in data.match.env.spec.teams]
-        casting = LeagueCasting(tuple(self.league.members), self.league.settings, num_types)
+        players |= {member: NetworkPlayer(actor.to(device), greedy=True) for member, actor in self.actors.items()}
+        num_types = [team.num_types for team in data.env.spec.teams]
+        casting = LeagueCasting(tuple(self.league.members), self.job.config.league, num_types)
         data.plan = replace(data.plan, players=players, casting=casting, device=device)
 
     def after_update(self) -> None:
         job = self.job
         if job.new_score is not None and (member := self.league.register(job.new_score, job.data.progress.env_steps)):
-            self._actors[member.id] = self._snapshot()
+            self.actors[member.id] = self._snapshot()
         # An evicted member stays until its episodes end.
-        needed = {member.id for member in self.league.members} | job.data.match.policies_in_play()
-        self._actors = {member: actor for member, actor in self._actors.items() if member in needed}
+        needed = {member.id for member in self.league.members} | job.data.policies_in_play()
+        self.actors = {member: actor for member, actor in self.actors.items() if member in needed}
 
         segment = job.data.latest.segment
         controllers = segment.policy_id[segment.observation.alive[:-1]]
@@ -51,11 +51,11 @@ class TeammateLeague(UpdateCallback):
         return actor
 
     def state_dict(self) -> dict[str, Any]:
-        actors = {member: actor.state_dict() for member, actor in self._actors.items()}
+        actors = {member: actor.state_dict() for member, actor in self.actors.items()}
         return {**self.league.state_dict(), "actors": actors}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.league.load_state_dict(state_dict)
-        self._actors = {member: self._snapshot() for member in state_dict["actors"]}
-        for member, actor in self._actors.items():
+        self.actors = {member: self._snapshot() for member in state_dict["actors"]}
+        for member, actor in self.actors.items():
             actor.load_state_dict(state_dict["actors"][member])

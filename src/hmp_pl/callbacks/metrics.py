@@ -1,13 +1,33 @@
 """Writes each update's row to metrics.jsonl and to the logger."""
 
+import math
 import time
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from hmp_pl.callbacks.base import Job, UpdateCallback
+from hmp_pl.datamodules.collector import Episode
+from hmp_pl.league.lineups import FRONTIER
 from hmp_pl.runs.metrics import append_row
+
+
+def _returns_by_lineup(episodes: Sequence[Episode], type_names: Sequence[str]) -> dict[str, float]:
+    """Line-ups are named for the types that frozen members played."""
+    groups = defaultdict(list)
+    for episode in episodes:
+        frozen = tuple(index for index, policy in enumerate(episode.policy_of_type) if policy != FRONTIER)
+        groups[frozen].append(episode)
+    row = {}
+    for frozen, played in groups.items():
+        name = "frozen_" + "+".join(type_names[index] for index in frozen) if frozen else "frontier"
+        row[f"lineup/{name}_return"] = fmean(episode.total_reward for episode in played)
+        if frozen:
+            row[f"lineup/{name}_skill"] = fmean(episode.skill_of_type[index] for episode in played for index in frozen)
+    return row
 
 
 class Metrics(UpdateCallback):
@@ -32,7 +52,8 @@ class Metrics(UpdateCallback):
         episodes = rollout.segment.episodes
         means = {job.headline: "score", "return": "total_reward", "episode_length": "length"}
         for name, attribute in means.items():
-            job.row[f"train/{name}"] = fmean(getattr(one, attribute) for one in episodes) if episodes else float("nan")
+            job.row[f"train/{name}"] = fmean(getattr(one, attribute) for one in episodes) if episodes else math.nan
+        job.row |= _returns_by_lineup(episodes, job.module.spec.type_names)
         job.row |= {
             "train/explained_variance": rollout.explained_variance,
             "time/collect_s": rollout.collect_seconds,
@@ -42,7 +63,7 @@ class Metrics(UpdateCallback):
         row = {**asdict(job.data.progress), "wall_s": job.clock.seconds, **dict(sorted(job.row.items()))}
         append_row(self._path, row)
         for logger in job.module.trainer.loggers:
-            logger.log_metrics({key: value for key, value in row.items() if value == value})
+            logger.log_metrics({key: value for key, value in row.items() if math.isfinite(value)})
 
     def state_dict(self) -> dict[str, Any]:
         return {"wall_s": self.job.clock.seconds}

@@ -10,12 +10,16 @@ from hmp_pl.runs.players import Contestant, find_contestant
 PLAYER_HELP = "A PLAYER is a run folder (its best.ckpt), a checkpoint, a league member as RUN@ID, or a script's name."
 
 
-def add_contest_flags(parser: argparse.ArgumentParser) -> None:
+def add_opponent_and_task_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--opponent", metavar="PLAYER", help="default: the one it was trained against")
     parser.add_argument("--env", metavar="NAME", help="default: the task it was trained on")
-    parser.add_argument("--side", type=int, choices=(0, 1), default=0, help="the team it plays; default: 0")
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="default: 0")
     parser.add_argument("--sample", action="store_true", help="sample actions instead of taking the likeliest")
+
+
+def add_contest_flags(parser: argparse.ArgumentParser) -> None:
+    add_opponent_and_task_flags(parser)
+    parser.add_argument("--side", type=int, choices=(0, 1), default=0, help="the team it plays; default: 0")
 
 
 def make_contest(

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import resources
-from typing import Any
 
 import yaml
 from hydra import compose, initialize_config_module
+from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
@@ -40,15 +40,10 @@ def group_options(group: str) -> dict[str, str]:
     return options
 
 
-def flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in values.items():
-        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
-    return flat
-
-
 def _explain(error: Exception) -> str:
     text = str(error).strip()
+    if isinstance(error, MissingConfigException) and "optuna" in str(error.missing_cfg_file).partition("hydra/")[2]:
+        return "this sweep needs the optuna extra; in the hmp_pl checkout, run pip install '.[optuna]'"
     if isinstance(error, MissingConfigException) and error.options and error.missing_cfg_file:
         group, _, name = error.missing_cfg_file.rpartition("/")
         return unknown_name(group, name, [option for option in error.options if not option.startswith("_")])
@@ -61,7 +56,7 @@ def _explain(error: Exception) -> str:
 
 
 def _explain_unknown_key(key: str) -> str:
-    known = {*flatten(load_config([]).model_dump()), "experiment"}
+    known = {*load_config().by_key(), "experiment", "sweep"}
     if key in known and key.startswith("env.assumptions."):
         return f"'{key}' is not in the YAML files; write +{key}=..."
     section = key.rpartition(".")[0]
@@ -83,5 +78,10 @@ def checked(composed: DictConfig) -> Config:
 
 def load_config(overrides: Sequence[str] = ()) -> Config:
     """The config that `hmp-pl train` would use for these overrides."""
-    with hydra_errors(), initialize_config_module(CONFIG_MODULE, version_base=HYDRA_VERSION):
-        return checked(compose("config", list(overrides)))
+    # Hydra allows one instance at a time, and the caller may be inside another.
+    outer, GlobalHydra.instance().hydra = GlobalHydra.instance().hydra, None
+    try:
+        with hydra_errors(), initialize_config_module(CONFIG_MODULE, version_base=HYDRA_VERSION):
+            return checked(compose("config", list(overrides)))
+    finally:
+        GlobalHydra.instance().hydra = outer

@@ -1,48 +1,43 @@
 """The config of a resumed run: the saved one, with the few changes that leave the experiment the same."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
-from hmp_pl.commands.composition import flatten
+from hmp_pl.commands.composition import load_config
 from hmp_pl.config import Config
 from hmp_pl.errors import UserError
 
-_MAY_CHANGE = ("max_updates", "max_env_steps", "max_minutes", "threads", "trainer", "logger", "checkpoint")
-_SAYS_WHERE = ("resume", "run_dir", "hydra")
+_MAY_CHANGE = (
+    "max_updates",
+    "max_env_steps",
+    "max_minutes",
+    "threads",
+    "trainer",
+    "logger",
+    "checkpoint",
+    "env.unreal.executable",
+    "env.unreal.address",
+)
 
 
-def _within(key: str, section: str) -> bool:
-    return key == section or key.startswith(f"{section}.")
+def _within(key: str, sections: Iterable[str]) -> bool:
+    return any(key == section or key.startswith(f"{section}.") for section in sections)
 
 
 def resumed_config(saved: Config, composed: Config, overrides: Sequence[str]) -> Config:
     """Overrides that repeat what the run already has are accepted, so the first command can be given again."""
-    typed = [override.partition("=")[0].lstrip("+~").replace("/", ".") for override in overrides]
-    values = saved.model_dump(mode="json")
-    old, new = flatten(values), flatten(composed.model_dump(mode="json"))
-    for key, value in new.items():
-        if old.get(key) == value or any(_within(key, section) for section in _SAYS_WHERE):
-            continue
-        if any(_within(key, section) for section in _MAY_CHANGE):
-            if any(_within(key, section) for section in typed):
-                _assign(values, key, value)
-        elif _was_asked_for(key, typed):
+    typed = {override.partition("=")[0].lstrip("+~") for override in overrides}
+    # Choosing a group's default option changes no value, so the key that tells its options apart stands for it.
+    typed |= {f"{group}.{key}" for group in typed for key in ("name", "capacity", "mode")}
+    old, defaults = saved.by_key(), load_config().by_key()
+    changes = {
+        key: value
+        for key, value in composed.by_key().items()
+        if key not in ("resume", "run_dir") and (key in typed or value != defaults.get(key)) and value != old.get(key)
+    }
+    for key in sorted(changes, key=lambda key: key not in typed):
+        if not _within(key, _MAY_CHANGE):
             raise UserError(
-                f"the run has {key}={old.get(key)}, and a resume cannot change that to {value}; only "
-                f"{', '.join(_MAY_CHANGE)} may change. Use init_from= to start a new run from its weights"
+                f"the run has {key}={old.get(key)}, and a resume cannot change that to {changes[key]}. It may change "
+                f"{', '.join(_MAY_CHANGE)}; for anything else, start a new run with init_from="
             )
-    return Config.parse(values)
-
-
-def _was_asked_for(key: str, typed: Sequence[str]) -> bool:
-    """Naming a group asks only for its name, since the run may have had overrides within it as well."""
-    if "experiment" in typed:
-        return not key.endswith("_env_steps") and key in ("model.name", "league.keep_best")
-    return key in typed or key.removesuffix(".name") in typed or (key == "league.capacity" and "league" in typed)
-
-
-def _assign(values: dict[str, Any], key: str, value: Any) -> None:
-    *sections, name = key.split(".")
-    for section in sections:
-        values = values[section]
-    values[name] = value
+    return saved.with_values({key: value for key, value in changes.items() if _within(key, typed)})

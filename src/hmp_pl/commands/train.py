@@ -68,8 +68,11 @@ def _train(config: Config) -> "Summary":
     from hmp_pl.training.job import run_job
 
     if config.resume is None:
-        return run_job(config, _new_folder(config))
+        optimising = "BasicSweeper" not in HydraConfig.get().sweeper._target_
+        return run_job(config, _new_folder(config), needs_score=optimising)
     checkpoint = read_checkpoint(find_checkpoint(config.resume, LAST))
+    if "optimizer_states" not in checkpoint.content:
+        raise UserError(f"'{checkpoint.path}' holds only weights and cannot be resumed; start from it with init_from=")
     folder = RunFolder.around(checkpoint.path)
     if config.run_dir and Path(config.run_dir).expanduser().resolve() != folder.path.resolve():
         raise UserError(f"a resumed run continues in '{folder.path}'; leave run_dir out, or move the folder first")

@@ -6,7 +6,7 @@ import numpy as np
 
 from hmp_pl.datamodules.match import Match, Plan
 from hmp_pl.envs.observation import Observation
-from hmp_pl.envs.protocol import Array
+from hmp_pl.envs.protocol import Array, Env
 
 LEARNING_TEAM = 0
 
@@ -19,7 +19,7 @@ class Episode:
     total_reward: float
     length: int
     policy_of_type: tuple[int, ...]
-    resonant: bool
+    skill_of_type: tuple[float, ...]
 
 
 @dataclass(frozen=True)
@@ -40,12 +40,11 @@ class Segment:
 
 
 class Collector:
-    def __init__(self, match: Match, num_steps: int) -> None:
-        self.match = match
-        self._spec = spec = match.env.spec.teams[LEARNING_TEAM]
-        shape = (num_steps, match.env.num_envs, spec.num_agents)
+    def __init__(self, env: Env, num_steps: int) -> None:
+        self._spec = spec = env.spec.teams[LEARNING_TEAM]
+        shape = (num_steps, env.num_envs, spec.num_agents)
         self._segment = Segment(
-            observation=match.env.observe(LEARNING_TEAM).map(lambda a: np.zeros((num_steps + 1, *a.shape), a.dtype)),
+            observation=env.observe(LEARNING_TEAM).map(lambda a: np.zeros((num_steps + 1, *a.shape), a.dtype)),
             skill=np.zeros((num_steps + 1, shape[1], spec.num_types), np.float32),
             policy_id=np.zeros(shape, np.int32),
             resonant=np.zeros(shape[:2], np.bool_),
@@ -58,15 +57,15 @@ class Collector:
             episodes=[],
         )
 
-    def collect(self, plan: Plan) -> Segment:
+    def collect(self, match: Match, plan: Plan) -> Segment:
         """Play on from where the last segment stopped. The next call overwrites the result."""
-        segment, match = self._segment, self.match
+        segment = self._segment
         segment.final_observations.clear()
         segment.episodes.clear()
         for step in range(len(segment.reward)):
             decisions = match.decide(plan)
             decision = decisions[LEARNING_TEAM]
-            self._store_view(step, decision.observation)
+            self._store_view(match, step, decision.observation)
             policy_of_type = match.lineups[LEARNING_TEAM].policy_of_type.copy()
             segment.policy_id[step] = policy_of_type[:, self._spec.agent_types]
             segment.resonant[step] = match.resonant
@@ -85,13 +84,13 @@ class Collector:
                     ended.returns[:, LEARNING_TEAM].tolist(),
                     ended.length.tolist(),
                     map(tuple, policy_of_type[ended.worlds].tolist()),
-                    segment.resonant[step, ended.worlds].tolist(),
+                    map(tuple, segment.skill[step, ended.worlds].tolist()),
                 )
             )
-        self._store_view(len(segment.reward), None)
+        self._store_view(match, len(segment.reward), None)
         return segment
 
-    def _store_view(self, step: int, observation: Observation[Array] | None) -> None:
-        for name, block in vars(observation or self.match.env.observe(LEARNING_TEAM)).items():
+    def _store_view(self, match: Match, step: int, observation: Observation[Array] | None) -> None:
+        for name, block in vars(observation or match.env.observe(LEARNING_TEAM)).items():
             getattr(self._segment.observation, name)[step] = block
-        self._segment.skill[step] = self.match.lineups[LEARNING_TEAM].skill
+        self._segment.skill[step] = match.lineups[LEARNING_TEAM].skill

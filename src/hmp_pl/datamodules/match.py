@@ -53,29 +53,31 @@ def make_context(skill: Array, agent_types: Sequence[int], device: torch.device)
 
 class Match:
     def __init__(self, env: Env, seed: int, plan: Plan, first_world: int = 0) -> None:
+        """Begins a new episode in every world."""
         self.env = env
-        env.reset(seed, first_world)
-        worlds = first_world + np.arange(env.num_envs)
-        self._casting_keys, self._resonance_keys, self._action_keys = (
-            streams.fold(streams.derive_seed(seed, purpose), worlds) for purpose in ("casting", "resonance", "actions")
-        )
-        self._steps = 0
-        self._episodes = np.zeros(env.num_envs, np.int64)
         self.resonant = np.zeros(env.num_envs, np.bool_)
         self.lineups = [Lineup.fixed(env.num_envs, team.num_types, 0) for team in env.spec.teams]
-        self._cast(np.arange(env.num_envs), plan)
+        env.reset(seed, first_world)
+        worlds = np.arange(self.env.num_envs)
+        self._casting_keys, self._resonance_keys, self._action_keys = (
+            streams.fold(streams.derive_seed(seed, purpose), first_world + worlds)
+            for purpose in ("casting", "resonance", "actions")
+        )
+        self._steps = 0
+        self._episodes = np.zeros(len(worlds), np.int64)
+        self._cast(worlds, plan)
 
     def decide(self, plan: Plan, wanted: Array | None = None) -> list[Decision]:
         """Each team's next actions. Networks skip the worlds that `wanted` [env] leaves out."""
         return [self._decide_team(team, plan, wanted) for team in range(len(self.lineups))]
 
     def step(self, decisions: Sequence[Decision], plan: Plan) -> StepResult:
-        """Carry the decisions out, and draw new line-ups for the worlds that finish."""
+        """Carry the decisions out, and draw new line-ups for the worlds that restart."""
         result = self.env.step([decision.actions for decision in decisions])
         self._steps += 1
-        if len(ended := result.ended.worlds):
-            self._episodes[ended] += 1
-            self._cast(ended, plan)
+        if len(restarted := np.concatenate([result.ended.worlds, result.cut])):
+            self._episodes[restarted] += 1
+            self._cast(restarted, plan)
         return result
 
     def _cast(self, worlds: Array, plan: Plan) -> None:

@@ -56,20 +56,32 @@ class RolloutDataModule(LightningDataModule):
 
     def __init__(self, config: Config, env: Env, learner: Learner, plan: Plan, warmup_updates: int = 0) -> None:
         super().__init__()
-        self.config, self.plan, self.progress = config, plan, Progress()
-        self.match = Match(env, streams.derive_seed(config.seed, "training"), plan)
-        self._collector = Collector(self.match, config.rollout.steps)
+        self.config, self.env, self.plan, self.progress = config, env, plan, Progress()
+        self._match: Match | None = None  # made at the first collect, since that may start servers
+        self._collector = Collector(env, config.rollout.steps)
         self._learner, self._warmup_updates = learner, warmup_updates
 
     def train_dataloader(self) -> "Minibatches":
         return Minibatches(self)
 
+    def lend_env(self) -> Env:
+        """Give up the episodes under way. Their returns were bootstrapped where the last segment ended."""
+        self._match = None
+        return self.env
+
+    def policies_in_play(self) -> set[int]:
+        return self._match.policies_in_play() if self._match else set()
+
+    def _new_match(self, update: int) -> Match:
+        return Match(self.env, streams.derive_seed(self.config.seed, "training", update), self.plan)
+
     def next_update(self) -> Iterator[Batch]:
         algo, progress = self.config.algo, self.progress
+        self._match = self._match or self._new_match(progress.update)
         started = time.perf_counter()
-        segment = self._collector.collect(self.plan)
+        segment = self._collector.collect(self._match, self.plan)
         collect_seconds = time.perf_counter() - started
-        batch, explained_variance = make_batch(segment, self._learner, self.match.env.spec, algo)
+        batch, explained_variance = make_batch(segment, self._learner, self.env.spec, algo)
         self.latest = Rollout(segment, batch, explained_variance, collect_seconds)
         progress.update += 1
         progress.env_steps += len(batch)
@@ -87,13 +99,17 @@ class RolloutDataModule(LightningDataModule):
                 return
 
     def state_dict(self) -> dict[str, Any]:
-        # Tensors load with `weights_only=True`; numpy arrays do not.
-        match = _convert_leaves(self.match.state_dict(), np.ndarray, _as_tensor)
-        return {"progress": asdict(self.progress), "match": match}
+        state: dict[str, Any] = {"progress": asdict(self.progress)}
+        if self._match and not self.env.spec.external_worlds:
+            # Tensors load with `weights_only=True`; numpy arrays do not.
+            state["match"] = _convert_leaves(self._match.state_dict(), np.ndarray, _as_tensor)
+        return state
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         vars(self.progress).update(state_dict["progress"])
-        self.match.load_state_dict(_convert_leaves(state_dict["match"], torch.Tensor, torch.Tensor.numpy))
+        if not self.env.spec.external_worlds:
+            self._match = self._new_match(update=0)
+            self._match.load_state_dict(_convert_leaves(state_dict["match"], torch.Tensor, torch.Tensor.numpy))
 
 
 class Minibatches(IterableDataset[Batch]):

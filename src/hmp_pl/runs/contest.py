@@ -27,7 +27,10 @@ def open_for_episodes(task: BattleSettings, episodes: int, threads: int = 1) -> 
     """The task, with a number of worlds that suits playing so many episodes."""
     if not 1 <= episodes <= MAX_EPISODES:
         raise UserError(f"the number of episodes should be between 1 and {MAX_EPISODES:,}, got {episodes}")
-    return BattleEnv(task.model_copy(update={"num_envs": min(episodes, _MAX_ENVS, task.max_envs)}), threads=threads)
+    most = min(_MAX_ENVS, task.max_envs) if task.backend == "native" else task.num_envs
+    if task.backend == "native" or not task.unreal.address:
+        task = task.model_copy(update={"num_envs": min(episodes, most)})
+    return BattleEnv(task, threads=threads)
 
 
 @dataclass(frozen=True)

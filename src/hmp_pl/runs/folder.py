@@ -52,6 +52,14 @@ class RunFolder:
     def config(self) -> Path:
         return self.path / "config.yaml"
 
+    @property
+    def tuning(self) -> Path:
+        return self.path / "tune.yaml"
+
+    @property
+    def tuning_log(self) -> Path:
+        return self.path / "tuning.jsonl"
+
     def require_unused(self) -> None:
         if self.path.exists() and not self.path.is_dir():
             raise UserError(f"run_dir '{self.path}' is a file; choose a new folder")
@@ -72,9 +80,12 @@ class RunFolder:
         finally:
             lock.release()
 
+    def write_config(self, config: Config) -> None:
+        write_atomically(self.config, yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False).encode())
+
     def record_launch(self, config: Config, run_id: str) -> None:
         """Write the config, and add this launch to `provenance/`."""
-        write_atomically(self.config, yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False).encode())
+        self.write_config(config)
         identity = {"format_version": FORMAT_VERSION, "run_id": run_id}
         write_atomically(self.path / "run.json", json.dumps(identity).encode())
         launches = self.path / "provenance"
@@ -89,10 +100,11 @@ class RunFolder:
         """Copy aside what resuming from an earlier checkpoint is about to overwrite."""
         kept = self.path / "superseded" / unique_name()
         shutil.copytree(self.checkpoints, kept / "checkpoints")
-        for file in (self.metrics, self.config):
+        for file in (self.metrics, self.config, self.tuning_log):
             if file.exists():
                 shutil.copy2(file, kept)
         return kept
 
     def rewind(self, update: int) -> None:
-        metrics.rewind(self.metrics, update)
+        for log in (self.metrics, self.tuning_log):
+            metrics.rewind(log, update)

@@ -1,4 +1,4 @@
-"""metrics.jsonl: one JSON object per update."""
+"""metrics.jsonl and other logs that hold one JSON object per update."""
 
 import json
 import math
@@ -10,9 +10,10 @@ from typing import Any
 from hmp_pl.files import write_atomically
 
 
-def append_row(path: Path, row: Mapping[str, float]) -> None:
-    """Synced, so that a checkpoint written afterwards is never ahead of the file."""
-    line = json.dumps({key: value if math.isfinite(value) else None for key, value in row.items()})
+def append_row(path: Path, row: Mapping[str, Any]) -> None:
+    """Synced, so that a checkpoint written afterwards is never ahead of the file. NaN is written as null."""
+    not_finite = {key: None for key, value in row.items() if isinstance(value, float) and not math.isfinite(value)}
+    line = json.dumps({**row, **not_finite})
     try:
         with path.open("a", encoding="utf-8") as file:
             file.write(line + "\n")

@@ -1,7 +1,6 @@
 """Builds a job from a config and fits it."""
 
 import logging
-import secrets
 import sys
 import warnings
 from contextlib import ExitStack, closing
@@ -9,24 +8,26 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from pytorch_lightning import Callback, Trainer
 from lightning_fabric.plugins.environments.lightning import LightningEnvironment
+from pytorch_lightning import Callback, Trainer
 
 from hmp_pl.callbacks.base import Job
 from hmp_pl.callbacks.checkpoints import Checkpoints, SafeCheckpointIO
-from hmp_pl.callbacks.evaluation import Evaluation
+from hmp_pl.callbacks.dashboard import Dashboard
+from hmp_pl.callbacks.evaluation import Evaluation, play_frontier
 from hmp_pl.callbacks.league import TeammateLeague
 from hmp_pl.callbacks.metrics import FreshRow, Metrics
 from hmp_pl.callbacks.normalisation import Normalisation
 from hmp_pl.callbacks.progress import ProgressDisplay
 from hmp_pl.callbacks.schedules import Annealing, ResonanceSchedule
 from hmp_pl.callbacks.stopping import Stopping, spent_budget
+from hmp_pl.callbacks.tuning import LiveTuning
 from hmp_pl.config import Config
 from hmp_pl.datamodules.collector import LEARNING_TEAM
 from hmp_pl.datamodules.match import NetworkPlayer, Plan, ScriptPlayer
 from hmp_pl.datamodules.rollouts import RolloutDataModule
 from hmp_pl.envs.protocol import Env
-from hmp_pl.envs.uhmap.env import BattleEnv
+from hmp_pl.envs.uhmap.env import BattleEnv, check_backend
 from hmp_pl.errors import RunFailure, UserError
 from hmp_pl.league.lineups import FRONTIER, OPPONENT, LeagueCasting
 from hmp_pl.machine import available_cores
@@ -36,7 +37,7 @@ from hmp_pl.runs.checkpoint import BEST, LAST, Checkpoint, find_checkpoint, read
 from hmp_pl.runs.contest import open_for_episodes
 from hmp_pl.runs.folder import RunFolder
 from hmp_pl.runs.players import require_fit, trained_spec
-from hmp_pl.training.tracking import choose_mode, tracking
+from hmp_pl.training.tracking import choose_mode, new_run_id, tracking
 
 
 @dataclass(frozen=True)
@@ -66,28 +67,40 @@ def build_job(config: Config, env: Env) -> Job:
     return Job(config, module, RolloutDataModule(config, env, module, plan, module.policy.warmup_updates))
 
 
-def run_job(config: Config, folder: RunFolder, resumed: Checkpoint | None = None) -> Summary:
-    """Train in `folder`. All that can be refused is refused before the folder is touched."""
+def run_job(
+    config: Config, folder: RunFolder, resumed: Checkpoint | None = None, *, needs_score: bool = False
+) -> Summary:
+    """Train in `folder`. All that can be refused is refused before the folder is touched.
+
+    With `needs_score`, a run that ends before its first evaluation is scored all the same.
+    """
     _check_accelerator(config.trainer.accelerator)
     choose_mode(config)
+    check_backend(config.env)
     threads = config.threads or available_cores()
     torch.set_num_threads(threads)
-    run_id = resumed.run_id if resumed else secrets.token_hex(4)
+    run_id = resumed.run_id if resumed else new_run_id()
     episodes = max(config.evaluation.episodes, config.evaluation.sampled_episodes)
 
     with ExitStack() as stack:
-        job = build_job(config, stack.enter_context(closing(BattleEnv(config.env, threads=threads))))
-        stopping, checkpoints = Stopping(job), Checkpoints(job, folder.checkpoints, run_id)
+        env = stack.enter_context(closing(BattleEnv(config.env, threads=threads, log_dir=folder.path / "servers")))
+        job = build_job(config, env)
+        if not env.spec.external_worlds:
+            job.spare_env = stack.enter_context(closing(open_for_episodes(config.env, episodes, threads)))
+        league, stopping = TeammateLeague(job), Stopping(job)
+        checkpoints = Checkpoints(job, folder.checkpoints, run_id)
         callbacks: list[Callback] = [
             FreshRow(job),
             Annealing(job),
             ResonanceSchedule(job),
             Normalisation(job),
-            Evaluation(job, stack.enter_context(closing(open_for_episodes(config.env, episodes, threads)))),
-            TeammateLeague(job),
+            Evaluation(job),
+            league,
             Metrics(job, folder.metrics),
+            LiveTuning(job, folder),
             stopping,
             *([ProgressDisplay(job)] if config.trainer.progress_bar else []),
+            Dashboard(job, league),
             checkpoints,
         ]
         if resumed:
@@ -103,7 +116,10 @@ def run_job(config: Config, folder: RunFolder, resumed: Checkpoint | None = None
             _prepare_folder(folder, resumed)
             folder.record_launch(config, run_id)
             _fit(job, callbacks, folder, run_id, resumed)
-        progress = job.data.progress
+        progress, best_score, best_update = job.data.progress, checkpoints.best_score, checkpoints.best_update
+        if needs_score and best_score is None and stopping.signal is None:
+            outcomes = play_frontier(job, config.evaluation.episodes, greedy=True)
+            best_score, best_update = float(outcomes.score[:, LEARNING_TEAM].mean()), progress.update
         return Summary(
             folder=folder.path,
             updates=progress.update,
@@ -111,8 +127,8 @@ def run_job(config: Config, folder: RunFolder, resumed: Checkpoint | None = None
             episodes=progress.episodes,
             seconds=job.clock.seconds,
             headline=job.headline,
-            best_score=checkpoints.best_score,
-            best_update=checkpoints.best_update,
+            best_score=best_score,
+            best_update=best_update,
             spent_budget=spent_budget(job),
             signal=stopping.signal,
         )

@@ -2,6 +2,7 @@
 
 import netrc
 import os
+import secrets
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,6 +26,11 @@ def _has_key() -> bool:
         return host in netrc.netrc(os.environ.get("NETRC")).hosts
     except (OSError, netrc.NetrcParseError):
         return False
+
+
+def new_run_id() -> str:
+    """Inside a W&B sweep the agent has chosen it already."""
+    return (os.environ.get("WANDB_SWEEP_ID") and os.environ.get("WANDB_RUN_ID")) or secrets.token_hex(4)
 
 
 def choose_mode(config: Config) -> str:

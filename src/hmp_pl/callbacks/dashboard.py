@@ -1,0 +1,68 @@
+"""What W&B gets besides numbers: the league, replays and the policy matrix."""
+
+import sys
+import tempfile
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from pytorch_lightning import LightningModule, Trainer
+from pytorch_lightning.loggers import WandbLogger
+
+from hmp_pl import streams
+from hmp_pl.callbacks.base import Job, UpdateCallback
+from hmp_pl.callbacks.league import TeammateLeague
+from hmp_pl.callbacks.stopping import spent_budget
+from hmp_pl.datamodules.matrix import play_matrix
+from hmp_pl.extras import has_plots
+from hmp_pl.reports.matrix import matrix_heat_map
+from hmp_pl.runs.contest import open_for_episodes
+
+
+class Dashboard(UpdateCallback):
+    """Replays and the matrix are left out with external worlds, where their episodes would cost hours."""
+
+    def __init__(self, job: Job, teammates: TeammateLeague) -> None:
+        super().__init__(job)
+        self._teammates = teammates
+
+    @property
+    def _run(self) -> Any:
+        logger = self.job.module.trainer.logger
+        return logger.experiment if isinstance(logger, WandbLogger) else None
+
+    def _log(self, media: dict[str, Any]) -> None:
+        self._run.log(media | {"env_steps": self.job.data.progress.env_steps})
+
+    def after_update(self) -> None:
+        if self._run is None:
+            return
+        import wandb
+
+        members = self._teammates.league.members
+        if members and members[-1].env_steps == self.job.data.progress.env_steps:
+            rows = [[member.id, member.score, member.env_steps] for member in members]
+            self._log({"league/members": wandb.Table(["member", self.job.headline, "env_steps"], rows)})
+
+    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        job, members, episodes = self.job, self._teammates.league.members, self.job.config.logger.matrix_episodes
+        if self._run is None or job.spare_env is None or not (members and episodes and spent_budget(job)):
+            return
+        import wandb
+
+        print("Playing the policy matrix for W&B. The run is saved.", file=sys.stderr)
+        seed = streams.derive_seed(job.config.seed, "matrix")
+        plan = job.frontier_plan(greedy=True)
+        actors = {member.id: self._teammates.actors[member.id].to(plan.device) for member in members}
+        with closing(open_for_episodes(job.config.env, episodes)) as env:
+            matrix = play_matrix(env, plan, members, actors, seed=seed, episodes=episodes)
+        rows = [
+            [member.id, member.score, *(cell.win_rate for cell in cells)]
+            for member, cells in zip(members, matrix.rows(), strict=True)
+        ]
+        self._log({"matrix/table": wandb.Table(["member", "score", *matrix.columns()], rows)})
+        if has_plots():
+            with tempfile.TemporaryDirectory() as folder:
+                image = Path(folder) / "matrix.png"
+                image.write_bytes(matrix_heat_map(matrix, f"{job.config.env.name} (native backend)", "png"))
+                self._log({"matrix/heat_map": wandb.Image(str(image))})

@@ -1,0 +1,95 @@
+"""Applies tune.yaml between updates."""
+
+import sys
+import time
+from typing import Any
+
+from pytorch_lightning import LightningModule, Trainer
+from pytorch_lightning.loggers import WandbLogger
+
+from hmp_pl.callbacks.base import Job, UpdateCallback
+from hmp_pl.errors import UserError
+from hmp_pl.files import write_atomically
+from hmp_pl.runs import tuning
+from hmp_pl.runs.folder import RunFolder
+from hmp_pl.runs.metrics import append_row
+
+_SETTLE_SECONDS = 0.25
+
+
+class LiveTuning(UpdateCallback):
+    def __init__(self, job: Job, folder: RunFolder) -> None:
+        super().__init__(job)
+        self._folder = folder
+        self._seen = b""
+        # Only a line that has changed is applied, so that old lines do not undo a budget raised at a resume.
+        self._accepted: dict[str, Any] = {}
+
+    @property
+    def state_key(self) -> str:
+        return "tuning"
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if not self._folder.tuning.exists():
+            self._write(tuning.template(self.job.config))
+
+    def after_update(self) -> None:
+        content = self._read()
+        if content == self._seen:
+            return
+        # A file cut short may still be valid YAML, such as "1" for "1e-4", so it must hold still for a moment.
+        time.sleep(_SETTLE_SECONDS)
+        if content != self._read():
+            return
+        self._seen = content
+        try:
+            self._apply(tuning.decode(content))
+        except UserError as error:
+            _say(f"ignored, because {error}")
+
+    def _read(self) -> bytes:
+        try:
+            with self._folder.tuning.open("rb") as file:
+                return file.read(tuning.MAX_BYTES + 1)
+        except OSError:
+            return b""
+
+    def _write(self, text: str) -> None:
+        self._seen = text.encode()
+        write_atomically(self._folder.tuning, self._seen)
+
+    def _apply(self, text: str) -> None:
+        job = self.job
+        values, actions = tuning.parse(text)
+        old = job.config.by_key()
+        edited = {key: value for key, value in values.items() if (key, value) not in self._accepted.items()}
+        config = job.config.with_values(edited)
+        self._accepted = values
+        changes = {key: {"old": old[key], "new": new} for key, new in config.by_key().items() if new != old[key]}
+        if not (changes or actions):
+            return
+
+        progress = job.data.progress
+        entry = {"update": progress.update, "env_steps": progress.env_steps}
+        append_row(self._folder.tuning_log, entry | {"changes": changes, "actions": sorted(actions)})
+        described = [f"{key} {change['old']} -> {change['new']}" for key, change in changes.items()]
+        _say(f"after update {progress.update}: {', '.join([*described, *sorted(actions)])}")
+        job.reconfigure(config)
+        self._folder.write_config(config)
+        if isinstance(logger := job.module.trainer.logger, WandbLogger):
+            logger.experiment.config.update(config.model_dump(mode="json"), allow_val_change=True)
+        job.save_requested = True
+        if actions:
+            self._write(tuning.switch_actions_off(text))
+        if "stop" in actions:
+            job.module.trainer.should_stop = True
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"accepted": self._accepted}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self._accepted = state_dict["accepted"]
+
+
+def _say(message: str) -> None:
+    print(f"\ntune.yaml: {message}" if sys.stderr.isatty() else f"tune.yaml: {message}", file=sys.stderr, flush=True)

@@ -1,0 +1,52 @@
+"""`hmp-pl matrix`"""
+
+import argparse
+import json
+from contextlib import closing
+from dataclasses import asdict, replace
+
+import torch
+
+from hmp_pl.commands.arguments import add_opponent_and_task_flags, make_contest
+from hmp_pl.datamodules.matrix import play_matrix
+from hmp_pl.extras import require_plots
+from hmp_pl.files import check_output, write_atomically
+from hmp_pl.league.lineups import FRONTIER, OPPONENT
+from hmp_pl.reports.matrix import matrix_heat_map, matrix_table
+from hmp_pl.runs.checkpoint import BEST, find_checkpoint, read_checkpoint
+from hmp_pl.runs.contest import held_out_seed, open_for_episodes
+from hmp_pl.runs.players import Contestant, load_actor, saved_league
+
+
+def run(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(
+        prog="hmp-pl matrix",
+        description="Score a run's policy beside each member of its league, for each split of the unit types.",
+    )
+    parser.add_argument("run", metavar="RUN", help="a run folder (its best.ckpt) or a checkpoint")
+    parser.add_argument("--episodes", type=int, default=128, metavar="N", help="for each cell; default: %(default)s")
+    add_opponent_and_task_flags(parser)
+    parser.add_argument("-o", "--output", metavar="FILE", help="also draw a heat map: .png, .pdf or .svg")
+    parser.add_argument("--json", action="store_true", help="print one JSON document")
+    options = parser.parse_args(arguments)
+    if options.output:
+        require_plots("a heat map")
+    output = options.output and check_output(options.output, (".png", ".pdf", ".svg"))
+    torch.set_num_threads(1)
+
+    checkpoint = read_checkpoint(find_checkpoint(options.run, BEST))
+    frontier = Contestant(options.run, load_actor(checkpoint))
+    contest = make_contest(frontier, opponent=options.opponent, env=options.env, sample=options.sample)
+    members = saved_league(checkpoint).members
+    actors = {member.id: load_actor(checkpoint, member.id).actor for member in members}
+    with closing(open_for_episodes(contest.task, options.episodes)) as env:
+        plan = contest.plan(env.spec)
+        plan = replace(plan, players={FRONTIER: plan.players[0], OPPONENT: plan.players[1]})
+        matrix = play_matrix(env, plan, members, actors, seed=held_out_seed(options.seed), episodes=options.episodes)
+
+    task, opponent = contest.task, contest.teams[1].name
+    title = f"{task.name} against {opponent} ({task.backend} backend)"
+    if output:
+        write_atomically(output, matrix_heat_map(matrix, title, output.suffix[1:].lower()))
+    about = {"run": options.run, "opponent": opponent, "env": task.name, "backend": task.backend}
+    print(json.dumps(about | asdict(matrix), indent=1) if options.json else f"{title}\n{matrix_table(matrix)}")

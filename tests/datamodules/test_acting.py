@@ -1,0 +1,87 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from scipy import stats
+
+from hmp_pl.datamodules.collector import Collector
+from hmp_pl.datamodules.evaluation import play_episodes, wilson_interval
+from hmp_pl.datamodules.match import Match, NetworkPlayer, Plan, ScriptPlayer
+from hmp_pl.datamodules.resonance import Resonance, choose
+from hmp_pl.league.lineups import FRONTIER, OPPONENT, FixedCasting, Lineup
+from tests.envs.tasks import make_env
+
+
+def prefers(action, by=2.0):
+    def actor(observation, context, acting):
+        logits = torch.zeros(int(acting.sum()), 19)
+        logits[:, action] = by
+        return logits
+
+    return actor
+
+
+def plan(policy_of_type=FRONTIER, resonance=None):
+    players = {
+        FRONTIER: NetworkPlayer(prefers(5), greedy=False),
+        3: NetworkPlayer(prefers(7), greedy=True),
+        OPPONENT: ScriptPlayer("lined_attack"),
+    }
+    return Plan(players, FixedCasting([Lineup.fixed(1, 3, policy_of_type), Lineup.fixed(1, 3, OPPONENT)]), resonance)
+
+
+def collect(plan, num_envs=64, steps=8):
+    env = make_env(num_envs=num_envs)
+    return Collector(env, steps).collect(Match(env, 0, plan), plan)
+
+
+def test_a_frozen_member_plays_its_type_greedily():
+    segment = collect(plan([FRONTIER, 3, FRONTIER]))
+    actions, alive = segment.actions[..., 0], segment.observation.alive[:-1]
+
+    assert (segment.policy_id == [0, 3, 0, 3, 0, 3, 0, 3, 0, 0]).all()
+    assert set(actions[alive & (segment.policy_id == 3)]) == {7}
+    assert set(actions[..., 2].flat) == set(range(19))
+    assert np.take_along_axis(segment.observation.legal[:-1], segment.actions, axis=-1).all()
+
+
+def test_resonance_keeps_the_marginal_and_the_unmodified_log_prob():
+    likeliest = np.e**2 / (np.e**2 + 18)  # 0.29
+    segment = collect(plan(resonance=Resonance(eta=0.2, min_prob=0.01)), num_envs=1000, steps=3)
+    actions, log_prob = segment.actions[:, :, 1:9, 0], segment.log_prob[:, :, 1:9]
+
+    assert segment.resonant.mean() == pytest.approx(0.2, abs=0.04)
+    assert (actions[segment.resonant] == 5).all()
+    assert (actions[~segment.resonant] == 5).mean() == pytest.approx((likeliest - 0.2) / 0.8, abs=0.01)
+    assert log_prob[actions == 5] == pytest.approx(np.log(likeliest), abs=1e-5)
+
+
+@pytest.mark.parametrize("resonance", [None, Resonance(0.5, 0.05)])
+@pytest.mark.parametrize("draw", [0.0, 0.5, 1 - 2**-53])
+def test_an_impossible_action_is_never_chosen(resonance, draw):
+    probs = np.float32([[0, 1, 0, 0], [0, 0.3, 0.7, 0], [0, 1, 1e-30, 0]])
+    chosen = choose(probs, np.full(3, draw), np.zeros(3, bool), resonance)
+    assert (probs[range(3), chosen] > 0).all()
+
+
+def test_evaluation_does_not_depend_on_the_number_of_worlds():
+    few, many = (play_episodes(make_env(num_envs=count), plan(), seed=3, episodes=7) for count in (3, 16))
+
+    assert len(set(few.length)) > 3
+    for name, column in vars(few).items():
+        assert column.tolist() == getattr(many, name).tolist()
+
+
+def test_an_episode_keeps_its_lineup_when_the_plan_changes():
+    env, first = make_env(max_steps=6), plan([FRONTIER, 3, FRONTIER])
+    segment = Collector(env, 8).collect(Match(env, 0, first), replace(first, casting=plan().casting))
+
+    assert segment.policy_id[:, 0, 1].tolist() == [3] * 6 + [FRONTIER] * 2
+    assert {episode.policy_of_type for episode in segment.episodes} == {(FRONTIER, 3, FRONTIER)}
+
+
+@pytest.mark.parametrize(("wins", "episodes"), [(0, 10), (10, 10), (1, 2), (81, 263), (970, 1000)])
+def test_wilson_interval(wins, episodes):
+    expected = stats.binomtest(wins, episodes).proportion_ci(method="wilson")
+    assert wilson_interval(wins, episodes) == pytest.approx(tuple(expected), abs=1e-9)

@@ -1,0 +1,79 @@
+"""Returns on a hand-made segment, including what the native battles never do: truncation and returns that end at death."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+from hmp_pl.datamodules.batches import make_batch
+from hmp_pl.datamodules.collector import Segment
+from hmp_pl.datamodules.returns import standardise
+from hmp_pl.envs.observation import Observation
+from hmp_pl.envs.protocol import EnvSpec
+from tests.helpers import team_spec, tiny_config
+
+# The critic's value is the observation's one state feature.
+CRITIC = SimpleNamespace(device=torch.device("cpu"), value=lambda observation, context: observation.state)
+
+
+def observation(values, alive):
+    state = np.float32(values)[..., None]
+    return Observation(state, state, state, state, state, np.array(alive)[..., None])
+
+
+def batch_of(*, alive=(True,) * 4, terminated=(), truncated=(), policy=0, outlives=True, forward_gamma=None):
+    """One agent for three steps: rewards 1, 2 and 4, values 10, 20, 30 and 40, and a final value of 100."""
+
+    def column(values, dtype):
+        return np.array(values, dtype).reshape(3, 1, 1)
+
+    segment = Segment(
+        observation=observation([[10], [20], [30], [40]], [[flag] for flag in alive]),
+        skill=np.ones((4, 1, 1), np.float32),
+        policy_id=column([policy] * 3, np.int32),
+        resonant=None,
+        actions=column([0] * 3, np.int64),
+        log_prob=column([0] * 3, np.float32),
+        reward=column([1, 2, 4], np.float32),
+        terminated=column([step in terminated for step in range(3)], bool),
+        truncated=column([step in truncated for step in range(3)], bool),
+        final_observations={step: observation([100], [True]) for step in truncated},
+        episodes=[],
+    )
+    spec = EnvSpec((replace(team_spec(), agent_types=(0,)),), "return", outlives)
+    algo = tiny_config().algo.model_copy(update={"gamma": 0.5, "gae_lambda": 1.0, "forward_gamma": forward_gamma})
+    return make_batch(segment, CRITIC, spec, algo)[0]
+
+
+@pytest.mark.parametrize(
+    ("case", "expected"),
+    [
+        pytest.param({}, [8, 14, 24], id="the segment's end bootstraps"),
+        pytest.param({"terminated": [1]}, [2, 2, 24], id="a true end does not"),
+        pytest.param({"truncated": [1]}, [27, 52, 24], id="a cut bootstraps from the final observation"),
+        pytest.param({"alive": [True, False, False, False], "forward_gamma": 0.25}, [2.375, 5.5, 14], id="while dead"),
+    ],
+)
+def test_returns(case, expected):
+    assert batch_of(**case).returns.flatten().tolist() == expected
+
+
+@pytest.mark.parametrize("outlives", [True, False])
+def test_the_critic_values_the_dead_only_where_returns_outlive_them(outlives):
+    batch = batch_of(alive=[True, False, True, True], outlives=outlives)
+    assert batch.learning.flatten().tolist() == [True, False, True]
+    assert batch.valued.flatten().tolist() == [True, outlives, True]
+
+
+def test_frozen_agents_are_valued_but_do_not_learn():
+    batch = batch_of(policy=3)
+    assert not batch.learning.any()
+    assert batch.valued.all()
+
+
+def test_advantages_are_scaled_by_the_learning_samples_alone():
+    advantages = torch.tensor([1.0, 3.0, 1000.0])
+    assert standardise(advantages, torch.tensor([True, True, False]))[:2].tolist() == pytest.approx([-1, 1], abs=1e-4)
+    assert standardise(advantages, torch.tensor([True, False, False])).tolist() == [0, 0, 0]

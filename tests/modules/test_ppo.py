@@ -1,0 +1,93 @@
+from dataclasses import replace
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from hmp_pl.envs.uhmap.env import BattleEnv
+from hmp_pl.errors import RunFailure
+from hmp_pl.modules.losses import dual_clip_loss
+from hmp_pl.training.job import build_job
+from tests.helpers import rows, tiny_config, train
+
+
+@pytest.mark.parametrize(
+    ("ratio", "advantage", "dual_clip", "expected"),
+    [
+        pytest.param(1.1, 2.0, 5.0, -2.2, id="small step is untouched"),
+        pytest.param(5.0, 2.0, 5.0, -2.4, id="good action stops at the clip"),
+        pytest.param(0.5, -2.0, 5.0, 1.6, id="bad action stops at the clip"),
+        pytest.param(8.0, -2.0, 5.0, 10.0, id="bad action stops at the dual clip"),
+        pytest.param(8.0, -2.0, None, 16.0, id="plain PPO does not stop"),
+    ],
+)
+def test_loss_matches_hand_worked_value(ratio, advantage, dual_clip, expected):
+    loss, _ = dual_clip_loss(torch.tensor([ratio]).log(), torch.tensor([advantage]), clip=0.2, dual_clip=dual_clip)
+    assert loss.item() == pytest.approx(expected)
+
+
+def module_and_batch(*overrides):
+    config = tiny_config("algo.minibatches=1", "rollout.steps=22", *overrides)
+    job = build_job(config, BattleEnv(config.env))
+    job.module.policy.update_statistics(job.data.env.observe(0).map(torch.tensor))
+    while not (batches := list(zip(range(1), job.data.next_update(), strict=False))):
+        pass  # a warm-up update yields nothing
+    return job.module, batches[0][1]
+
+
+def gradient(module, batch):
+    module.optimise(batch, torch.optim.SGD(module.parameters(), lr=0))
+    return torch.cat([weights.grad.flatten() for weights in module.parameters()])
+
+
+@pytest.mark.parametrize("model", ["model=relative", "model=published"])
+def test_chunks_leave_the_gradient_as_it_is(model):
+    module, batch = module_and_batch(model)
+    whole = gradient(module, batch)
+
+    module.settings = module.settings.model_copy(update={"chunk_agent_steps": 170})
+
+    assert whole.abs().max() > 1e-3
+    assert_close(gradient(module, batch), whole, atol=1e-5, rtol=1e-3)
+
+
+def test_dead_and_frozen_agents_do_not_move_the_actor():
+    module, batch = module_and_batch()
+    assert not batch.learning.all()
+    poisoned = replace(batch, advantage=batch.advantage.where(batch.learning, 1e6))
+
+    assert torch.equal(gradient(module, poisoned), gradient(module, batch))
+
+
+def test_a_minibatch_with_no_learning_agent_trains_only_the_critic():
+    module, batch = module_and_batch()
+
+    gradient(module, replace(batch, learning=batch.learning & False))
+
+    assert not any(weights.grad.any() for weights in module.policy.actor.parameters())
+    assert all(weights.grad.any() for weights in module.policy.critic.parameters())
+
+
+def test_the_stored_log_prob_is_the_learners():
+    module, batch = module_and_batch()
+
+    gradient(module, batch)
+    module.finish_pass()
+
+    assert module.take_statistics()["loss/kl"] == pytest.approx(0, abs=1e-7)
+
+
+def test_a_non_finite_loss_leaves_the_weights_alone():
+    module, batch = module_and_batch()
+    before = [weights.clone() for weights in module.parameters()]
+
+    with pytest.raises(RunFailure, match="not finite"):
+        module.optimise(replace(batch, returns=batch.returns * torch.nan), module.configure_optimizers())
+
+    assert all(map(torch.equal, before, module.parameters()))
+
+
+@pytest.mark.parametrize(("threshold", "passes"), [(0.0, 4), (1.0, 1)])
+def test_passes_stop_when_too_many_samples_are_clipped(tmp_path, threshold, passes):
+    train(tmp_path, "max_updates=2", "algo.passes=4", "algo.clip=0.001", f"algo.min_valid_fraction={threshold}")
+    assert [row["train/passes"] for row in rows(tmp_path)] == [passes, passes]

@@ -1,0 +1,31 @@
+import os
+import shutil
+import sys
+import sysconfig
+import zipfile
+
+from tests.helpers import ROOT, rows, run, tiny
+
+
+def test_a_wheel_built_from_the_source_archive_trains_outside_the_checkout(tmp_path):
+    source, site = tmp_path / "source", tmp_path / "site"
+    leftovers = shutil.ignore_patterns(".*", "build", "dist", "outputs", "*.so", "*.egg-info", "__pycache__")
+    shutil.copytree(ROOT, source, ignore=leftovers)
+
+    built = run([sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path / "dist"], source)
+
+    assert built.returncode == 0, built.stdout[-3000:] + built.stderr
+    with zipfile.ZipFile(next((tmp_path / "dist").glob("*.whl"))) as wheel:
+        wheel.extractall(site)
+    for folder, installed in [("conf", site / "hmp_pl" / "conf"), ("src/hmp_pl", site / "hmp_pl")]:
+        for file in (source / folder).rglob("*"):
+            if file.suffix in (".py", ".yaml", ".js", ".css", ".html"):
+                assert (installed / file.relative_to(source / folder)).exists(), f"{file} is not in the wheel"
+    # -S keeps the editable install out, so only the wheel can supply hmp_pl.
+    program = [sys.executable, "-S", "-c", "from hmp_pl.commands.main import main; main()"]
+    paths = {"PYTHONPATH": os.pathsep.join([str(site), sysconfig.get_path("purelib")])}
+    done = run(
+        [*program, "train", *tiny("max_updates=1", "run_dir=run", "logger=none")], tmp_path, env=os.environ | paths
+    )
+    assert done.returncode == 0, done.stderr
+    assert len(rows(tmp_path / "run")) == 1
