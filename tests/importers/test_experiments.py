@@ -210,6 +210,7 @@ QMIX = "ALGORITHM.pymarl2_compat.pymarl2_compat"
         ({SCENARIO: None}, "has no section MISSION"),
         ({CORE: {"env_name": "sc2"}}, "env_name='sc2'"),
         ({CORE: {"num_threads": 1.5}}, "num_threads=1.5: should be a whole number"),
+        ({SCENARIO: {"MaxEpisodeStep": 1e308}}, "should be a whole number up to"),
         ({CORE: {"num_threads": 0}}, "num_threads=0: should be greater than 0"),
         ({CORE: {"test_only": "yes"}}, "test_only='yes': should be true or false"),
         ({CORE: {"device": "tpu"}}, "device='tpu'"),

@@ -126,7 +126,7 @@ def _league_note(members: list[Member], num_slots: int, config: Config) -> str:
         return f"The {num_slots} league slots were never filled, so the league is empty."
     scores = ", ".join(f"@{member.id} {member.score:.2f}" for member in members)
     return (
-        f"{len(members)} of the {num_slots} league slots hold distinct members. HMP's win rates for them are in a "
+        f"Distinct league members: {len(members)}, from {num_slots} slots. HMP's win rates for them are in a "
         f"pickle, which is never opened. These were measured instead, over {MEMBER_EPISODES} episodes against "
         f"{config.opponent.name} on the native simulator: {scores}. A fine-tuning run builds a new league."
     )

@@ -1,7 +1,6 @@
 """The sections of an HMP experiment file, read by HMP's rules, with an account of every key in them."""
 
 import contextlib
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +8,13 @@ from typing import Any
 from hmp_pl.errors import UserError, unknown_name
 from hmp_pl.importers.options import SECTIONS
 
-_KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text", list: "a list"}
+_KINDS = {
+    bool: "true or false",
+    int: "a whole number up to 2^63",
+    float: "a number up to 2^63",
+    str: "text",
+    list: "a list",
+}
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ def convert(key: str, value: Any, kind: type) -> Any:
         return str(value)
     if kind in (int, float) and is_scalar:
         with contextlib.suppress(ValueError, OverflowError):
-            if math.isfinite(number := float(value)) and (kind is float or number.is_integer()):
+            if abs(number := float(value)) <= 2**63 and (kind is float or number.is_integer()):
                 # A long seed would lose digits as a float.
                 return int(value) if kind is int and str(value).strip().isdecimal() else kind(number)
     raise UserError(f"{key}={value!r:.60}: should be {_KINDS[kind]}")
