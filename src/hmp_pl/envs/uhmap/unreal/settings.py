@@ -11,7 +11,7 @@ from hmp_pl.settings import Count, CountOrZero, Positive, Settings
 TIME_DILATIONS = tuple(sorted(base * 2.0**power for base in (1, 1.25) for power in range(-3, 7)))
 
 Seconds = Annotated[Positive, Field(le=86_400)]
-Word = Annotated[str, Field(pattern=r"^[\w./-]{1,200}$")]  # it becomes part of a command line
+Word = Annotated[str, Field(pattern=r"^[A-Za-z0-9_./-]+$", max_length=200)]  # it becomes part of a command line
 
 
 def split_address(address: str) -> tuple[str, int]:
