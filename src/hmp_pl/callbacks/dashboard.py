@@ -13,8 +13,12 @@ from hmp_pl import streams
 from hmp_pl.callbacks.base import Job, UpdateCallback
 from hmp_pl.callbacks.league import TeammateLeague
 from hmp_pl.callbacks.stopping import spent_budget
+from hmp_pl.datamodules.collector import LEARNING_TEAM
 from hmp_pl.datamodules.matrix import play_matrix
 from hmp_pl.extras import has_plots
+from hmp_pl.league.lineups import FRONTIER, OPPONENT
+from hmp_pl.replay.page import replay_page
+from hmp_pl.replay.recording import record
 from hmp_pl.reports.matrix import matrix_heat_map
 from hmp_pl.runs.contest import open_for_episodes
 
@@ -43,6 +47,22 @@ class Dashboard(UpdateCallback):
         if members and members[-1].env_steps == self.job.data.progress.env_steps:
             rows = [[member.id, member.score, member.env_steps] for member in members]
             self._log({"league/members": wandb.Table(["member", self.job.headline, "env_steps"], rows)})
+        interval = self.job.config.logger.replay_every_env_steps
+        if interval and self.job.spare_env and self.job.just_passed(interval):
+            self._log({"replay/episode": wandb.Html(self._replay_page(), inject=False)})
+
+    def _replay_page(self) -> str:
+        """Always the same start, so that the replays of a run can be compared."""
+        job, config = self.job, self.job.config
+        replay = record(
+            config.env,
+            job.frontier_plan(greedy=True),
+            seed=streams.derive_seed(config.seed, "replay"),
+            labels={FRONTIER: "frontier", OPPONENT: config.opponent.name},
+            title=f"After {job.data.progress.env_steps:,} env steps",
+            values={LEARNING_TEAM: job.module.value},
+        )
+        return replay_page(replay)
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         job, members, episodes = self.job, self._teammates.league.members, self.job.config.logger.matrix_episodes

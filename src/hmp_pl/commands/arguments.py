@@ -25,7 +25,10 @@ def add_contest_flags(parser: argparse.ArgumentParser) -> None:
 def make_contest(
     player: Contestant, *, opponent: str | None = None, env: str | None = None, side: int = 0, sample: bool = False
 ) -> Contest:
-    """The task and the opponent default to those that a run among the players was trained on."""
+    """The task and the opponent default to those that a run among the players was trained on.
+
+    The backend is always native: a checkpoint must not decide which program we launch or which host we call.
+    """
     if env is not None and env not in group_options("env"):
         raise UserError(unknown_name("env", env, group_options("env")))
     if side not in (0, 1):
@@ -35,4 +38,4 @@ def make_contest(
     config = saved.checkpoint.config if saved else load_config()
     teams = [player, other or Contestant(config.opponent.name)]
     task = config.env if env is None else load_config([f"env={env}"]).env
-    return Contest(task, teams[::-1] if side else teams, side, sample)
+    return Contest(task.model_copy(update={"backend": "native"}), teams[::-1] if side else teams, side, sample)

@@ -4,6 +4,8 @@ import argparse
 import csv
 import io
 import json
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ import torch
 
 from hmp_pl.commands.arguments import PLAYER_HELP, add_contest_flags, make_contest
 from hmp_pl.datamodules.evaluation import Outcomes, wilson_interval
+from hmp_pl.envs.uhmap.env import check_backend
 from hmp_pl.files import check_output, write_atomically
 from hmp_pl.runs.players import find_contestant
 
@@ -27,11 +30,19 @@ def evaluate(
     seed: int = 0,
     sample: bool = False,
     csv_file: str | Path | None = None,
+    executable: str | Path | None = None,
+    addresses: Sequence[str] = (),
+    servers: int = 4,
 ) -> dict[str, Any]:
     """What `hmp-pl eval --json` prints."""
     output = None if csv_file is None else check_output(csv_file, (".csv",))
     opponent_name = None if opponent is None else str(opponent)
     contest = make_contest(find_contestant(str(player)), opponent=opponent_name, env=env, side=side, sample=sample)
+    if executable or addresses:
+        changes: dict[str, Any] = {"backend": "unreal", "num_envs": len(addresses) or servers}
+        changes |= {"unreal.executable": executable and str(executable), "unreal.address": list(addresses) or None}
+        contest = replace(contest, task=contest.task.with_values(changes))
+        check_backend(contest.task)
     outcomes = contest.play(episodes=episodes, seed=seed)
     if output:
         write_atomically(output, _episode_table(outcomes, side).encode())
@@ -74,6 +85,18 @@ def run(arguments: list[str]) -> None:
     add_contest_flags(parser)
     parser.add_argument("--csv", dest="csv_file", metavar="FILE", help="also write one row for each episode")
     parser.add_argument("--json", action="store_true", help="print one JSON document")
+    unreal = parser.add_argument_group("to play on Unreal servers instead of the native simulator")
+    source = unreal.add_mutually_exclusive_group()
+    source.add_argument("--executable", metavar="FILE", help="the server to launch")
+    source.add_argument(
+        "--address",
+        dest="addresses",
+        action="append",
+        default=[],
+        metavar="HOST:PORT",
+        help="a running one; repeat",
+    )
+    unreal.add_argument("--servers", type=int, default=4, metavar="N", help="how many to launch; default: %(default)s")
     options = vars(parser.parse_args(arguments))
     as_json = options.pop("json")
     torch.set_num_threads(1)  # more gain nothing at this size
