@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hmp_pl.commands.composition import group_options, load_config
-from hmp_pl.commands.train import _hydra_quoted, _program
+from hmp_pl.commands.shell import hydra_quoted, program
 from hmp_pl.config import Config
 from hmp_pl.errors import UserError, unknown_name
 from hmp_pl.files import check_output, write_atomically
@@ -38,7 +38,7 @@ class Result:
     commands: dict[str, str] = field(default_factory=dict)
 
     def add_command(self, name: str, *arguments: object) -> None:
-        self.commands[name] = f"{_program(name)} {shlex.join(map(str, arguments))}"
+        self.commands[name] = f"{program(name)} {shlex.join(map(str, arguments))}"
 
 
 def _compose(experiment: Experiment) -> Config:
@@ -47,7 +47,7 @@ def _compose(experiment: Experiment) -> Config:
         Path(folder, GROUP).mkdir()
         Path(folder, GROUP, "imported.yaml").write_text(render(experiment, primary=False), encoding="utf-8")
         try:
-            return load_config([f"hydra.searchpath=[{_hydra_quoted(f'file://{folder}')}]", f"{GROUP}=imported"])
+            return load_config([f"hydra.searchpath=[{hydra_quoted(f'file://{folder}')}]", f"{GROUP}=imported"])
         except UserError as error:
             lines = [_name_sources(line, experiment.fates) for line in str(error).splitlines()]
             raise UserError("\n  ".join(["the experiment cannot run here:", *lines])) from None
@@ -109,7 +109,7 @@ def import_experiment(source: Path, output: str, weights: Path | None = None) ->
 
     in_group = path.parent.name == GROUP
     if in_group:
-        result.add_command("train", "--config-dir", path.parent.parent, f"{GROUP}={_hydra_quoted(path.stem)}")
+        result.add_command("train", "--config-dir", path.parent.parent, f"{GROUP}={hydra_quoted(path.stem)}")
     else:
         result.add_command("train", "--config-dir", path.parent, f"--config-name={path.name}")
     episodes = config.evaluation.episodes
@@ -137,7 +137,7 @@ def import_model(source: Path, output: str, env: str | None = None) -> Result:
         result.notes.append(f"A model.pt does not name its task. {_DEFAULT_TASK} was assumed; --env sets another.")
     overrides = [f"{GROUP}=published", f"env={env or _DEFAULT_TASK}", f"algo={algo_of(weights)}"]
     advice = "If it was trained on another task, give --env NAME or --experiment FILE"
-    result.add_command("train", *overrides, f"init_from={_hydra_quoted(str(path))}")
+    result.add_command("train", *overrides, f"init_from={hydra_quoted(str(path))}")
     if _write_model(source, weights, load_config(overrides), path, result, advice):
         result.add_command("matrix", path)
     result.add_command("eval", path)

@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import re
 import shlex
 import sys
 from contextlib import nullcontext
@@ -19,6 +18,7 @@ from omegaconf import DictConfig
 from hmp_pl.commands.composition import CONFIG_MODULE, HYDRA_VERSION, checked, hydra_errors
 from hmp_pl.commands.main import reporting_errors
 from hmp_pl.commands.resuming import resumed_config
+from hmp_pl.commands.shell import hydra_quoted, program
 from hmp_pl.config import Config
 from hmp_pl.errors import UserError
 from hmp_pl.runs.folder import RunFolder, unique_name
@@ -47,7 +47,7 @@ class CheckSweep(Callback):
                 key = override.get_key_element()
                 choices.append([f"{key}={value}" for value in override.sweep_string_iterator()])
         for overrides in itertools.islice(itertools.product(*choices), _MOST_JOBS_CHECKED):
-            job = checked(hydra.compose("config", list(map(str, overrides))))
+            job = checked(hydra.compose(config.hydra.job.config_name, list(map(str, overrides))))
             if not job.resume:
                 RunFolder(Path(config.hydra.sweep.dir) / "0").require_unused()
 
@@ -90,28 +90,11 @@ def _job(composed: DictConfig) -> float | None:
     return summary.best_score
 
 
-def _hydra_quoted(text: str) -> str:
-    if re.fullmatch(r"[A-Za-z/.][\w./-]*", text, re.ASCII) and text.lower() not in ("null", "true", "false"):
-        return text
-    escaped = re.sub(r'(\\*)("|$)', lambda found: found[1] * 2 + (found[2] and '\\"'), text)
-    return f'"{escaped}"'
-
-
 def _quote_path(argument: str, sweeping: bool) -> str:
     """Hydra's grammar rejects many plain paths, such as `~/runs` or `runs (old)`, and reads `007` as 7."""
     key, _, value = argument.partition("=")
     is_hydra_syntax = value == "null" or value[:1] in ("", "'", '"') or "${" in value or (sweeping and "," in value)
-    return f"{key}={_hydra_quoted(value)}" if key in _PATH_KEYS and not is_hydra_syntax else argument
-
-
-def _program(command: str) -> str:
-    """How to call `hmp-pl` from the user's shell, in which our virtual environment may not be active."""
-    script = Path(sys.executable).with_name("hmp-pl")
-    on_path = str(script.parent) in os.environ.get("PATH", "").split(os.pathsep)
-    if on_path or not script.exists():
-        return f"hmp-pl {command}"
-    shown = script.relative_to(Path.cwd()) if script.is_relative_to(Path.cwd()) else script
-    return f"{shlex.quote(str(shown))} {command}"
+    return f"{key}={hydra_quoted(value)}" if key in _PATH_KEYS and not is_hydra_syntax else argument
 
 
 def _print_summary(summary: "Summary") -> None:
@@ -129,9 +112,9 @@ def _print_summary(summary: "Summary") -> None:
         "max_minutes": 2 * (minutes + 1),
     }
     more = f" {summary.spent_budget}={doubled[summary.spent_budget]}" if summary.spent_budget else ""
-    print(f"Evaluate: {_program('eval')} {shlex.quote(str(summary.folder))}")
+    print(f"Evaluate: {program('eval')} {shlex.quote(str(summary.folder))}")
     print(
-        f"Resume:   {_program('train')} {shlex.quote(f'resume={_hydra_quoted(str(summary.folder))}')}{more}", flush=True
+        f"Resume:   {program('train')} {shlex.quote(f'resume={hydra_quoted(str(summary.folder))}')}{more}", flush=True
     )
 
 

@@ -21,7 +21,7 @@ from hmp_pl.importers.weights import Weights, frozen_slots, is_hete_net, load_ac
 from hmp_pl.league.lineups import FRONTIER, OPPONENT, LeagueCasting
 from hmp_pl.league.members import League, Member
 from hmp_pl.modules.networks import build_policy
-from hmp_pl.runs.checkpoint import _load_tensors, read_checkpoint, stamp
+from hmp_pl.runs.checkpoint import load_tensors, read_checkpoint, stamp
 from hmp_pl.runs.contest import open_for_episodes
 
 MAX_BYTES = 256 * 2**20  # HMP's HeteNet takes about 7 MiB
@@ -45,7 +45,7 @@ def read_weights(path: Path) -> Weights:
     if not zipfile.is_zipfile(path):
         raise UserError(f"'{path}' is truncated, or was not saved by torch 1.6 or later; copy it again")
     try:
-        content = _load_tensors(path)
+        content = load_tensors(path)
     except UserError:
         raise UserError(
             f"'{path}' is damaged, or holds more than tensors; Python objects are never loaded. Give HMP's model.pt"

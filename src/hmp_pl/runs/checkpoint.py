@@ -85,7 +85,7 @@ def restoring(path: Path) -> Iterator[None]:
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
-    content = _load_tensors(path)
+    content = load_tensors(path)
     entry = content.get(_KEY) if isinstance(content, dict) else None
     if not isinstance(entry, dict) or not isinstance(entry.get("format_version"), int):
         raise UserError(f"'{path}' is not an hmp_pl checkpoint; give a run folder or a file from its checkpoints/")
@@ -102,7 +102,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
         return Checkpoint(path, content, config, str(entry["run_id"]), int(entry["update"]), int(entry["env_steps"]))
 
 
-def _load_tensors(path: Path) -> Any:
+def load_tensors(path: Path) -> Any:
     """Load without executing anything, after checking the sums that torch itself ignores."""
     damaged = UserError(f"'{path}' is truncated, damaged or not a checkpoint; try another from the run's checkpoints/")
     if not path.is_file():

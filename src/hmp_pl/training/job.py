@@ -64,7 +64,9 @@ def build_job(config: Config, env: Env) -> Job:
         },
         casting=LeagueCasting((), config.league, [team.num_types for team in env.spec.teams]),
     )
-    return Job(config, module, RolloutDataModule(config, env, module, plan, module.policy.warmup_updates))
+    # Weights from another run bring their statistics with them.
+    warmup_updates = 0 if config.init_from else module.policy.warmup_updates
+    return Job(config, module, RolloutDataModule(config, env, module, plan, warmup_updates))
 
 
 def run_job(
