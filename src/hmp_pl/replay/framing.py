@@ -6,8 +6,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from hmp_pl.envs.protocol import Array
 from hmp_pl.replay.format import Replay
 
-_REACH = 10  # frames either side that steady the camera
-_MARGIN, _LEAST_HALF_SIZE = 4, 18  # in radii of the largest unit
+_REACH = 8  # frames either side that steady the camera
+_MARGIN, _LEAST_HALF_SIZE = 4, 24  # in radii of the largest unit
 
 
 def follow_action(replay: Replay) -> Array:

@@ -23,23 +23,33 @@ TEAM_COLOURS = [(0, 114, 178), (213, 94, 0), (204, 121, 167), (230, 159, 0), (86
 _PAPER, _INK, _HEALING = (255, 255, 255), (28, 34, 44), (0, 158, 115)
 _HEADER, _FOOTER, _PAD = 58, 46, 14
 _FINE = 2  # drawn this much larger and then reduced, since Pillow does not smooth edges
-_PICTURE_MS, _LAST_PICTURE_MS, _SPEED_UP = 70, 2000, 2
+_PICTURE_MS, _LAST_PICTURE_MS, _SPEED_UP, _HURRY = 70, 2000, 2, 8
 _BLAST_FRAMES, _DEATH_FRAMES, _TRAIL_FRAMES = 0.7, 2.0, 0.3
 
 
 def replay_gif(replay: Replay) -> bytes:
-    pictures_wanted = replay.num_steps * replay.step_seconds * 1000 / (_SPEED_UP * _PICTURE_MS)
-    times = np.linspace(0, replay.num_steps, min(math.ceil(pictures_wanted) + 1, MAX_PICTURES))
     # One palette for all pictures, so that colours do not flicker and only changes are stored.
     inks = [_INK, _HEALING, *TEAM_COLOURS[: len(replay.teams)]]
     palette = Image.new("P", (1, 1))
     palette.putpalette([part for ink in inks for share in np.linspace(0, 1, 15) for part in _tint(ink, share)])
     painter = _Painter(replay)
-    first, *rest = (painter.paint(time).quantize(palette=palette, dither=Image.Dither.NONE) for time in times.tolist())
+    first, *rest = (
+        painter.paint(time).quantize(palette=palette, dither=Image.Dither.NONE) for time in picture_times(replay)
+    )
     file = io.BytesIO()
     durations = [_PICTURE_MS] * len(rest) + [_LAST_PICTURE_MS]
     first.save(file, "GIF", save_all=True, append_images=rest, duration=durations, loop=0, optimize=False)
     return file.getvalue()
+
+
+def picture_times(replay: Replay) -> list[float]:
+    """Hurries through what follows the last death, which is often a long stand-off."""
+    last_death = max((unit.death for unit in replay.units if unit.death is not None), default=replay.num_steps)
+    settled = min(last_death + 2 * _DEATH_FRAMES, replay.num_steps)
+    paced_length = settled + (replay.num_steps - settled) / _HURRY
+    count = math.ceil(paced_length * replay.step_seconds * 1000 / (_SPEED_UP * _PICTURE_MS)) + 1
+    paced = np.linspace(0, paced_length, min(count, MAX_PICTURES))
+    return np.interp(paced, [0, settled, paced_length], [0, settled, replay.num_steps]).tolist()
 
 
 def _tint(colour: Colour, strength: float) -> Colour:
@@ -131,7 +141,7 @@ class _Painter:
         return WIDTH / 2 + (x - self._centre[0]) * self._scale, middle + (y - self._centre[1]) * self._scale
 
     def _size(self, unit: Unit) -> float:
-        return max(4.5, 1.4 * self._replay.kinds[unit.kind].radius * self._scale)
+        return 2.5 + 1.1 * self._replay.kinds[unit.kind].radius * self._scale
 
     def _floor(self) -> None:
         arena = self._replay.arena
@@ -147,7 +157,7 @@ class _Painter:
 
     def _wreck(self, unit: Unit, place: Point, age: float) -> None:
         colour, size = _team_colour(unit.team), self._size(unit)
-        self._pen.cross(place, 0.55 * size, _tint(colour, 0.4))
+        self._pen.cross(place, 0.4 * size, _tint(colour, 0.4))
         if age < 1:
             self._pen.ring(place, size * (1.2 + 2.5 * age), _tint(colour, 1 - age))
 
@@ -169,7 +179,7 @@ class _Painter:
         elif time < effect.end and effect.kind == "beam":
             pen.line([places[effect.source], places[effect.target]], _tint(colour, 0.8), 2)
         elif time < effect.end:
-            pen.line([places[effect.source], places[effect.target]], _tint(_HEALING, 0.3))
+            pen.line([places[effect.source], places[effect.target]], _tint(_HEALING, 0.43))
 
     def _unit(self, unit: Unit, place: Point, yaw: float, hp: float) -> None:
         colour, size = _team_colour(unit.team), self._size(unit)

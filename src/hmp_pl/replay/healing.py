@@ -16,7 +16,7 @@ def find_healing(frames: Sequence[Frame], roster: Roster, assumptions: Assumptio
     alive, position, hp = (
         np.array([getattr(frame, name) for frame in frames[:-1]]) for name in ("alive", "position", "hp")
     )
-    hurt = alive & (hp < hp[0])
+    hurt = alive & (hp.round(1) < hp[0])
     effects = []
     for drone, unit in enumerate(roster.units):
         unit_class = UNIT_CLASSES[unit.class_name]

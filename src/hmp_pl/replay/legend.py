@@ -15,11 +15,11 @@ ARENA = Arena(
 
 _ARROW = [(1.25, 0.0), (-0.9, 0.9), (-0.45, 0.0), (-0.9, -0.9)]
 _TANK = [(0.65, 0.75), (-0.9, 0.75), (-0.9, -0.75), (0.65, -0.75), (0.65, -0.2), (1.3, -0.2), (1.3, 0.2), (0.65, 0.2)]
-# Four rotor arms, each as its root and the two corners of its tip.
+# Four rotor arms, each as its root and then the rim of its rotor.
 _QUADCOPTER = [
     (round(reach * math.cos(math.radians(arm + turn)), 2), round(reach * math.sin(math.radians(arm + turn)), 2))
     for arm in (45, 135, 225, 315)
-    for turn, reach in ((-45, 0.38), (-19, 1.15), (0, 1.3), (19, 1.15))
+    for turn, reach in ((-45, 0.34), (-20, 0.52), (-32, 0.8), (-21, 1.14), (0, 1.26), (21, 1.14), (32, 0.8), (20, 0.52))
 ]
 
 

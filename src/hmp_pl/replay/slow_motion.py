@@ -70,6 +70,7 @@ class SlowMotion:
             life = len(shot.positions) - 1
             start, end = self._time(fired), self._time(fired + life)
             if self._engine.traits["weapon"][shooter] == Weapon.LASER:
+                end = min(end, self.deaths.get(shot.target, end))  # the engine drops such a beam a tick later
                 effects.append(Effect(kind="beam", source=shooter, target=shot.target, start=start, end=end))
                 continue
             ages = [*range(0, life, _TICKS_PER_WAYPOINT), life]

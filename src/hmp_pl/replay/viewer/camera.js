@@ -31,7 +31,7 @@ class Camera {
     if (this.following) {
       const [x, y, halfWidth, halfHeight] = recording.framingAt(time);
       const [cos, sin] = [Math.abs(this.cos), Math.abs(this.sin)];
-      const across = halfWidth * cos + halfHeight * sin;
+      const across = (halfWidth * cos + halfHeight * sin) * mix(1, 1.15, this.tilt); // what is near looks wider
       const down = (halfWidth * sin + halfHeight * cos) * mix(this.rise, 1, 0.45);
       const scale = Math.max(1e-6, Math.min(this.width / across, (this.height - 40) / down) / 2);
       glide("scale", scale, scale / 1000);

@@ -1,6 +1,7 @@
 // Everything in words: the scores, the result, the roster and the selected unit.
 
 const ACTIONS_SHOWN = 6;
+const NUMBERED_UNITS = 20; // a larger team's roster shows shapes alone
 const CERTAIN = 1000;
 
 const section = (heading, ...children) => element("section", {}, element("h3", {}, heading), ...children);
@@ -48,7 +49,7 @@ function buildRoster(recording) {
       { style: teamStyle(index) },
       element("h2", {}, team.name),
       [...new Set(members.map((unit) => unit.controller))].map((name) => element("p", { class: "muted name" }, name)),
-      element("div", { class: "units" }, buttons),
+      element("div", { class: members.length > NUMBERED_UNITS ? "units crowded" : "units" }, buttons),
     );
   });
   const shown = new Set(recording.effects.map((effect) => effect.kind));
@@ -56,10 +57,10 @@ function buildRoster(recording) {
     "div",
     { class: "key" },
     recording.kinds.map((kind) => element("span", {}, icon(kind), element("span", { class: "name" }, kind.name))),
-    keyEntry("lost unit", { d: "M4 4l8 8M12 4l-8 8", opacity: 0.6 }),
-    shown.has("missile") && keyEntry("shot", { d: "M0 8h10a2 2 0 1 1 4 0a2 2 0 1 1-4 0" }),
-    shown.has("beam") && keyEntry("beam", { d: "M0 8h16", "stroke-width": 3 }),
-    shown.has("heal") && keyEntry("healing", { d: "M0 8h16", stroke: HEALING, "stroke-dasharray": "2 3" }),
+    keyEntry("lost unit", { d: "M7 4l8 8M15 4l-8 8", opacity: 0.6 }),
+    shown.has("missile") && keyEntry("shot", { d: "M3 8h11a2 2 0 1 1 4 0a2 2 0 1 1-4 0" }),
+    shown.has("beam") && keyEntry("beam", { d: "M3 8h16", "stroke-width": 3 }),
+    shown.has("heal") && keyEntry("healing", { d: "M3 8h16", stroke: HEALING, "stroke-dasharray": "2 3" }),
   );
   const hint = element("p", { class: "muted" }, "Select a unit, here or on the field, to see what it sees and decides.");
   byId("roster").replaceChildren(...teams, section("Key", key), hint);
@@ -123,17 +124,23 @@ function describeUnit(recording, unit, frame) {
     const length = element("b", {}, `${range.toLocaleString("en")} ${recording.arena.length_unit}`);
     return keyEntry(name, { d: "M0 8h22", stroke: "var(--team)", "stroke-dasharray": dashes }, length);
   });
-  const seen = unit.sees[age]?.map((id) => {
-    const { team, name } = recording.units[id];
-    return element("button", { "data-unit": id, style: teamStyle(team) }, name);
-  });
   return [
     element("section", {}, meter(alive ? unit.hp[age] / unit.max_hp : 0), facts),
     ...heads,
     age in unit.value && section(["Value ", element("span", { id: "value" }, signed(unit.value[age]))], sparkline(unit.value, age)),
     ranges.length > 0 && section("Ranges", element("div", { class: "key ranges", id: "ranges" }, ranges)),
-    seen && section("In its observation", element("div", { id: "sees" }, seen.length ? seen : "nobody")),
   ];
+}
+
+/** Buttons are replaced only when the list changes, or a click during play would be lost. */
+function showSeen(recording, seen) {
+  const list = byId("sees");
+  list.parentNode.hidden = !seen;
+  if (!seen || list.dataset.shows === seen.join()) return;
+  list.dataset.shows = seen.join();
+  const units = seen.map((id) => recording.units[id]);
+  const buttons = units.map(({ id, team, name }) => element("button", { "data-unit": id, style: teamStyle(team) }, name));
+  list.replaceChildren(...(buttons.length ? buttons : ["nobody"]));
 }
 
 function showPanel(recording, frame, selected) {
@@ -149,8 +156,13 @@ function showPanel(recording, frame, selected) {
   if (inspector.firstChild?.dataset.shows !== `${selected}`) {
     const close = element("button", { "data-unit": "", "aria-label": "Close", title: "Close (Esc)" }, "✕");
     const heading = [icon(recording.kinds[unit.kind]), element("h2", {}, unit.name), close];
-    inspector.replaceChildren(element("div", { class: "title", "data-shows": selected }, heading), element("div"));
+    inspector.replaceChildren(
+      element("div", { class: "title", "data-shows": selected }, heading),
+      element("div", { id: "details" }),
+      section("In its observation", element("div", { id: "sees" })),
+    );
     inspector.style = teamStyle(unit.team);
   }
-  inspector.lastChild.replaceChildren(...describeUnit(recording, unit, frame).filter(Boolean));
+  byId("details").replaceChildren(...describeUnit(recording, unit, frame).filter(Boolean));
+  showSeen(recording, unit.sees[frame - unit.born]);
 }

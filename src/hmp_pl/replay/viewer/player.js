@@ -104,8 +104,8 @@ class Player {
     setPressed("view-orbit", camera.orbiting);
     setPressed("follow", camera.following);
     byId("scrub").value = frame;
-    const seconds = element("span", { class: "seconds" }, ` · ${(frame * recording.step_seconds).toFixed(1)} s`);
-    byId("clock").replaceChildren(`step ${frame} of ${recording.num_steps}`, seconds);
+    byId("seconds").textContent = `${(frame * recording.step_seconds).toFixed(1)} s`;
+    byId("clock").replaceChildren(element("span", {}, "step "), `${frame} / ${recording.num_steps}`);
     showScores(recording, frame);
     showResult(recording, frame);
     showPanel(recording, frame, selected);

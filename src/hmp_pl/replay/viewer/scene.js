@@ -2,8 +2,7 @@
 
 const DEATH_FRAMES = 2;
 const TRAIL_FRAMES = 0.35;
-const ENLARGEMENT = 1.4; // bodies at their true size are hard to tell apart
-const LEAST_PIXELS = 5;
+const EXTRA_PIXELS = 3; // distant bodies at their true size are hard to tell apart
 
 function shade(colour, light) {
   const parts = [1, 3, 5].map((at) => Math.round(parseInt(colour.slice(at, at + 2), 16) * light));
@@ -47,7 +46,7 @@ class Scene {
   place(state) {
     const kind = this.recording.kinds[state.unit.kind];
     const pixel = this.camera.project(state.x, state.y, state.z);
-    const size = Math.max(LEAST_PIXELS, ENLARGEMENT * kind.radius * pixel.scale);
+    const size = EXTRA_PIXELS + kind.radius * pixel.scale;
     return Object.assign(state, { kind, pixel, size, radius: size / pixel.scale, colour: teamColour(state.unit.team) });
   }
 
@@ -110,7 +109,7 @@ class Scene {
 
   drawWreck(state) {
     const { x, y, radius, colour } = state;
-    const arm = 0.55 * radius;
+    const arm = 0.42 * radius;
     const cross = [-arm, arm].map((slope) => [-1, 1].map((end) => ({ x: x + end * arm, y: y + end * slope, z: this.floor })));
     this.stroke(cross, colour, 2, 0.38);
     const age = (this.time - state.unit.death) / DEATH_FRAMES;
@@ -182,7 +181,7 @@ class Scene {
     if (effect.kind === "heal") {
       if (!source.alive || !target.alive) return;
       this.context.lineDashOffset = -this.time * 8;
-      this.stroke([[source, target]], HEALING, 1.25, 0.55, [1, 6]);
+      this.stroke([[source, target]], HEALING, 1.25, 0.5, [1, 6]);
       this.context.lineDashOffset = 0;
       return;
     }

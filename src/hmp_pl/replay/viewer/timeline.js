@@ -14,7 +14,7 @@ function drawTimeline(canvas, recording) {
     context.stroke();
     context.lineTo(width, y(0));
     context.lineTo(0, y(0));
-    context.globalAlpha = 0.1;
+    context.globalAlpha = 0.06;
     context.fill();
   });
 
@@ -29,7 +29,4 @@ function drawTimeline(canvas, recording) {
     }
     context.stroke();
   }
-
-  Object.assign(context, { fillStyle: "#94a1b3", font: "11px system-ui, sans-serif" });
-  context.fillText("team hit points · × unit lost", 8, height - 10);
 }

@@ -1,0 +1,47 @@
+"""Replays to test with."""
+
+from hmp_pl.replay.contests import record_contest
+from hmp_pl.replay.format import Replay
+from hmp_pl.runs.contest import Contest
+from hmp_pl.runs.players import Contestant
+
+
+def scripts_play(task, first="lined_attack", second="lined_attack"):
+    return record_contest(Contest(task, [Contestant(first), Contestant(second)], 0, False), seed=0, episode=0)
+
+
+def grid_world():
+    """Nothing like a battle: three teams on small tiles, a late birth, two action heads, and no end."""
+
+    def life(name, team, x, y, **more):
+        still = [0] * len(x)
+        tracks = {"x": x, "y": y, "z": still, "yaw": still, "hp": [10] * len(x)}
+        return {"name": name, "team": team, "kind": 0, "controller": f"population {team}", "max_hp": 10} | tracks | more
+
+    choices = [
+        {"chosen": [1, 0], "probabilities": [[250, 750], [600, 400]]},
+        {"chosen": [0, 1], "probabilities": [[900, 100], [800, 200]]},
+    ]
+    return {
+        "format": "hmp-pl-replay",
+        "format_version": 1,
+        "title": "Foragers",
+        "caption": "a grid",
+        "num_steps": 4,
+        "step_seconds": 0.6,
+        "arena": {"bounds": [0, 0, 16, 16], "floor": 0, "grid": 1, "length_unit": "tile"},
+        "teams": [
+            {"name": name, "returns": [0, 0, 0, 0, 0], "heads": [["north", "east"], ["melee", "range"]]}
+            for name in ("ants", "bees", "crabs")
+        ],
+        "kinds": [{"name": "forager", "outline": [[1, 1], [-1, 1], [-1, -1], [1, -1]], "radius": 0.4}],
+        "units": [
+            life("ant", 0, [2, 3, 4, 5, 6], [8] * 5),
+            life("bee", 1, [8, 8, 8], [3, 3, 3], death=1.5, hp=[10, 4, 0]),
+            life("crab", 2, [12, 12, 12], [12, 12, 12], born=2, choices=choices),
+        ],
+    }
+
+
+def grid_replay(**changes):
+    return Replay.model_validate(grid_world() | changes)
