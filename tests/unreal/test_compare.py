@@ -1,6 +1,7 @@
 """`hmp-pl compare`"""
 
 import json
+import tempfile
 
 import pytest
 
@@ -12,7 +13,9 @@ from tests.unreal.test_client import edited, hang_up
 
 
 @pytest.fixture
-def compare(capsys):
+def compare(capsys, monkeypatch, tmp_path):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))  # a failed server's log is kept
+
     def result(*arguments):
         capsys.readouterr()
         run([*map(str, arguments), "--json"])

@@ -185,7 +185,7 @@ def test_a_bad_reset_is_logged_and_spawns_nothing(agents, reason, caplog):
 
 def test_any_value_in_any_place_of_a_reset_is_answered():
     request = reset_request([car(0, 0, 0, RSVD2=f"-InitAct={EAST}", DodgeProb=0, FireRange=900), car(1, 1, 0)])
-    client, sizes = Client(), set()
+    client, sizes = Client(request["AgentSettingArray"]), set()
     for container, key in list(places(request)):
         original = container[key]
         for container[key] in (None, "x", -1, 0, 1e-300, 1e10, 10**400, True, [], {}):

@@ -18,6 +18,10 @@ def _request(command: str, before: dict[str, Any], after: dict[str, Any]) -> byt
     return json.dumps(fields, allow_nan=False).encode()
 
 
+# Orders need no escaping, so joining them is enough, and quicker than the JSON encoder.
+_STEP = _request("step", {}, {"StringActions": ["%s"]}).decode()
+
+
 def _xyz(x: float = 0, y: float = 0, z: float = 0) -> dict[str, float]:
     return {"x": x, "y": y, "z": z}
 
@@ -80,7 +84,7 @@ class RequestWriter:
         pairs = zip(commands.verb[world].tolist(), commands.argument[world].tolist(), strict=True)
         known = self._orders.get
         orders = [known(pair) or _other_order(*pair, commands.point, world, uid) for uid, pair in enumerate(pairs)]
-        return _request("step", {}, {"StringActions": orders})
+        return (_STEP % '", "'.join(orders)).encode()
 
 
 def _other_order(verb: int, argument: int, points: Array, world: int, uid: int) -> str:
