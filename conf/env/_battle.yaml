@@ -1,6 +1,6 @@
 # What the battle tasks share. Lengths are in cm and times in seconds.
 backend: native # or unreal
-num_envs: 128 # worlds stepped together
+num_envs: 256 # worlds stepped together
 step_seconds: 0.5 # rounded down to whole ticks of 5/128 s
 spawn:
   line_size: 10 # the line is centred for this many units

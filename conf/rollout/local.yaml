@@ -1,3 +1,3 @@
 # Collect in the training process.
 name: local
-steps: 32 # of each world, per update
+steps: ${per_world:4096,${env.num_envs}} # of each world; by default enough for 4,096 env steps an update

@@ -1,5 +1,6 @@
 """From Hydra overrides to a checked config, with Hydra's errors put in a user's terms."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -25,6 +26,11 @@ def _share_of(total: object, share: float) -> object:
     return max(1, int(total * share)) if isinstance(total, int | float) and abs(total) < 1e30 else 1
 
 
+def _per_world(env_steps: int, num_envs: object) -> int:
+    return math.ceil(env_steps / num_envs) if isinstance(num_envs, int | float) and 1 <= num_envs < 1e30 else 1
+
+
+OmegaConf.register_new_resolver("per_world", _per_world, replace=True)
 OmegaConf.register_new_resolver("share_of", _share_of, replace=True)
 _SWEEP_NAME = f"outputs/sweep_{unique_name()}"
 OmegaConf.register_new_resolver("sweep_dir", lambda run_dir: str(run_dir or _SWEEP_NAME), replace=True)
