@@ -16,6 +16,8 @@ def groups_of(tmp_path, capsys, *commands):
         ["env=uhmap_adversial", "env=uhmap_huge"],
         ["model=relative", "model=published"],
         ["horizon_env_steps=1000000", "horizon_env_steps=2000000"],
+        ["env.num_envs=64", "env.num_envs=256"],
+        ["env.num_envs=64 rollout.steps=8", "env.num_envs=256 rollout.steps=16"],
         ["league.capacity=4", "league.capacity=0"],
         ["algo=hete_league algo.clip=0.2", "algo=ppo_ma algo.clip=0.1"],
     ],
@@ -47,6 +49,12 @@ def test_long_labels_are_cut_short_and_stay_distinct(tmp_path, capsys):
     cut = "algo.clip=0.11 algo.entropy=0.5 algo.gamma=0.5 +1 more"
     assert [group["label"] for group in groups] == ["defaults", f"{cut} #1", f"{cut} #2"]
     assert [group["settings"]["model.width"] for group in groups[1:]] == [8, 16]
+
+
+def test_a_long_label_spends_no_room_on_a_default_horizon(tmp_path, capsys):
+    commands = ["horizon_env_steps=1000", "algo.clip=0.11 algo.entropy=0.5 algo.gamma=0.5"]
+
+    assert [group["label"] for group in groups_of(tmp_path, capsys, *commands)] == commands
 
 
 def test_backends_are_never_pooled_but_servers_are(tmp_path, capsys):

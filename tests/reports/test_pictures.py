@@ -1,9 +1,6 @@
-import shutil
-
 import numpy as np
 import pytest
 from PIL import Image
-from playwright.sync_api import sync_playwright
 
 from hmp_pl.reports import figure
 from hmp_pl.reports.summary import summarise
@@ -46,6 +43,15 @@ def test_a_single_measurement_is_visible(tmp_path):
     np.testing.assert_allclose(strokes(drawing(tmp_path).axes[0], "None"), [[[1000, 0.4]]])
 
 
+def test_the_threshold_is_named_where_no_curve_can_cross_it(tmp_path):
+    make_run(tmp_path / "run", [0.8, 0.9])
+
+    picture = drawing(tmp_path)
+
+    assert "Dotted: the threshold, 0.8." in picture.texts[-1].get_text()
+    assert not any(panel.texts for panel in picture.axes)
+
+
 def test_a_crowded_figure_keeps_the_best_groups_and_says_so(tmp_path):
     for index in range(16):
         make_run(tmp_path / str(index), [index / 16], edit=named(f"a{index}"))
@@ -71,26 +77,18 @@ def test_pictures_are_reproducible_and_dollars_are_not_maths(tmp_path):
         assert (tmp_path / f"first.{suffix}").read_bytes() == (tmp_path / f"second.{suffix}").read_bytes()
 
 
-def test_the_page_shows_names_as_text_and_fetches_nothing(tmp_path, monkeypatch):
-    chromium = shutil.which("chromium") or pytest.skip("needs Chromium")
+def test_the_page_shows_names_as_text_and_fetches_nothing(visit, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     make_run(tmp_path / "runs" / MARKUP, [0.1, 0.9], edit=lambda config: config["env"].update(name=MARKUP))
     make_run(tmp_path / "runs/other", [0.1, 0.3], edit=named(MARKUP))
     make_run(tmp_path / "runs/<b>crashed", [])
     write_report("runs", "-o", "report.html")
-    address = (tmp_path / "report.html").as_uri()
-    requests, messages = [], []
 
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page(offline=True)
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("console", lambda message: messages.append(message.text))
-        page.goto(address)
+    page = visit((tmp_path / "report.html").as_uri())
 
-        assert page.locator("b, script").count() == 0
-        scores = page.locator(".scores tbody tr").first.locator("td").all_inner_texts()
-        assert scores[:4] == [f"env={MARKUP} algo=hete_league", "native", "1", "0.900"]
-        assert page.locator(".runs td:nth-child(2)").all_inner_texts() == [f"runs/{MARKUP}", "runs/other"]
-        assert "skipped runs/<b>crashed" in page.inner_text(".notes")
-        assert page.evaluate("document.images[0].naturalWidth") > 0
-    assert ([url for url in requests if not url.startswith("data:")], messages) == ([address], [])
+    assert page.locator("b, script").count() == 0
+    scores = page.locator(".scores tbody tr").first.locator("td").all_inner_texts()
+    assert scores[:4] == [f"env={MARKUP} algo=hete_league", "native", "1", "0.900"]
+    assert page.locator(".runs td:nth-child(2)").all_inner_texts() == [f"runs/{MARKUP}", "runs/other"]
+    assert "skipped runs/<b>crashed" in page.inner_text(".notes")
+    assert page.evaluate("document.images[0].naturalWidth") > 0

@@ -199,3 +199,8 @@ def test_a_picture_asks_for_the_plots_extra(sweep, tmp_path, monkeypatch):
     monkeypatch.setattr(extras, "has_plots", lambda: False)
     with pytest.raises(UserError, match=r"a \.png report needs the plots extra"):
         write_report(sweep, "-o", tmp_path / "curves.png")
+
+
+def test_a_percentage_is_refused_as_the_threshold_of_a_win_rate(tmp_path):
+    with pytest.raises(UserError, match="between 0 and 1, got 80"):
+        write_report(make_run(tmp_path / "run", [0.9]), "--threshold=80")

@@ -19,6 +19,7 @@ from hmp_pl.settings import flatten
 
 _SUFFIXES = (".html", ".png", ".pdf", ".csv")
 _GROUPS = ("env", "opponent", "algo", "model", "rollout")
+_SCALES = ("horizon_env_steps", "env.num_envs")  # the defaults of other settings are computed from these
 
 
 @functools.cache
@@ -27,13 +28,13 @@ def _composed(*overrides: str) -> dict[str, Any]:
 
 
 def _presets(config: Mapping[str, Any]) -> dict[str, Any]:
-    """Only built-in names and a whole number are passed on, since Hydra would evaluate whatever a file holds."""
+    """Only built-in names and whole numbers are passed on, since Hydra would evaluate whatever a file holds."""
     names = {group: str(config.get(f"{group}.name")) for group in _GROUPS}
     overrides = [f"{group}={name}" for group, name in names.items() if name in group_options(group)]
-    if type(horizon := config.get("horizon_env_steps")) is int and horizon > 0:
-        overrides.append(f"horizon_env_steps={horizon}")
+    scales = [f"{key}={value}" for key in _SCALES if type(value := config.get(key)) is int and value > 0]
     try:
-        return _composed(*overrides)
+        # The scales themselves keep their defaults, so that a changed one counts as an override.
+        return _composed(*overrides, *scales) | {key: _composed(*overrides)[key] for key in _SCALES}
     except UserError:  # these choices are valid only with further overrides
         return _composed()
 

@@ -147,6 +147,8 @@ def _caption(report: Report, drawn: list[GroupResult]) -> str:
         parts.append("Thin: single runs.")
     if any((curve.num_runs < len(one.results)).any() for one in drawn for curve in one.curves.values()):
         parts.append("Dashed: only some runs have data.")
+    if report.threshold is not None:
+        parts.append(f"Dotted: the threshold, {report.threshold:g}.")
     if len(drawn) < len(report.groups):
         parts.append(f"Only the {len(drawn)} of {len(report.groups)} groups with the highest final scores are drawn.")
     if report.skipped:
@@ -205,14 +207,6 @@ def _finish_scores(panels: list[Axes], report: Report) -> None:
     if report.threshold is not None:
         for panel in panels:
             panel.axhline(report.threshold, color=_MUTED, linewidth=0.9, linestyle=(0, (1, 2.5)))
-        panels[0].annotate(
-            "threshold",
-            (0, report.threshold),
-            xytext=(3, 3),
-            textcoords="offset points",
-            size=8,
-            color=_MUTED,
-        )
 
 
 def _finish_counts(panel: Axes, most: int) -> None:

@@ -11,8 +11,8 @@ from hmp_pl.reports.reading import Run, printable
 # From a run's config to the one that its choices would give with no other override. Both are by dotted key.
 Presets = Callable[[Mapping[str, Any]], Mapping[str, Any]]
 
-# Keys that imply others, and the backend, which a label must never drop.
-_CHOICES = ("env.backend", "env.name", "opponent.name", "algo.name", "model.name", "rollout.name", "horizon_env_steps")
+# Config groups, which imply other keys, and the backend, which a label must never drop.
+_CHOICES = ("env.backend", "env.name", "opponent.name", "algo.name", "model.name", "rollout.name")
 # Keys and sections that say where, how long and how loudly a run went, but not what it learned on the way.
 _BOOKKEEPING = (
     *("seed", "run_dir", "resume", "threads", "trainer", "logger", "checkpoint", "env.unreal"),

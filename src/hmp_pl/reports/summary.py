@@ -109,8 +109,10 @@ def summarise(
     if chosen is None:
         raise UserError(unknown_name("metric", wanted[0], map(printable, logged)))
     notes = [] if chosen == wanted[0] else [f"no run has {wanted[0]} yet, so this is {chosen}"]
-    if threshold is None and chosen.endswith("win_rate"):
-        threshold = WIN_RATE_THRESHOLD
+    if chosen.endswith("win_rate"):
+        threshold = WIN_RATE_THRESHOLD if threshold is None else threshold
+        if not 0 <= threshold <= 1:
+            raise UserError(f"the threshold of {chosen} should be between 0 and 1, got {threshold:g}; 80% is 0.8")
     skipped |= {run.name: f"it has no value of {chosen}" for run in runs if chosen not in run.logged}
     groups = [
         GroupResult(group, [_score(run, chosen, threshold) for run in group.runs])
