@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -28,6 +29,29 @@ def test_an_episode_is_the_row_that_eval_gives_it(league_run, tmp_path, capsys, 
         assert summary["returns"][1] == pytest.approx(float(row["return"]))
         assert (summary["result"]["winners"] == [1]) == (row["result"] == "win")
     assert len({row["return"] for row in rows}) > 1
+
+
+def recorded(folder, *arguments):
+    run([*map(str, arguments), "-o", str(folder / "replay.json")])
+    return read_replay(folder / "replay.json")
+
+
+def test_the_teams_of_a_mirror_match_are_told_apart(tmp_path):
+    teams = recorded(tmp_path, "lined_attack").teams
+    assert [team.name for team in teams] == ["lined_attack (team 0)", "lined_attack (team 1)"]
+
+
+@pytest.mark.parametrize(
+    ("player", "name"), [("3", "algos/3"), ("3@1", "algos/3@1"), ("3/checkpoints/last.ckpt", "algos/3/last.ckpt")]
+)
+def test_a_numbered_run_is_named_with_its_sweep(league_run, tmp_path, player, name):
+    shutil.copytree(league_run, tmp_path / "algos/3")
+    assert recorded(tmp_path, tmp_path / "algos" / player).title == f"{name} against lined_attack"
+
+
+def test_the_caption_says_how_an_opposing_network_played(league_run, tmp_path):
+    replay = recorded(tmp_path, "idle", "--opponent", league_run / "checkpoints/last.ckpt", "--sample")
+    assert replay.caption.endswith("update 2 · sampled")
 
 
 def test_saved_data_gives_the_same_page_as_recording_does(tmp_path):

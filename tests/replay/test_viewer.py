@@ -174,6 +174,25 @@ def test_on_a_phone_fingers_pinch_and_select(show, battle):
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
+def test_a_phone_on_its_side_shows_the_field_and_every_control(show, battle):
+    page = show(battle, viewport={"width": 667, "height": 375}, has_touch=True, is_mobile=True)
+    for control in ("#scene", "#timeline", "#play", "#loop"):
+        expect(page.locator(control)).to_be_in_viewport(ratio=0.99)
+    assert page.locator("#scene").bounding_box()["height"] > 375 / 2
+
+
+def test_an_action_at_zero_is_listed_only_if_it_was_chosen(show):
+    world = grid_world()
+    world["teams"][0]["heads"] = [["wait", "illegal", "rare"]]
+    world["units"][0]["choices"] = [{"chosen": [0, 2], "probabilities": [[1000, 0, 0]] * 2}]
+    page = show(grid_replay(**world))
+    page.click("#roster [data-unit='0']")
+    seek(page, 0)
+    expect(page.locator(".action")).to_have_text(["wait100.0%"])
+    seek(page, 1)
+    expect(page.locator(".action")).to_have_text(["wait100.0%", "rare0.0%"])
+
+
 def test_three_teams_births_and_several_heads_need_no_other_viewer(show):
     page = show(grid_replay())
     seek(page, 1)

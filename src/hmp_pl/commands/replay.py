@@ -93,7 +93,7 @@ def run(arguments: list[str]) -> None:
         return
     outcome = "unfinished"
     if result:
-        winners = " and ".join(f"{replay.teams[team].name} (team {team})" for team in result.winners)
-        outcome = f"{f'won by {winners}' if winners else 'drawn'} ({result.reason})"
-    print(f"{replay.title}: {outcome} after {replay.num_steps} steps")
+        winners = " and ".join(replay.teams[team].name for team in result.winners)
+        outcome = f"{f'won by {winners}' if winners else 'drawn'}, {result.reason}"
+    print(f"{replay.title}: {outcome}, after {replay.num_steps} steps")
     print(f"wrote {output} ({len(content) / 1000:,.0f} kB)")

@@ -3,7 +3,6 @@
 import argparse
 import json
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -45,10 +44,10 @@ class _Watcher:
         return run.is_dir() and not saved and not any(run.glob("*/checkpoints"))
 
     def _contest(self, player: Contestant) -> Contest:
-        flags = {name: getattr(self._options, name) for name in ("opponent", "env", "side", "sample")}
-        contest = make_contest(player, **flags)
-        # Unreal servers belong to the job that is training.
-        return replace(contest, task=contest.task.model_copy(update={"backend": "native"}))
+        options = self._options
+        return make_contest(
+            player, opponent=options.opponent, env=options.env, side=options.side, sample=options.sample
+        )
 
 
 def run(arguments: list[str]) -> None:

@@ -42,11 +42,11 @@ def record_contest(contest: Contest, *, seed: int, episode: int, teammates: Mapp
         labels=labels,
         title=" against ".join(names),
         values=values,
-        team_names=names,
+        team_names=names if len(set(names)) > 1 else [f"{name} (team {team})" for team, name in enumerate(names)],
     )
     details = [replay.caption, f"seed {seed}", f"episode {episode}"]
-    if saved := contest.teams[contest.side].saved:
-        details += [f"update {saved.checkpoint.update:,}", "sampled" if contest.sample else "greedy"]
+    if updates := [f"update {team.saved.checkpoint.update:,}" for team in contest.teams if team.saved]:
+        details += [" against ".join(dict.fromkeys(updates)), "sampled" if contest.sample else "greedy"]
     return replay.model_copy(update={"caption": " · ".join(details)})
 
 
@@ -55,8 +55,10 @@ def _short_name(contestant: Contestant) -> str:
     if contestant.saved is None:
         return contestant.name
     path = Path(contestant.name).expanduser().resolve()
-    name = f"{path.parents[1].name}/{path.name}" if path.parent.name == "checkpoints" else path.name
-    return name.encode(errors="replace").decode()
+    run, checkpoint = (path.parents[1], f"/{path.name}") if path.parent.name == "checkpoints" else (path, "")
+    # A sweep's runs are only numbered.
+    sweep = f"{run.parent.name}/" if run.name.partition("@")[0].isdecimal() else ""
+    return f"{sweep}{run.name}{checkpoint}".encode(errors="replace").decode()
 
 
 def _matching_critic(saved: SavedActor) -> ValueFunction | None:

@@ -74,10 +74,11 @@ function updateRoster(recording, frame) {
   }
 }
 
-/** The likeliest actions. A sampled one is always among those shown. */
+/** The likeliest actions, less those at zero, which may be illegal. A sampled one is always among those shown. */
 function actionRows(names, probabilities, chosen) {
-  const ranked = [...names.keys()].sort((a, b) => probabilities[b] - probabilities[a]).slice(0, ACTIONS_SHOWN);
-  if (!ranked.includes(chosen)) ranked[ranked.length - 1] = chosen;
+  const possible = [...names.keys()].filter((action) => probabilities[action] > 0);
+  const ranked = possible.sort((a, b) => probabilities[b] - probabilities[a]).slice(0, ACTIONS_SHOWN);
+  if (!ranked.includes(chosen)) ranked.splice(ACTIONS_SHOWN - 1, 1, chosen);
   return ranked.map((action) => {
     const percent = (100 * probabilities[action]) / CERTAIN;
     return element(
@@ -117,7 +118,7 @@ function describeUnit(recording, unit, frame) {
     fact("order", "Last order", alive && recording.orders[unit.order[age]]),
   );
   const heads = unit.choices.map(({ chosen, probabilities }, head) =>
-    age in chosen && section("Action probabilities", actionRows(team.heads[head], probabilities[age], chosen[age])),
+    age in chosen && section("Action probabilities", element("div", { class: "actions" }, actionRows(team.heads[head], probabilities[age], chosen[age]))),
   );
   const ranges = Object.entries(kind.ranges).map(([name, range], index) => {
     const dashes = RANGE_DASHES[index % RANGE_DASHES.length].join(" ");
