@@ -3,9 +3,9 @@
 import functools
 
 import numpy as np
-from hydra import compose, initialize_config_module
 from omegaconf import OmegaConf
 
+from hmp_pl.commands.composition import load_config
 from hmp_pl.envs.protocol import TeamActions
 from hmp_pl.envs.uhmap.env import BattleEnv
 from hmp_pl.envs.uhmap.settings import BattleSettings
@@ -15,8 +15,7 @@ TASKS = ("uhmap_adversial", "uhmap_large_scale", "uhmap_huge")
 
 @functools.cache
 def _config(name):
-    with initialize_config_module("hmp_pl.conf", version_base="1.3"):
-        return OmegaConf.to_container(compose(f"env/{name}"))["env"]
+    return load_config([f"env={name}"]).env.model_dump(mode="json", exclude_unset=True)
 
 
 def task_settings(name="uhmap_adversial", **changes):

@@ -51,7 +51,7 @@ def play(env, action=5):
 
 
 @pytest.mark.parametrize("name", FAULTS)
-def test_a_failure_cuts_one_episode_and_play_goes_on(name, tmp_path, caplog):
+def test_a_failure_cuts_one_episode_and_play_goes_on(name, tmp_path, capsys):
     fault, reason = FAULTS[name]
     timeout = 1 if name == "is silent" else 30
     with (
@@ -77,7 +77,7 @@ def test_a_failure_cuts_one_episode_and_play_goes_on(name, tmp_path, caplog):
         assert len(play(env).cut) == 0
         assert (faulty.connections, sound.connections) == (2, 1)
     assert reason in (tmp_path / "world_0.log").read_text()
-    assert reason in caplog.text
+    assert reason in capsys.readouterr().err
 
 
 def test_rewards_before_a_cut_count_in_no_return(tmp_path):
@@ -154,12 +154,22 @@ def test_nobody_at_the_address(tmp_path):
             env.reset(0)
 
 
-def test_an_editor_with_its_own_step_length_is_pointed_out_once(tmp_path, caplog):
+def test_a_server_that_has_had_its_one_client_is_recognised(tmp_path):
+    with socket.create_server(("127.0.0.1", 0), backlog=8) as used:  # as Unreal does, it listens and never accepts
+        address = f"127.0.0.1:{used.getsockname()[1]}"
+        with (
+            unreal_env(tmp_path, address=[address], reply_timeout=0.1, max_failures=0) as env,
+            pytest.raises(EnvFailure, match="only its first client, so restart"),
+        ):
+            env.reset(0)
+
+
+def test_an_editor_with_its_own_step_length_is_pointed_out_once(tmp_path, capsys):
     with ThreadServer(step_seconds=1) as editor, unreal_env(tmp_path, address=[editor.address]) as env:
         env.reset(0)
         play(env), play(env)
 
-    assert caplog.text.count("steps last 0.976562 s, not this task's 0.46875 s") == 1
+    assert capsys.readouterr().err.count("steps last 0.976562 s, not this task's 0.46875 s") == 1
 
 
 def test_a_level_without_the_observed_object(tmp_path):

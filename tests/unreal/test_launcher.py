@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from hmp_pl.commands.composition import load_config
 from hmp_pl.envs.uhmap.env import check_backend
 from hmp_pl.envs.uhmap.roster import Roster
 from hmp_pl.envs.uhmap.unreal.launcher import find_executable, for_platform, launch_flags
@@ -39,6 +40,24 @@ def test_the_dilations_are_those_that_pass_every_frame_rate_rule():
 
 def test_the_defaults_are_those_of_the_yaml():
     assert task_settings().unreal == UnrealSettings()
+
+
+@pytest.mark.parametrize(
+    ("overrides", "worlds"),
+    [
+        ("env.unreal.address=127.0.0.1:1", 256),
+        ("env=uhmap_huge", 64),
+        ("env.backend=unreal", 4),
+        ("env.backend=unreal env=uhmap_huge", 4),
+        ("env.backend=unreal env.num_envs=16", 16),
+        ("env.backend=unreal env.unreal.address=127.0.0.1:1", 1),
+        ("env.backend=unreal env.unreal.address=[127.0.0.1:1,127.0.0.1:2]", 2),
+    ],
+)
+def test_the_number_of_worlds_suits_the_backend(overrides, worlds):
+    config = load_config(overrides.split())
+
+    assert (config.env.num_envs, config.rollout.steps) == (worlds, 4096 // worlds)
 
 
 @pytest.mark.parametrize(

@@ -51,14 +51,22 @@ def test_numbers_have_seven_digits_and_one_word_for_the_rest():
     assert fill("%.7g %.7g %.7g", [math.nan, -math.inf, 2]) == "Infinity Infinity 2"
 
 
-def test_a_reset_shows_the_spawn_and_the_level():
+def test_a_reset_shows_the_spawn():
     reply = Client().first
     shared = reply["dataGlobal"]
 
     assert reply["dataArr"][1]["agentLocation"] == {"x": 0, "y": 1000, "z": 190}
     assert shared["distanceMat"] == {"flat_arr": [0, 1000, 8000, 1000, 0, 7000, 8000, 7000, 0], "shape": [3, 3]}
-    assert [item["uId"] for item in shared["keyObjArr"]] == list(range(32768, 32773))
-    assert [item["className"] for item in shared["keyObjArr"]] == ["KeyObjDecoration_C"] + ["KillZoneInvisible_C"] * 4
+
+
+@pytest.mark.parametrize(("units", "walls"), [(2, 1), (5, 4), (6, 4)])
+def test_the_key_objects_never_outnumber_the_units(units, walls):
+    client = Client([car(uid, min(uid, 1), 500 * uid) for uid in range(units)])
+
+    for reply in (client.first, client.step()):
+        objects = reply["dataGlobal"]["keyObjArr"]
+        assert [item["uId"] for item in objects] == list(range(32768, 32769 + walls))
+        assert [item["className"] for item in objects] == ["KeyObjDecoration_C"] + ["KillZoneInvisible_C"] * walls
 
 
 def test_orders_act_one_step_late_and_the_last_is_repeated():

@@ -31,7 +31,7 @@ def launches(run):
     return [log.read_text().count("launching") for log in sorted(run.glob("servers/world_?.log"))]
 
 
-def test_training_outlasts_a_server_and_evaluates_on_the_same_ones(tmp_path, monkeypatch):
+def test_training_outlasts_a_server_and_evaluates_on_the_same_ones(tmp_path, monkeypatch, capsys):
     kill_a_server_once(monkeypatch, lambda: True)
 
     run = train(tmp_path / "run", *UNREAL, "max_updates=5")
@@ -39,6 +39,7 @@ def test_training_outlasts_a_server_and_evaluates_on_the_same_ones(tmp_path, mon
     assert [row["env_steps"] for row in rows(run)] == [32, 64, 96, 128, 160]
     assert any("eval/win_rate" in row for row in rows(run))
     assert launches(run) == [1, 2]
+    assert any(line.startswith("world 1's server failed") for line in capsys.readouterr().err.splitlines())
 
 
 def test_too_many_failures_leave_a_checkpoint_that_resumes(tmp_path, monkeypatch):

@@ -10,7 +10,7 @@ import yaml
 from hydra import compose, initialize_config_module
 from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig, ListConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from hmp_pl.config import Config
@@ -30,6 +30,15 @@ def _per_world(env_steps: int, num_envs: object) -> int:
     return math.ceil(env_steps / num_envs) if isinstance(num_envs, int | float) and 1 <= num_envs < 1e30 else 1
 
 
+def _worlds(backend: object, address: object, native: int, launched: int) -> int:
+    if backend != "unreal":
+        return native
+    if not address:
+        return launched
+    return len(address) if isinstance(address, ListConfig) else 1
+
+
+OmegaConf.register_new_resolver("worlds", _worlds, replace=True)
 OmegaConf.register_new_resolver("per_world", _per_world, replace=True)
 OmegaConf.register_new_resolver("share_of", _share_of, replace=True)
 _SWEEP_NAME = f"outputs/sweep_{unique_name()}"

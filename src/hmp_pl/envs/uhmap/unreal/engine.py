@@ -1,6 +1,6 @@
 """The Unreal engine: fills the world's arrays from one server for each world."""
 
-import logging
+import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -19,8 +19,6 @@ from hmp_pl.envs.uhmap.world import EndReason, Spawn, WorldState
 from hmp_pl.errors import UserError
 
 _NOT_SAVED = "a server's state can be neither saved nor restored; start new episodes with reset()"
-
-_log = logging.getLogger(__name__)
 
 
 class UnrealEngine:
@@ -92,10 +90,8 @@ class UnrealEngine:
             self._step_length_checked = True
             ours, theirs = ticks_per_step(self._settings.step_seconds) * TICK_SECONDS, reply.seconds / step
             if theirs and abs(theirs - ours) >= TICK_SECONDS:  # no flag reaches a server that we attach to
-                _log.warning(
-                    "the server's steps last %g s, not this task's %g s; set its IOInterval to %g",
-                    *(theirs, ours, self._settings.step_seconds),
-                )
+                remedy = f"set its IOInterval to {self._settings.step_seconds:g}"
+                print(f"the server's steps last {theirs:g} s, not this task's {ours:g} s; {remedy}", file=sys.stderr)
 
     def state_dict(self) -> dict[str, Any]:
         raise UserError(_NOT_SAVED)

@@ -57,7 +57,10 @@ def find_executable(settings: UnrealSettings, platform: str = sys.platform) -> P
 
 def _check_build(path: Path, render: bool, platform: str) -> None:
     if render and "NoEditor" not in str(path):
-        raise UserError(f"env.unreal.render=true needs a rendering build such as LinuxNoEditor/UHMP.sh, not '{path}'")
+        raise UserError(
+            f"env.unreal.render=true needs a rendering build such as LinuxNoEditor/UHMP.sh, not '{path}'; "
+            "for that one, set env.unreal.render=false"
+        )
     if not render and "NoEditor" in path.parent.name:
         raise UserError(f"'{path}' is a rendering build; set env.unreal.render=true, or give a Server build")
     if render and platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):

@@ -1,14 +1,14 @@
 """One world's place for a server: starts it or attaches to it, talks to it, and ends it."""
 
 import contextlib
-import logging
 import socket
 import subprocess
+import sys
 import time
 from pathlib import Path
 
 from hmp_pl.envs.uhmap.settings import BattleSettings
-from hmp_pl.envs.uhmap.unreal.connection import Connection
+from hmp_pl.envs.uhmap.unreal.connection import Connection, PeerGone
 from hmp_pl.envs.uhmap.unreal.framing import WireError
 from hmp_pl.envs.uhmap.unreal.launcher import find_executable, launch_flags
 from hmp_pl.envs.uhmap.unreal.ports import PortReservation
@@ -19,8 +19,6 @@ from hmp_pl.errors import EnvFailure
 
 EXIT_SECONDS = 5.0  # for a server that was asked to leave, or killed
 _RETRY_SECONDS = 0.05
-
-_log = logging.getLogger(__name__)
 
 
 class Station:
@@ -125,13 +123,16 @@ class Station:
         """Get rid of the server. Raises `EnvFailure` if another is not worth trying."""
         status = self.family.leader.poll() if self.family else None
         reason = f"{error}" if status is None else f"{error} (exit status {status})"
+        if self.attached and self.resets == 0 and isinstance(error, PeerGone):
+            # Unreal goes on listening after its one client, so a second one connects and then hears nothing.
+            reason += " (a server answers only its first client, so restart one that has been used)"
         self.stop()
         self.failures += 1
         failed = f"world {self.world}'s server failed"
         if self.failures > self._unreal.max_failures:
             raise EnvFailure(self._report(f"{failed} {self.failures} time(s) in a row, last because {reason}"))
         remedy = "connecting again" if self.attached else "replacing it"
-        _log.warning(self._report(f"{failed}, because {reason}; {remedy}"))
+        print(self._report(f"{failed}, because {reason}; {remedy}"), file=sys.stderr)
 
     def ask_to_leave(self) -> None:
         """Only a server that we launched is asked: the editor would quit altogether."""

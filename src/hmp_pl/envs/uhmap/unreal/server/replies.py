@@ -57,7 +57,7 @@ def write_reply(
     """Without an engine the world is empty."""
     units = events = objects = distances = ""
     if engine is not None:
-        units, objects = _units(engine, agents), _objects(engine)
+        units, objects = _units(engine, agents), _objects(engine, len(agents))
         happened = engine.state.events[0, : engine.state.num_events[0]].tolist()
         events = ",".join(f'"{_event(kind, subject, agents, end_reason)}"' for kind, subject in happened)
         distances = fill("%.7g," * len(agents) ** 2, engine.state.distance[0].ravel().tolist())[:-1]
@@ -82,14 +82,15 @@ def _units(engine: NativeEngine, agents: Sequence[Agent]) -> str:
     return ",".join(records)
 
 
-def _objects(engine: NativeEngine) -> str:
+def _objects(engine: NativeEngine, num_units: int) -> str:
+    """The original client fails on more key objects than units."""
     records = []
     places = zip(engine.state.object_position[0].tolist(), engine.state.object_yaw[0].tolist(), strict=True)
     for index, (position, yaw) in enumerate(places):
         is_marker = index == engine.marker
         kind, scale = ("KeyObjDecoration_C", (1, 1, 1)) if is_marker else ("KillZoneInvisible_C", (100, 0.01, 10))
         records.append(_OBJECT % (_FIRST_OBJECT_UID + index, kind, *position, yaw, *scale))
-    return ",".join(records)
+    return ",".join(records[:num_units])
 
 
 def _event(kind: int, subject: int, agents: Sequence[Agent], end_reason: str) -> str:
