@@ -48,7 +48,7 @@ def test_the_threshold_is_named_where_no_curve_can_cross_it(tmp_path):
 
     picture = drawing(tmp_path)
 
-    assert "Dotted: the threshold, 0.8." in picture.texts[-1].get_text()
+    assert "Dotted: the threshold (0.8)." in picture.texts[-1].get_text()
     assert not any(panel.texts for panel in picture.axes)
 
 

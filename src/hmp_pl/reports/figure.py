@@ -148,7 +148,7 @@ def _caption(report: Report, drawn: list[GroupResult]) -> str:
     if any((curve.num_runs < len(one.results)).any() for one in drawn for curve in one.curves.values()):
         parts.append("Dashed: only some runs have data.")
     if report.threshold is not None:
-        parts.append(f"Dotted: the threshold, {report.threshold:g}.")
+        parts.append(f"Dotted: the threshold ({report.threshold:g}).")
     if len(drawn) < len(report.groups):
         parts.append(f"Only the {len(drawn)} of {len(report.groups)} groups with the highest final scores are drawn.")
     if report.skipped:

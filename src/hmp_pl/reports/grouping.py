@@ -19,7 +19,7 @@ _BOOKKEEPING = (
     *("max_updates", "max_env_steps", "max_minutes", "algo.chunk_agent_steps", "evaluation.sampled_episodes"),
 )
 _GAME_RULES = ("env.unreal.level", "env.unreal.version")
-_SECTION_ORDER = ("init_from", "algo", "model", "league", "opponent", "env", "rollout")
+_SECTION_ORDER = ("init_from", "algo", "model", "league", "opponent", "env", "horizon_env_steps", "rollout")
 _MAX_LABEL_KEYS = 3
 _MAX_LABEL_VALUE = 24
 
