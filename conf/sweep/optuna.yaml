@@ -11,6 +11,7 @@ hydra:
     direction: maximize
     n_trials: 20
     n_jobs: 1
+    max_failure_rate: 1.0 # a trial that diverges does not end the study
     sampler:
       seed: 0
     params:

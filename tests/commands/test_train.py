@@ -103,6 +103,7 @@ def test_optuna_gets_an_objective_from_every_trial(tmp_path):
         ("env.teams=[[],[laser]]", "team 0 has 0 units"),
         ("env.teams=[[tank],[laser]]", "unknown unit 'tank'"),
         ("~algo.clip", "algo.clip is missing"),
+        ("logger=null", "write logger=none"),
         ("seed", "cannot read 'seed'"),
     ],
 )
@@ -112,7 +113,8 @@ def test_a_mistake_in_the_config_names_its_cause(override, message):
 
 
 @pytest.mark.parametrize(
-    "arguments", [["algo.typo=1"], ["+algo.typo=1"], ["-m", "algo.gamma=0.9,7"], ["resume=nowhere"]]
+    "arguments",
+    [["algo.typo=1"], ["+algo.typo=1"], ["-m", "algo.gamma=0.9,7"], ["-m", "resume=.,no"], ["resume=nowhere"]],
 )
 def test_a_mistake_gets_one_line_and_leaves_nothing_behind(tmp_path, arguments):
     done = run([*TRAIN, *arguments], tmp_path)
@@ -138,8 +140,20 @@ def test_a_resume_may_repeat_its_first_command_and_raise_a_budget():
     first = ["experiment=published", "algo=ppo_ma", "seed=3", "algo.passes=2"]
     saved = load_config([*first, "max_updates=5", "threads=1"])
 
-    for overrides in (["max_updates=9"], [*first, "max_updates=9"]):
+    for overrides in (["max_updates=9"], ["env.num_envs=128", "max_updates=9"], [*first, "max_updates=9"]):
         assert resumed_config(saved, load_config(overrides), overrides) == saved.with_values({"max_updates": 9})
     for override in ("seed=0", "algo=hete_league", "env=uhmap_huge", "league=teammates", "horizon_env_steps=5"):
         with pytest.raises(UserError, match="cannot change"):
             resumed_config(saved, load_config([override]), [override])
+
+
+def test_a_users_experiment_file_may_have_a_bom_and_crlf(tmp_path):
+    (tmp_path / "experiment").mkdir()
+    (tmp_path / "experiment" / "mine.yaml").write_bytes(b"\xef\xbb\xbf# @package _global_\r\nseed:  77\r\n")
+    (tmp_path / "experiment" / "headless.yaml").write_text("seed: 77")
+
+    shown = run([*TRAIN, "threads=1", "--config-dir", ".", "experiment=mine", "--cfg", "job"], tmp_path)
+
+    assert yaml.safe_load(shown.stdout)["seed"] == 77
+    with pytest.raises(UserError, match="must start with the line"):
+        load_config([f"hydra.searchpath=['file://{tmp_path}']", "experiment=headless"])

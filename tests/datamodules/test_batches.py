@@ -1,4 +1,4 @@
-"""Returns on a hand-made segment, including what the native battles never do: truncation and returns that end at death."""
+"""Returns on a hand-made segment, also for what native battles lack: truncation, and returns that end at death."""
 
 from dataclasses import replace
 from types import SimpleNamespace

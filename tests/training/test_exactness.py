@@ -65,6 +65,8 @@ def test_resuming_an_earlier_checkpoint_loses_nothing(tmp_path):
     resume(tmp_path, "update-000002.ckpt", max_updates=3)
 
     assert timeless(tmp_path) == before[:3]
+    assert {load(tmp_path, file.name)["hmp_pl"]["update"] for file in tmp_path.glob("checkpoints/*")} <= {2, 3}
+    assert load(tmp_path, "best.ckpt")["hmp_pl"]["update"] == load(tmp_path)["callbacks"]["checkpoints"]["best_update"]
     (kept,) = (tmp_path / "superseded").iterdir()
     assert timeless(kept) == before
     assert differences(training_state(kept), state) == []

@@ -30,7 +30,7 @@ def start(tmp_path):
     yield start
     for process in processes:
         process.kill()
-        process.communicate()
+        process.__exit__(None, None, None)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -48,6 +48,17 @@ def test_a_signal_finishes_the_update_saves_and_says_how_to_resume(tmp_path, sta
     assert run([*command, f"max_updates={stopped_at + 1}", "logger=none"], tmp_path).returncode == 0
     unbroken = train(tmp_path / "unbroken", "max_env_steps=null", f"max_updates={stopped_at + 1}")
     assert differences(training_state(folder), training_state(unbroken)) == []
+
+
+def test_ctrl_c_saves_even_when_it_kills_the_reader_of_our_output(tmp_path, start):
+    process = start("logger=none", "evaluation.every_env_steps=1e9", "checkpoint.every_seconds=1000")
+    process.stdout.close()
+    process.stderr.close()
+
+    process.send_signal(signal.SIGINT)
+    process.wait(timeout=200)
+
+    assert load(tmp_path / "run")["hmp_pl"]["update"] == len(rows(tmp_path / "run"))
 
 
 def test_a_signal_ends_a_whole_sweep(tmp_path, start):
@@ -106,3 +117,9 @@ def test_a_new_run_never_overwrites_an_old_one(tmp_path):
     with pytest.raises(UserError, match="already holds a run"):
         train(tmp_path, "max_updates=2")
     assert rows(tmp_path) == before
+
+
+def test_a_folder_can_be_used_again_after_a_job_that_failed_at_once(tmp_path):
+    with pytest.raises(RunFailure, match="No checkpoint had been saved"):
+        train(tmp_path, "algo.learning_rate=1e30")
+    assert len(rows(train(tmp_path, "max_updates=1"))) == 1

@@ -32,6 +32,14 @@ def test_any_roster_trains(tmp_path, model, task):
     assert rows(tmp_path)[-1]["league/size"] > 0
 
 
+@pytest.mark.parametrize(("frontier_types", "members_play"), [("null", True), ("2", False)])
+def test_members_play_in_a_team_of_two_types_or_the_user_is_told(tmp_path, capsys, frontier_types, members_play):
+    train(tmp_path, "env.teams=[[laser,missile],[laser]]", f"league.frontier_types={frontier_types}", "max_updates=4")
+
+    assert any(row["league/frozen_share"] for row in rows(tmp_path)) == members_play
+    assert ("never play" in capsys.readouterr().err) != members_play
+
+
 def test_it_learns_to_win_a_small_fight(tmp_path):
     """Two cars lose on head count to three drones, unless they go and shoot one down in time."""
     task = ("env.teams=[[missile,missile],[drone,drone,drone]]", "opponent=idle")
@@ -64,7 +72,11 @@ def test_the_published_network_learns_only_after_its_warm_up(tmp_path):
 def test_budgets_are_totals_over_the_whole_run(tmp_path, budget, updates):
     train(tmp_path, budget)
     summary = resume(tmp_path)
-    assert (summary.spent_budget, summary.updates, len(rows(tmp_path))) == (budget.partition("=")[0], updates, updates)
+    assert (*summary.spent_budgets, summary.updates, len(rows(tmp_path))) == (
+        budget.partition("=")[0],
+        updates,
+        updates,
+    )
 
 
 def test_init_from_takes_the_weights_and_nothing_else(tmp_path):

@@ -22,11 +22,11 @@ def test_a_change_takes_effect_is_logged_and_survives_a_resume(tmp_path):
     file.unlink()
     resume(tmp_path, max_updates=4)
 
-    assert rates(tmp_path) == [0.003, 0.003, 1e-4, 1e-4]
+    assert rates(tmp_path) == [0.003, 1e-4, 1e-4, 1e-4]
     assert load(tmp_path)["optimizer_states"][0]["param_groups"][0]["lr"] == 1e-4
     assert json.loads((tmp_path / "tuning.jsonl").read_text()) == {
-        "update": 2,
-        "env_steps": 256,
+        "update": 1,
+        "env_steps": 128,
         "changes": {"algo.learning_rate": {"old": 0.003, "new": 1e-4}},
         "actions": [],
     }
@@ -67,6 +67,7 @@ def test_a_bad_file_is_reported_once_and_changes_nothing(tmp_path, capsys, text,
         b"\xef\xbb\xbfalgo.entropy :   1e-2  \r\n\r\nstop: yes\r\n",
         b"algo:\n\tentropy: '0.01'  # gr\xf6\xdfer\nstop: TRUE\n",
         "algo.entropy: 0.01\r\nstop: true\r\n".encode("utf-16"),
+        b"stop: true\nalgo.entropy: 0.5\nstop: false\nalgo.entropy: 0.01\n",
         b'{"algo": {"entropy": 0.01}, "stop": true}',
     ],
 )

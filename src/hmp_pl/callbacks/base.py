@@ -1,9 +1,12 @@
 """What our callbacks share."""
 
+import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from pytorch_lightning import Callback, LightningModule, Trainer
+from tqdm import tqdm
 
 from hmp_pl.config import Config
 from hmp_pl.datamodules.match import NetworkPlayer, Plan
@@ -81,3 +84,9 @@ class UpdateCallback(Callback):
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.after_update()
+
+
+def say(message: str) -> None:
+    """Ctrl-C also kills a `tee` that we print through, and that must not keep us from saving."""
+    with suppress(OSError):
+        tqdm.write(message, file=sys.stderr)

@@ -11,6 +11,7 @@ from pytorch_lightning.plugins.io import CheckpointIO
 
 from hmp_pl.callbacks.base import Job, UpdateCallback
 from hmp_pl.errors import RunFailure
+from hmp_pl.files import write_atomically
 from hmp_pl.runs.checkpoint import BEST, LAST, read_checkpoint, stamp, write_checkpoint
 
 
@@ -40,6 +41,14 @@ class Checkpoints(UpdateCallback, Checkpoint):
     @property
     def state_key(self) -> str:
         return "checkpoints"
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        """After going back to an earlier checkpoint, `best.ckpt` may be gone with the later ones."""
+        update, best = self.job.data.progress.update, self._folder / BEST
+        if update and not best.exists():
+            write_atomically(best, (self._folder / LAST).read_bytes())
+            if self.best_update != update:
+                self.best_score, self.best_update = None, 0
 
     def after_update(self) -> None:
         job, settings, trainer = self.job, self.job.config.checkpoint, self.job.module.trainer

@@ -1,6 +1,5 @@
 """What W&B gets besides numbers: the league, replays and the policy matrix."""
 
-import sys
 import tempfile
 from contextlib import closing
 from pathlib import Path
@@ -10,9 +9,9 @@ from pytorch_lightning import LightningModule, Trainer
 from pytorch_lightning.loggers import WandbLogger
 
 from hmp_pl import streams
-from hmp_pl.callbacks.base import Job, UpdateCallback
+from hmp_pl.callbacks.base import Job, UpdateCallback, say
 from hmp_pl.callbacks.league import TeammateLeague
-from hmp_pl.callbacks.stopping import spent_budget
+from hmp_pl.callbacks.stopping import Stopping, spent_budgets
 from hmp_pl.datamodules.collector import LEARNING_TEAM
 from hmp_pl.datamodules.matrix import play_matrix
 from hmp_pl.extras import has_plots
@@ -26,9 +25,9 @@ from hmp_pl.runs.contest import open_for_episodes
 class Dashboard(UpdateCallback):
     """Replays and the matrix are left out with external worlds, where their episodes would cost hours."""
 
-    def __init__(self, job: Job, teammates: TeammateLeague) -> None:
+    def __init__(self, job: Job, teammates: TeammateLeague, stopping: Stopping) -> None:
         super().__init__(job)
-        self._teammates = teammates
+        self._teammates, self._stopping = teammates, stopping
 
     @property
     def _run(self) -> Any:
@@ -65,12 +64,17 @@ class Dashboard(UpdateCallback):
         return replay_page(replay)
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        job, members, episodes = self.job, self._teammates.league.members, self.job.config.logger.matrix_episodes
-        if self._run is None or job.spare_env is None or not (members and episodes and spent_budget(job)):
-            return
+        job = self.job
+        wanted = self._run and job.spare_env and job.config.logger.matrix_episodes and self._teammates.league.members
+        if wanted and spent_budgets(job) and self._stopping.signal is None:
+            say("The run is saved. Playing the policy matrix for W&B; Ctrl-C skips that.")
+            with self._stopping.skippable():
+                self._log_matrix()
+
+    def _log_matrix(self) -> None:
         import wandb
 
-        print("Playing the policy matrix for W&B. The run is saved.", file=sys.stderr)
+        job, members, episodes = self.job, self._teammates.league.members, self.job.config.logger.matrix_episodes
         seed = streams.derive_seed(job.config.seed, "matrix")
         plan = job.frontier_plan(greedy=True)
         actors = {member.id: self._teammates.actors[member.id].to(plan.device) for member in members}

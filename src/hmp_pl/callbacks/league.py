@@ -4,9 +4,10 @@ import copy
 from dataclasses import replace
 from typing import Any
 
+from pytorch_lightning import LightningModule, Trainer
 from torch import nn
 
-from hmp_pl.callbacks.base import Job, UpdateCallback
+from hmp_pl.callbacks.base import Job, UpdateCallback, say
 from hmp_pl.datamodules.match import NetworkPlayer
 from hmp_pl.league.lineups import FRONTIER, OPPONENT, LeagueCasting
 from hmp_pl.league.members import League
@@ -23,6 +24,11 @@ class TeammateLeague(UpdateCallback):
     @property
     def state_key(self) -> str:
         return "league"
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        settings, num_types = self.league.settings, self.job.module.spec.num_types
+        if settings.capacity and settings.types_on_frontier(num_types) >= num_types:
+            say(f"League members will never play: league.frontier_types covers all {num_types} of the team's types.")
 
     def before_update(self) -> None:
         data, device = self.job.data, self.job.module.device

@@ -9,7 +9,7 @@ from typing import Any
 from pytorch_lightning import LightningModule, Trainer
 from tqdm import tqdm
 
-from hmp_pl.callbacks.base import Job, UpdateCallback
+from hmp_pl.callbacks.base import Job, UpdateCallback, say
 from hmp_pl.callbacks.stopping import budget_shares
 
 _SECONDS_BETWEEN_LINES = 15
@@ -38,7 +38,7 @@ class ProgressDisplay(UpdateCallback):
             self._bar.n = done
             self._bar.set_description_str(self._status(done))
         elif time.monotonic() - self._printed_at >= _SECONDS_BETWEEN_LINES or done == 1:
-            print(f"{done:4.0%} update {job.data.progress.update}, {self._status(done)}", file=sys.stderr, flush=True)
+            say(f"{done:4.0%} update {job.data.progress.update}, {self._status(done)}")
             self._printed_at = time.monotonic()
 
     def _status(self, done: float) -> str:

@@ -4,7 +4,7 @@ import os
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from types import FrameType
 
 from pytorch_lightning import LightningModule, Trainer
@@ -14,6 +14,10 @@ from hmp_pl.callbacks.base import Job, UpdateCallback
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
+class _Skip(BaseException):
+    pass
+
+
 def budget_shares(job: Job) -> dict[str, float]:
     """How much of each budget that is set has been spent; 1 is all."""
     config, progress = job.config, job.data.progress
@@ -21,14 +25,21 @@ def budget_shares(job: Job) -> dict[str, float]:
     return {key: amount / limit for key, amount in spent.items() if (limit := getattr(config, key)) is not None}
 
 
-def spent_budget(job: Job) -> str | None:
-    return next((key for key, share in budget_shares(job).items() if share >= 1), None)
+def spent_budgets(job: Job) -> list[str]:
+    return [key for key, share in budget_shares(job).items() if share >= 1]
+
+
+def _announce(message: bytes) -> None:
+    # Not `print`, because the signal may have interrupted a write to a buffered stream.
+    with suppress(OSError):
+        os.write(2, message)
 
 
 class Stopping(UpdateCallback):
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         self.signal: int | None = None
+        self._skippable = False
 
     @contextmanager
     def catching_signals(self) -> Iterator[None]:
@@ -38,6 +49,16 @@ class Stopping(UpdateCallback):
         finally:
             for number, handler in previous.items():
                 signal.signal(number, handler)
+
+    @contextmanager
+    def skippable(self) -> Iterator[None]:
+        """For work after the last save, which a signal may simply cut short."""
+        with suppress(_Skip):
+            self._skippable = True
+            try:
+                yield
+            finally:
+                self._skippable = False
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         # Lightning has just put in its own handler, which stops in mid-update and saves nothing.
@@ -49,13 +70,14 @@ class Stopping(UpdateCallback):
         return {number: signal.signal(number, self._on_signal) for number in _SIGNALS}
 
     def _on_signal(self, number: int, frame: FrameType | None) -> None:
-        # `os.write`, because the signal may have interrupted a write to a buffered stream.
         if self.signal is not None:
-            os.write(2, b"\nStopped without saving. The last checkpoint is intact.\n")
+            _announce(b"\nStopped at once. The last checkpoint is intact.\n")
             os._exit(128 + number)
         self.signal = number
-        os.write(2, b"\nFinishing this update and saving. Send the signal again to stop at once.\n")
+        if self._skippable:
+            raise _Skip
+        _announce(b"\nFinishing this update and saving. Send the signal again to stop at once.\n")
 
     def after_update(self) -> None:
-        if self.signal is not None or spent_budget(self.job):
+        if self.signal is not None or spent_budgets(self.job):
             self.job.module.trainer.should_stop = True

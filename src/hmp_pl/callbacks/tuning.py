@@ -1,13 +1,12 @@
 """Applies tune.yaml between updates."""
 
-import sys
 import time
 from typing import Any
 
 from pytorch_lightning import LightningModule, Trainer
 from pytorch_lightning.loggers import WandbLogger
 
-from hmp_pl.callbacks.base import Job, UpdateCallback
+from hmp_pl.callbacks.base import Job, UpdateCallback, say
 from hmp_pl.errors import UserError
 from hmp_pl.files import write_atomically
 from hmp_pl.runs import tuning
@@ -22,6 +21,7 @@ class LiveTuning(UpdateCallback):
         super().__init__(job)
         self._folder = folder
         self._seen = b""
+        self._stop = False
         # Only a line that has changed is applied, so that old lines do not undo a budget raised at a resume.
         self._accepted: dict[str, Any] = {}
 
@@ -32,8 +32,15 @@ class LiveTuning(UpdateCallback):
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if not self._folder.tuning.exists():
             self._write(tuning.template(self.job.config))
+        # Before the first update, so that a value that broke the run can be put right.
+        self._look()
 
     def after_update(self) -> None:
+        self._look()
+        if self._stop:
+            self.job.module.trainer.should_stop = True
+
+    def _look(self) -> None:
         content = self._read()
         if content == self._seen:
             return
@@ -45,7 +52,7 @@ class LiveTuning(UpdateCallback):
         try:
             self._apply(tuning.decode(content))
         except UserError as error:
-            _say(f"ignored, because {error}")
+            say(f"tune.yaml: ignored, because {error}")
 
     def _read(self) -> bytes:
         try:
@@ -73,7 +80,7 @@ class LiveTuning(UpdateCallback):
         entry = {"update": progress.update, "env_steps": progress.env_steps}
         append_row(self._folder.tuning_log, entry | {"changes": changes, "actions": sorted(actions)})
         described = [f"{key} {change['old']} -> {change['new']}" for key, change in changes.items()]
-        _say(f"after update {progress.update}: {', '.join([*described, *sorted(actions)])}")
+        say(f"tune.yaml: after update {progress.update}: {', '.join([*described, *sorted(actions)])}")
         job.reconfigure(config)
         self._folder.write_config(config)
         if isinstance(logger := job.module.trainer.logger, WandbLogger):
@@ -81,15 +88,10 @@ class LiveTuning(UpdateCallback):
         job.save_requested = True
         if actions:
             self._write(tuning.switch_actions_off(text))
-        if "stop" in actions:
-            job.module.trainer.should_stop = True
+        self._stop |= "stop" in actions
 
     def state_dict(self) -> dict[str, Any]:
         return {"accepted": self._accepted}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self._accepted = state_dict["accepted"]
-
-
-def _say(message: str) -> None:
-    print(f"\ntune.yaml: {message}" if sys.stderr.isatty() else f"tune.yaml: {message}", file=sys.stderr, flush=True)

@@ -2,14 +2,17 @@
 
 import math
 import re
+import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import resources
+from pathlib import Path
 
 import yaml
 from hydra import compose, initialize_config_module
 from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from hydra.plugins.config_source import ConfigSource
 from omegaconf import DictConfig, ListConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
@@ -42,7 +45,16 @@ OmegaConf.register_new_resolver("worlds", _worlds, replace=True)
 OmegaConf.register_new_resolver("per_world", _per_world, replace=True)
 OmegaConf.register_new_resolver("share_of", _share_of, replace=True)
 _SWEEP_NAME = f"outputs/sweep_{unique_name()}"
-OmegaConf.register_new_resolver("sweep_dir", lambda run_dir: str(run_dir or _SWEEP_NAME), replace=True)
+OmegaConf.register_new_resolver(
+    "sweep_dir", lambda run_dir: str(Path(str(run_dir or _SWEEP_NAME)).expanduser()), replace=True
+)
+
+
+# Hydra would take a byte-order mark for the start of the content, and miss a "# @package" line behind it.
+_read_header = ConfigSource._get_header_dict
+ConfigSource._get_header_dict = staticmethod(  # type: ignore[method-assign]
+    lambda config_text: _read_header(config_text.removeprefix("\ufeff"))
+)
 
 
 def group_options(group: str) -> dict[str, str]:
@@ -57,6 +69,10 @@ def group_options(group: str) -> dict[str, str]:
 
 def _explain(error: Exception) -> str:
     text = str(error).strip()
+    if isinstance(error, UnicodeError):
+        return "a config file is not UTF-8 text; save your YAML files as UTF-8"
+    if text.startswith("Config group override must be"):
+        return "a config group cannot be null; write logger=none or league=none, or choose one from `hmp-pl list`"
     if isinstance(error, MissingConfigException) and "optuna" in str(error.missing_cfg_file).partition("hydra/")[2]:
         return "this sweep needs the optuna extra; in the hmp_pl checkout, run pip install '.[optuna]'"
     if isinstance(error, MissingConfigException) and error.options and error.missing_cfg_file:
@@ -85,9 +101,17 @@ def hydra_errors() -> Iterator[None]:
         yield
     except (HydraException, OmegaConfBaseException, yaml.YAMLError, UnicodeError) as error:
         raise UserError(_explain(error)) from None
+    except ValueError as error:
+        # Hydra reports some mistakes in overrides and defaults lists as plain ValueErrors.
+        *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+        if not frame.f_globals["__name__"].startswith("hydra."):
+            raise
+        raise UserError(_explain(error)) from None
 
 
 def checked(composed: DictConfig) -> Config:
+    if "experiment" in composed:
+        raise UserError("an experiment file must start with the line '# @package _global_'")
     return Config.parse(OmegaConf.to_container(composed, resolve=True, throw_on_missing=True))
 
 

@@ -1,22 +1,13 @@
-"""The config of a resumed run: the saved one, with the few changes that leave the experiment the same."""
+"""The config of a resumed run: the saved one, with the few changes that a run can take."""
 
 from collections.abc import Iterable, Sequence
 
 from hmp_pl.commands.composition import load_config
 from hmp_pl.config import Config
 from hmp_pl.errors import UserError
+from hmp_pl.runs.tuning import TUNABLE
 
-_MAY_CHANGE = (
-    "max_updates",
-    "max_env_steps",
-    "max_minutes",
-    "threads",
-    "trainer",
-    "logger",
-    "checkpoint",
-    "env.unreal.executable",
-    "env.unreal.address",
-)
+_CIRCUMSTANCES = ("threads", "trainer", "logger", "checkpoint", "env.unreal")
 
 
 def _within(key: str, sections: Iterable[str]) -> bool:
@@ -28,16 +19,17 @@ def resumed_config(saved: Config, composed: Config, overrides: Sequence[str]) ->
     typed = {override.partition("=")[0].lstrip("+~") for override in overrides}
     # Choosing a group's default option changes no value, so the key that tells its options apart stands for it.
     typed |= {f"{group}.{key}" for group in typed for key in ("name", "capacity", "mode")}
-    old, defaults = saved.by_key(), load_config().by_key()
-    changes = {
-        key: value
-        for key, value in composed.by_key().items()
-        if key not in ("resume", "run_dir") and (key in typed or value != defaults.get(key)) and value != old.get(key)
-    }
-    for key in sorted(changes, key=lambda key: key not in typed):
-        if not _within(key, _MAY_CHANGE):
-            raise UserError(
-                f"the run has {key}={old.get(key)}, and a resume cannot change that to {changes[key]}. It may change "
-                f"{', '.join(_MAY_CHANGE)}; for anything else, start a new run with init_from="
-            )
-    return saved.with_values({key: value for key, value in changes.items() if _within(key, typed)})
+    old, new = saved.by_key(), composed.by_key()
+    asked = [key for key in new if key in typed]
+    changes = {key: new[key] for key in asked if key not in ("resume", "run_dir") and new[key] != old.get(key)}
+    refused = [key for key in changes if not _within(key, (*_CIRCUMSTANCES, *TUNABLE))]
+    if "experiment" in typed:
+        plain = load_config().by_key()
+        refused += [key for key in new if new[key] not in (plain.get(key), old.get(key)) and key not in asked]
+    if refused:
+        key = refused[0]
+        raise UserError(
+            f"the run has {key}={old.get(key)}, and a resume cannot change that to {new[key]}. It may change the keys "
+            f"in the run's tune.yaml and {', '.join(_CIRCUMSTANCES)}; for others, start a new run with init_from="
+        )
+    return saved.with_values(changes)

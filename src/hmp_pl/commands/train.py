@@ -2,9 +2,10 @@
 
 import itertools
 import os
+import re
 import shlex
 import sys
-from contextlib import nullcontext
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +21,7 @@ from hmp_pl.commands.main import reporting_errors
 from hmp_pl.commands.resuming import resumed_config
 from hmp_pl.commands.shell import hydra_quoted, program
 from hmp_pl.config import Config
-from hmp_pl.errors import UserError
+from hmp_pl.errors import RunFailure, UserError
 from hmp_pl.runs.folder import RunFolder, unique_name
 
 if TYPE_CHECKING:
@@ -48,6 +49,9 @@ class CheckSweep(Callback):
                 choices.append([f"{key}={value}" for value in override.sweep_string_iterator()])
         for overrides in itertools.islice(itertools.product(*choices), _MOST_JOBS_CHECKED):
             job = checked(hydra.compose(config.hydra.job.config_name, list(map(str, overrides))))
+            for source in (job.resume, job.init_from):
+                if source and not Path(source).expanduser().exists():
+                    raise UserError(f"'{source}' does not exist; give a run folder or a .ckpt file")
             if not job.resume:
                 RunFolder(Path(config.hydra.sweep.dir) / "0").require_unused()
 
@@ -81,10 +85,19 @@ def _train(config: Config) -> "Summary":
 
 @hydra.main(config_path=f"pkg://{CONFIG_MODULE}", config_name="config", version_base=HYDRA_VERSION)
 def _job(composed: DictConfig) -> float | None:
-    # In a sweep Hydra takes the error, runs the other jobs, and then raises it again.
-    with nullcontext() if HydraConfig.get().mode == RunMode.MULTIRUN else reporting_errors(), hydra_errors():
-        summary = _train(checked(composed))
-    _print_summary(summary)
+    runtime = HydraConfig.get()
+    if runtime.mode == RunMode.MULTIRUN:
+        try:
+            summary = _train(checked(composed))
+        except (UserError, RunFailure, OSError) as error:
+            # Hydra runs the other jobs, and then raises only the first error again.
+            print(f"Job {runtime.job.num} failed: {error}", file=sys.stderr)
+            raise
+    else:
+        with reporting_errors(), hydra_errors():
+            summary = _train(checked(composed))
+    with suppress(BrokenPipeError):
+        _print_summary(summary)
     if summary.signal is not None:
         sys.exit(128 + summary.signal)  # also ends a sweep
     return summary.best_score
@@ -99,7 +112,7 @@ def _quote_path(argument: str, sweeping: bool) -> str:
 
 def _print_summary(summary: "Summary") -> None:
     minutes, seconds = divmod(round(summary.seconds), 60)
-    cause = f"Reached {summary.spent_budget}" if summary.spent_budget else "Stopped and saved"
+    cause = f"Reached {' and '.join(summary.spent_budgets)}" if summary.spent_budgets else "Stopped and saved"
     print(
         f"{cause} after {summary.updates:,} updates, {summary.env_steps:,} env steps "
         f"and {summary.episodes:,} episodes, in {minutes} min {seconds} s."
@@ -111,7 +124,7 @@ def _print_summary(summary: "Summary") -> None:
         "max_env_steps": 2 * summary.env_steps,
         "max_minutes": 2 * (minutes + 1),
     }
-    more = f" {summary.spent_budget}={doubled[summary.spent_budget]}" if summary.spent_budget else ""
+    more = "".join(f" {key}={doubled[key]}" for key in summary.spent_budgets)
     print(f"Evaluate: {program('eval')} {shlex.quote(str(summary.folder))}")
     print(
         f"Resume:   {program('train')} {shlex.quote(f'resume={hydra_quoted(str(summary.folder))}')}{more}", flush=True
@@ -119,10 +132,11 @@ def _print_summary(summary: "Summary") -> None:
 
 
 def run(arguments: list[str]) -> None:
-    sweep_flags = [argument for argument in arguments if argument in ("-m", "--multirun")]
-    # Hydra does not accept the flag between two overrides.
-    others = [_quote_path(argument, bool(sweep_flags)) for argument in arguments if argument not in sweep_flags]
-    sys.argv[1:] = [*sweep_flags, *others]
+    sweeping = "-m" in arguments or "--multirun" in arguments
+    # Hydra accepts no flag between two overrides.
+    overrides = [argument for argument in arguments if re.match(r"[+~]|\w[\w./@]*=", argument)]
+    flags = [argument for argument in arguments if argument not in overrides]
+    sys.argv[1:] = [*(_quote_path(override, sweeping) for override in overrides), *flags]
     os.environ["HYDRA_FULL_ERROR"] = "1"  # lets exceptions reach us
     with hydra_errors():
         _job()

@@ -82,7 +82,8 @@ class LeagueCasting:
         if not pool:
             return Lineup.fixed(len(keys), num_types, FRONTIER)
         shuffle, coin, pick = np.split(streams.uniform(keys, 3 * num_types), 3, axis=1)
-        on_frontier = (shuffle.argsort(axis=1) < self.settings.frontier_types) | (coin < self.settings.frontier_prob)
+        on_frontier = shuffle.argsort(axis=1) < self.settings.types_on_frontier(num_types)
+        on_frontier |= coin < self.settings.frontier_prob
         choice = np.where(on_frontier, 0, 1 + (pick * len(pool)).astype(np.int64))
         ids = np.array([FRONTIER, *(member.id for member in pool)], np.int64)
         skills = np.array([1, *(member.score for member in pool)], np.float32)

@@ -6,7 +6,7 @@ import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -56,6 +56,15 @@ def write_checkpoint(content: dict[str, Any], path: Path) -> None:
     buffer = io.BytesIO()
     torch.save(content, buffer)
     write_atomically(path, buffer.getvalue())
+
+
+def make_newest(checkpoint: Checkpoint) -> None:
+    """Make an earlier checkpoint the run's last one, and delete those that followed it."""
+    write_checkpoint(checkpoint.content, checkpoint.path.with_name(LAST))
+    for path in checkpoint.path.parent.glob("*.ckpt"):
+        with suppress(UserError):  # not ours to judge
+            if read_checkpoint(path).update > checkpoint.update:
+                path.unlink()
 
 
 def find_checkpoint(run: str | Path, prefer: str) -> Path:

@@ -63,8 +63,11 @@ class RunFolder:
     def require_unused(self) -> None:
         if self.path.exists() and not self.path.is_dir():
             raise UserError(f"run_dir '{self.path}' is a file; choose a new folder")
-        if self.config.exists() or self.metrics.exists() or any(self.checkpoints.glob("*.ckpt")):
+        if any(self.checkpoints.glob("*.ckpt")):
             raise UserError(f"'{self.path}' already holds a run; continue it with resume=, or choose another run_dir")
+        # A job of ours that died before its first update left nothing worth keeping.
+        if self.metrics.exists() or (self.config.exists() and not (self.path / "run.json").exists()):
+            raise UserError(f"'{self.path}' already holds a run's files; delete it, or choose another run_dir")
 
     @contextmanager
     def claim(self) -> Iterator[None]:

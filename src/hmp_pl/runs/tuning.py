@@ -61,6 +61,8 @@ def switch_actions_off(text: str) -> str:
 def parse(text: str) -> tuple[dict[str, Any], set[str]]:
     """The values by dotted key, and the actions that are switched on. Ranges are the config's to check."""
     values = flatten(_load_mapping(text))
+    # Of two lines for one key the later counts, but a "stop: true" must not lose to the template's "stop: false".
+    values |= {action: True for action in ACTIONS if re.search(rf"(?im)^\s*{action}\s*:\s+(true|yes|on)\b", text)}
     for key, value in values.items():
         if key not in (*TUNABLE, *ACTIONS):
             raise UserError(unknown_name("or untunable key", key, (*TUNABLE, *ACTIONS)))

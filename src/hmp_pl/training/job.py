@@ -20,7 +20,7 @@ from hmp_pl.callbacks.metrics import FreshRow, Metrics
 from hmp_pl.callbacks.normalisation import Normalisation
 from hmp_pl.callbacks.progress import ProgressDisplay
 from hmp_pl.callbacks.schedules import Annealing, ResonanceSchedule
-from hmp_pl.callbacks.stopping import Stopping, spent_budget
+from hmp_pl.callbacks.stopping import Stopping, spent_budgets
 from hmp_pl.callbacks.tuning import LiveTuning
 from hmp_pl.config import Config
 from hmp_pl.datamodules.collector import LEARNING_TEAM
@@ -33,7 +33,7 @@ from hmp_pl.league.lineups import FRONTIER, OPPONENT, LeagueCasting
 from hmp_pl.machine import available_cores
 from hmp_pl.modules.networks import build_policy
 from hmp_pl.modules.ppo import PPOModule
-from hmp_pl.runs.checkpoint import BEST, LAST, Checkpoint, find_checkpoint, read_checkpoint, restoring
+from hmp_pl.runs.checkpoint import BEST, LAST, Checkpoint, find_checkpoint, make_newest, read_checkpoint, restoring
 from hmp_pl.runs.contest import open_for_episodes
 from hmp_pl.runs.folder import RunFolder
 from hmp_pl.runs.players import require_fit, trained_spec
@@ -50,7 +50,7 @@ class Summary:
     headline: str
     best_score: float | None
     best_update: int
-    spent_budget: str | None  # the key of the budget that ended the run
+    spent_budgets: list[str]  # their config keys
     signal: int | None
 
 
@@ -102,7 +102,7 @@ def run_job(
             LiveTuning(job, folder),
             stopping,
             *([ProgressDisplay(job)] if config.trainer.progress_bar else []),
-            Dashboard(job, league),
+            Dashboard(job, league, stopping),
             checkpoints,
         ]
         if resumed:
@@ -112,7 +112,9 @@ def run_job(
             if config.init_from:
                 _copy_weights(job, read_checkpoint(find_checkpoint(config.init_from, BEST)))
 
-        if not (resumed and spent_budget(job)):
+        if resumed and spent_budgets(job):
+            print(f"Nothing to do: raise {' and '.join(spent_budgets(job))} to train on.", file=sys.stderr)
+        else:
             stack.enter_context(folder.claim())
             stack.enter_context(stopping.catching_signals())
             _prepare_folder(folder, resumed)
@@ -131,7 +133,7 @@ def run_job(
             headline=job.headline,
             best_score=best_score,
             best_update=best_update,
-            spent_budget=spent_budget(job),
+            spent_budgets=spent_budgets(job),
             signal=stopping.signal,
         )
 
@@ -173,6 +175,7 @@ def _prepare_folder(folder: RunFolder, resumed: Checkpoint | None) -> None:
     else:
         if resumed.path.name != LAST:
             print(f"The files that this resume replaces are kept in {folder.keep_superseded()}", file=sys.stderr)
+            make_newest(resumed)
         folder.rewind(resumed.update)
     print(f"{'Resuming' if resumed else 'Training in'} {folder.path}", file=sys.stderr)
 
