@@ -1,8 +1,8 @@
-learning_rate: 5.0e-3
+learning_rate: 4.0e-3
 final_learning_rate_share: 0.03 # of the above, at the horizon and beyond
-entropy: 0.005
+entropy: 0.01
 final_entropy_share: 0.1
-gamma: 0.999 # lower values reward putting off a defeat, and the team learns to flee
+gamma: 1.0 # battles end in time anyway; a discount rewards putting off a defeat, and the team learns to flee
 forward_gamma: null # the discount while an agent is dead; null is gamma
 gae_lambda: 0.8
 clip: 0.2
