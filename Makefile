@@ -1,18 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
-COMPILED_SOURCES := $(shell find src -name '*.pyx' -o -name '*.px[di]' -o -name '*.h')
+BUILD_INPUTS := pyproject.toml setup.py constraints.txt $(shell find src -name '*.pyx' -o -name '*.px[di]' -o -name '*.h')
 
-.PHONY: install train test lint
+.PHONY: train test lint
 
-install: .venv/installed
-
-train: install
+train: .venv/installed-plots
 	$(BIN)/python train.py $(ARGS)
 
-test: install
+test: .venv/installed-dev
 	$(BIN)/python -m pytest -n 2 $(ARGS)
 
-lint: install
+lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -21,6 +19,7 @@ lint: install
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml setup.py constraints.txt $(COMPILED_SOURCES) | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
-	touch $@
+# The stem names the extra. Every extra that we install includes plots.
+.venv/installed-%: $(BUILD_INPUTS) | $(BIN)/python
+	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[$*]'
+	touch $@ .venv/installed-plots

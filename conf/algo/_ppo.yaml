@@ -1,6 +1,6 @@
 learning_rate: 4.0e-3
 final_learning_rate_share: 0.03 # of the above, at the horizon and beyond
-entropy: 0.01
+entropy: 0.005
 final_entropy_share: 0.1
 gamma: 1.0 # battles end in time anyway; a discount rewards putting off a defeat, and the team learns to flee
 forward_gamma: null # the discount while an agent is dead; null is gamma

@@ -1,7 +1,7 @@
 # What the battle tasks share. Lengths are in cm and times in seconds.
 backend: native # or unreal
 # Worlds stepped together: 256 natively. On Unreal, one for each address, or else 4, as a server takes about 1 GB.
-num_envs: ${worlds:${.backend},${.unreal.address},256,4}
+num_envs: ${worlds:${.backend},${.unreal.address},128,4}
 step_seconds: 0.5 # rounded down to whole ticks of 5/128 s
 spawn:
   line_size: 10 # the line is centred for this many units

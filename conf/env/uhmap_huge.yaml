@@ -4,7 +4,7 @@ defaults:
   - _self_
 
 name: uhmap_huge
-num_envs: ${worlds:${.backend},${.unreal.address},64,4}
+num_envs: ${worlds:${.backend},${.unreal.address},32,4}
 max_steps: 150
 spawn:
   line_size: 50
