@@ -46,7 +46,7 @@ def test_the_defaults_are_those_of_the_yaml():
     ("overrides", "worlds"),
     [
         ("env.unreal.address=127.0.0.1:1", 128),
-        ("env=uhmap_huge", 64),
+        ("env=uhmap_huge", 32),
         ("env.backend=unreal", 4),
         ("env.backend=unreal env=uhmap_huge", 4),
         ("env.backend=unreal env.num_envs=16", 16),
