@@ -2,18 +2,17 @@
 
 import statistics
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import torch
 from calibration import describe_rate, matmul_gflops
 
 from hmp_pl.commands.composition import load_config
-from hmp_pl.datamodules.match import NetworkPlayer
+from hmp_pl.datamodules.plans import NetworkPlayer
 from hmp_pl.envs.uhmap.env import BattleEnv
 from hmp_pl.league.lineups import LeagueCasting
 from hmp_pl.league.members import Member
-from hmp_pl.training.job import build_job
+from hmp_pl.training.assembly import build_job
 
 
 def memory_mib(field: str) -> float:
@@ -25,16 +24,16 @@ def main() -> None:
     torch.set_num_threads(1)
     config = load_config(["experiment=published"])
     job = build_job(config, BattleEnv(config.env))
-    data, module = job.data, job.module
+    data, module = job.data, job.main
     # A full league, so that the batch holds as many distinct contexts as a real run's.
     members = [Member(number, number / 5, 0) for number in range(1, config.league.capacity + 1)]
     frozen = {member.id: NetworkPlayer(module.policy.actor, greedy=True) for member in members}
-    casting = LeagueCasting(members, config.league, [team.num_types for team in data.env.spec.teams])
-    data.plan = replace(data.plan, players={**data.plan.players, **frozen}, casting=casting)
-    while (batch := next(data.next_update(), None)) is None:
-        module.policy.update_statistics(data.latest.batch.observation)
+    casting = LeagueCasting(members, config.league, module.spec.num_types)
+    data.plan = data.plan.with_team(0, players={**data.plan.teams[0].players, **frozen}, casting=casting)
+    while (first := next(data.next_update(), None)) is None:
+        module.policy.update_statistics(data.latest[0].batch.observation)
 
-    optimizer = module.configure_optimizers()
+    batch, optimizer = first[1], module.make_optimizer()
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before, seconds = memory_mib("VmRSS"), []
     for _ in range(6):
@@ -42,7 +41,7 @@ def main() -> None:
         module.optimise(batch, optimizer)
         seconds.append(time.perf_counter() - started)
     growth = memory_mib("VmHWM") - before
-    stored = sum(block.nbytes for block in vars(batch.observation).values()) / 2**20
+    stored = sum(block.nbytes for block in batch.observation.blocks.values()) / 2**20
 
     print(f"batch: {len(batch):,} env steps, {len(batch.context.table)} contexts")
     print(describe_rate(batch.learning.numel() / statistics.median(seconds[1:]), "agent-steps/s", matmul_gflops()))

@@ -1,11 +1,11 @@
 defaults:
   - _self_
-  - env: uhmap_adversial
-  - opponent: lined_attack
+  - opponent: standard
   - model: relative
   - league: teammates
   - algo: hete_league
   - rollout: local
+  - env: uhmap_adversial # after the groups whose choice or values an environment may change
   - trainer: default
   - logger: wandb
   - experiment: null
@@ -13,6 +13,7 @@ defaults:
   - override hydra/job_logging: none
 
 seed: 0
+side: 0 # the team that learns; with several learners, the one whose score ranks the checkpoints
 run_dir: null # by default a new folder under outputs/; for a sweep, the parent of the jobs' folders
 resume: null # a run folder or checkpoint to continue
 init_from: null # a run folder or checkpoint whose weights start a new run

@@ -90,4 +90,4 @@ def training_state(folder):
     """All of a checkpoint that decides what happens next."""
     content = load(folder)
     parts = {key: content[key] for key in ("state_dict", "optimizer_states", "RolloutDataModule", "global_step")}
-    return parts | {key: content["callbacks"][key] for key in ("league", "checkpoints")}
+    return parts | {key: state for key, state in content["callbacks"].items() if key not in ("metrics", "tuning")}

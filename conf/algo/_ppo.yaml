@@ -12,6 +12,7 @@ max_grad_norm: 0.5
 passes: 1
 minibatches: 16
 min_valid_fraction: 0.7 # the remaining passes are skipped when fewer samples than this escape clipping
+type_priority: 0.0 # a type's advantages are weighted by its number of samples to the power of minus this
 chunk_agent_steps: 5120 # per forward pass; bounds memory and leaves the gradient as it is
 resonance:
   enabled: false

@@ -1,6 +1,7 @@
 # What the battle tasks share. Lengths are in cm and times in seconds.
+kind: uhmap
 backend: native # or unreal
-# Worlds stepped together: 256 natively. On Unreal, one for each address, or else 4, as a server takes about 1 GB.
+# Worlds stepped together: 128 natively. On Unreal, one for each address, or else 4, as a server takes about 1 GB.
 num_envs: ${worlds:${.backend},${.unreal.address},128,4}
 step_seconds: 0.5 # rounded down to whole ticks of 5/128 s
 spawn:
@@ -12,6 +13,7 @@ observation:
   enemies: 5
   objects: 1 # the centre marker
   shuffle: true # slots are in random order, as upstream; false puts the nearest first
+  absolute_ids: false # true is upstream; false numbers units and teams as if every team were team 0
 reward:
   kill: 0.1
   death: -0.05

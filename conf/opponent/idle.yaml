@@ -1,2 +1,3 @@
 # Waits where it spawned and chases whatever comes near.
+kind: script
 name: idle

@@ -1,2 +1,3 @@
-# The standard opponent: each support drone leads a group against one enemy.
+# Each support drone leads a group against one enemy.
+kind: script
 name: lined_attack

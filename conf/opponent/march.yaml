@@ -1,2 +1,3 @@
 # Patrols towards the enemy's spawn and chases whatever it meets.
+kind: script
 name: march

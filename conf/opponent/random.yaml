@@ -1,2 +1,3 @@
 # Each unit draws any order on every step.
+kind: script
 name: random

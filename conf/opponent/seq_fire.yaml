@@ -1,2 +1,3 @@
 # Everyone attacks the same enemy, in a random order.
+kind: script
 name: seq_fire

@@ -1,8 +1,8 @@
 """The records and protocols through which `modules` and `datamodules` meet."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor
@@ -34,8 +34,10 @@ class Batch:
     log_prob: Tensor  # when the action was chosen, under the policy without resonance
     advantage: Tensor
     returns: Tensor
-    learning: Tensor  # alive and controlled by the policy being trained
+    learning: Tensor  # acted, under the policy being trained
     valued: Tensor  # has a return for the critic to learn
+    steps_to_live: Tensor  # 1 if the agent dies in this step; infinite if the segment does not show its death
+    sequence_steps: int = 1  # the env axis is made of runs of so many consecutive steps of one world
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -44,8 +46,8 @@ class Batch:
         def pick(values: Tensor) -> Tensor:
             return values[envs] if isinstance(envs, slice) else values.index_select(0, envs)
 
-        tensors = {name: pick(values) for name, values in vars(self).items() if isinstance(values, Tensor)}
-        return Batch(self.observation.map(pick), self.context.select(envs), **tensors)
+        tensors: dict[str, Any] = {name: pick(one) for name, one in vars(self).items() if isinstance(one, Tensor)}
+        return replace(self, observation=self.observation.map(pick), context=self.context.select(envs), **tensors)
 
 
 class Actor(Protocol):
@@ -53,8 +55,25 @@ class Actor(Protocol):
         """Unmasked logits [sample, action] for the agents that `acting` [env, agent] marks, in row-major order."""
 
 
+class RememberingActor(Actor, Protocol):
+    """An actor with a `memory_size` above 0. It finds in `observation.memory` what it returned when it last acted."""
+
+    memory_size: int
+
+    def step(self, observation: Observation[Tensor], context: Context, acting: Tensor) -> tuple[Tensor, Tensor]:
+        """The logits, and the acting agents' new memory [sample, feature]."""
+
+
+def memory_size(actor: Actor) -> int:
+    return getattr(actor, "memory_size", 0)
+
+
 class Learner(Protocol):
-    """What the data side needs of the module that trains."""
+    """What the data side needs of the module that trains one team."""
+
+    team: int
+    warmup_updates: int
+    sequence_steps: int  # the longest run of consecutive steps that it wants kept together
 
     @property
     def device(self) -> torch.device: ...

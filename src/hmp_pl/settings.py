@@ -61,6 +61,11 @@ class Settings(BaseModel):
             raise UserError("\n".join(_describe(problem, values) for problem in error.errors()[:5])) from None
 
 
+def field_of(section: Any, name: str) -> Any:
+    """For telling the members of a union apart, which pydantic asks of plain data and of checked settings."""
+    return section.get(name) if isinstance(section, Mapping) else getattr(section, name, None)
+
+
 def flatten(values: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in values.items():
@@ -72,7 +77,8 @@ def _key_path(location: tuple[int | str, ...], values: Any) -> list[str]:
     """The location as the user would type it, less the labels that pydantic adds for unions."""
     path = []
     for index, part in enumerate(location):
-        if isinstance(values, Mapping) and part == values.get("name") and part not in values:
+        labels = (values.get("name"), values.get("kind"), "custom") if isinstance(values, Mapping) else ()
+        if part in labels and part not in values:
             continue
         if isinstance(values, Mapping) and (part in values or index == len(location) - 1):
             values = values.get(part)

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
@@ -7,10 +5,12 @@ from scipy import stats
 
 from hmp_pl.datamodules.collector import Collector
 from hmp_pl.datamodules.evaluation import play_episodes, wilson_interval
-from hmp_pl.datamodules.match import Match, NetworkPlayer, Plan, ScriptPlayer
+from hmp_pl.datamodules.match import Match
+from hmp_pl.datamodules.plans import NetworkPlayer, Plan, ScriptPlayer, TeamPlan
 from hmp_pl.datamodules.resonance import Resonance, choose
-from hmp_pl.league.lineups import FRONTIER, OPPONENT, FixedCasting, Lineup
+from hmp_pl.league.lineups import FRONTIER, FixedCasting, Lineup
 from tests.envs.tasks import make_env
+from tests.helpers import team_spec
 
 
 def prefers(action, by=2.0):
@@ -23,17 +23,14 @@ def prefers(action, by=2.0):
 
 
 def plan(policy_of_type=FRONTIER, resonance=None):
-    players = {
-        FRONTIER: NetworkPlayer(prefers(5), greedy=False),
-        3: NetworkPlayer(prefers(7), greedy=True),
-        OPPONENT: ScriptPlayer("lined_attack"),
-    }
-    return Plan(players, FixedCasting([Lineup.fixed(1, 3, policy_of_type), Lineup.fixed(1, 3, OPPONENT)]), resonance)
+    players = {FRONTIER: NetworkPlayer(prefers(5), greedy=False), 3: NetworkPlayer(prefers(7), greedy=True)}
+    ours = TeamPlan(players, FixedCasting(Lineup.fixed(1, 3, policy_of_type)), resonance)
+    return Plan((ours, TeamPlan.of(ScriptPlayer("lined_attack"), team_spec())))
 
 
 def collect(plan, num_envs=64, steps=8):
     env = make_env(num_envs=num_envs)
-    return Collector(env, steps).collect(Match(env, 0, plan), plan)
+    return Collector([0], steps).collect(Match(env, 0, plan), plan)[0]
 
 
 def test_a_frozen_member_plays_its_type_greedily():
@@ -75,7 +72,7 @@ def test_evaluation_does_not_depend_on_the_number_of_worlds():
 
 def test_an_episode_keeps_its_lineup_when_the_plan_changes():
     env, first = make_env(max_steps=6), plan([FRONTIER, 3, FRONTIER])
-    segment = Collector(env, 8).collect(Match(env, 0, first), replace(first, casting=plan().casting))
+    segment = Collector([0], 8).collect(Match(env, 0, first), plan())[0]
 
     assert segment.policy_id[:, 0, 1].tolist() == [3] * 6 + [FRONTIER] * 2
     assert {episode.policy_of_type for episode in segment.episodes} == {(FRONTIER, 3, FRONTIER)}

@@ -15,7 +15,7 @@ from hmp_pl.envs.protocol import EnvSpec
 from tests.helpers import team_spec, tiny_config
 
 # The critic's value is the observation's one state feature.
-CRITIC = SimpleNamespace(device=torch.device("cpu"), value=lambda observation, context: observation.state)
+CRITIC = SimpleNamespace(team=0, device=torch.device("cpu"), value=lambda observation, context: observation.state)
 
 
 def observation(values, alive):

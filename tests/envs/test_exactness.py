@@ -20,7 +20,7 @@ def play(env, steps, scripts=("random", "lined_attack")):
         first = TeamActions((env.engine.state.steps[:, None, None] + np.arange(10)[:, None]) // 3 % 19)
         actions = scripted(env, *scripts) if len(scripts) == 2 else [first, *scripted(env, *scripts)]
         for team, feedback in enumerate(env.step(actions).teams):
-            record += [feedback.reward, feedback.terminated, *vars(env.observe(team).map(np.copy)).values()]
+            record += [feedback.reward, feedback.terminated, *env.observe(team).map(np.copy).blocks.values()]
     return record
 
 

@@ -48,7 +48,7 @@ def test_the_checkpoint_reproduces_the_reference_outputs(model):
     network, output, _ = model
     checkpoint = read_checkpoint(find_checkpoint(output, BEST))
     policy = build_policy(checkpoint.config, trained_spec(checkpoint)).requires_grad_(False)
-    policy.load_state_dict(checkpoint.policy_weights)
+    policy.load_state_dict(checkpoint.policy_weights())
 
     {"hetenet": check_hete_net, "ppo_ma": check_ppo_ma_network}[network](policy)
 
@@ -68,7 +68,7 @@ def test_the_printed_command_fine_tunes(model, tmp_path):
     run_job(load_config([*overrides, *short]), RunFolder(tmp_path))
 
     before, after = read_checkpoint(output / BEST).content["state_dict"], load(tmp_path)["state_dict"]
-    change = (after["policy.actor.head.0.weight"] - before["policy.actor.head.0.weight"]).abs().max()
+    change = (after["teams.0.policy.actor.head.0.weight"] - before["teams.0.policy.actor.head.0.weight"]).abs().max()
     assert 0 < change < 1e-2
 
 

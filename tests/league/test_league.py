@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from hmp_pl import streams
-from hmp_pl.league.lineups import FRONTIER, OPPONENT, LeagueCasting, context_table
+from hmp_pl.league.lineups import FRONTIER, LeagueCasting, context_table
 from hmp_pl.league.members import League, Member
 from hmp_pl.league.settings import LeagueSettings
 
@@ -41,9 +41,8 @@ def test_a_league_without_capacity_stays_empty():
 def test_lineups_follow_their_probabilities(num_types):
     members = [Member(2, 0.25, 0), Member(5, 0.5, 0), Member(9, 0.75, 0)]
 
-    ours, theirs = LeagueCasting(members, settings(), [num_types, 3]).draw(KEYS)
+    ours = LeagueCasting(members, settings(), num_types).draw(KEYS, np.arange(len(KEYS)))
 
-    assert (theirs.policy_of_type == OPPONENT).all()
     assert (ours.policy_of_type == FRONTIER).any(axis=1).all()
     frozen = (1 - 1 / num_types) * 0.75
     for policy, share, skill in [(FRONTIER, 1 - frozen, 1), (2, 0, 0.25), (5, frozen / 2, 0.5), (9, frozen / 2, 0.75)]:

@@ -7,7 +7,7 @@ from torch.testing import assert_close
 from hmp_pl.envs.uhmap.env import BattleEnv
 from hmp_pl.errors import RunFailure
 from hmp_pl.modules.losses import dual_clip_loss
-from hmp_pl.training.job import build_job
+from hmp_pl.training.assembly import build_job
 from tests.helpers import rows, tiny_config, train
 
 
@@ -29,10 +29,10 @@ def test_loss_matches_hand_worked_value(ratio, advantage, dual_clip, expected):
 def module_and_batch(*overrides):
     config = tiny_config("algo.minibatches=1", "rollout.steps=22", *overrides)
     job = build_job(config, BattleEnv(config.env))
-    job.module.policy.update_statistics(job.data.env.observe(0).map(torch.tensor))
+    job.main.policy.update_statistics(job.data.env.observe(0).map(torch.tensor))
     while not (batches := list(zip(range(1), job.data.next_update(), strict=False))):
         pass  # a warm-up update yields nothing
-    return job.module, batches[0][1]
+    return job.main, batches[0][1][1]
 
 
 def gradient(module, batch):
@@ -82,7 +82,7 @@ def test_a_non_finite_loss_leaves_the_weights_alone():
     before = [weights.clone() for weights in module.parameters()]
 
     with pytest.raises(RunFailure, match="not finite"):
-        module.optimise(replace(batch, returns=batch.returns * torch.nan), module.configure_optimizers())
+        module.optimise(replace(batch, returns=batch.returns * torch.nan), module.make_optimizer())
 
     assert all(map(torch.equal, before, module.parameters()))
 

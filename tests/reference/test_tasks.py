@@ -22,7 +22,8 @@ CASES = [pytest.param(task, case, id=f"{task}-{case['name']}") for task in FILES
 
 @pytest.mark.parametrize(("task", "case"), CASES)
 def test_observation(task, case):
-    settings, world = task_settings(task, observation={"shuffle": False}), world_from(case["reply"])
+    settings = task_settings(task, observation={"shuffle": False, "absolute_ids": True})
+    world = world_from(case["reply"])
     observers = [Observer(settings, Roster.of(settings), team, world) for team in (0, 1)]
 
     dense = np.concatenate([observer.observe(np.zeros(1, np.uint64)).dense()[0] for observer in observers])

@@ -5,9 +5,10 @@ import pytest
 import torch
 
 from hmp_pl.commands.arguments import make_contest
-from hmp_pl.datamodules.match import Match, NetworkPlayer, Plan, make_context
+from hmp_pl.datamodules.acting import make_context
+from hmp_pl.datamodules.match import Match
+from hmp_pl.datamodules.plans import NetworkPlayer, Plan
 from hmp_pl.envs.uhmap.timing import TICK_SECONDS
-from hmp_pl.league.lineups import FixedCasting, Lineup
 from hmp_pl.modules.networks import build_policy
 from hmp_pl.replay import recording
 from hmp_pl.replay.contests import record_contest
@@ -30,7 +31,7 @@ def test_every_frame_is_that_of_the_unrecorded_episode(league_run, side):
     contest = make_contest(player, side=side, sample=True)
     replay = record_contest(contest, seed=5, episode=2)
     policy = build_policy(player.saved.checkpoint.config, player.saved.spec)
-    policy.load_state_dict(player.saved.checkpoint.policy_weights)
+    policy.load_state_dict(player.saved.checkpoint.policy_weights())
 
     with closing(open_for_episodes(contest.task, 3)) as env:
         plan, world = contest.plan(env.spec), env.engine.state
@@ -173,9 +174,9 @@ def test_a_page_stays_small_with_networks_on_both_sides(task, limit):
     # A new policy's probabilities are nearly uniform, and would compress far better than a trained one's.
     with torch.no_grad():
         policy.actor.choose.weight *= 100
-    plan = Plan({0: NetworkPlayer(policy.actor, greedy=False)}, FixedCasting([Lineup.fixed(1, 3, 0)] * 2))
+    plan = Plan.of([NetworkPlayer(policy.actor, greedy=False)] * 2, env.spec)
     values = {0: policy.value, 1: policy.value}
-    replay = recording.record(settings, plan, seed=0, labels={0: "frontier"}, title="", values=values)
+    replay = recording.record(settings, plan, seed=0, labels=[{0: "frontier"}] * 2, title="", values=values)
 
     assert replay.num_steps == settings.max_steps
     assert len(replay_page(replay).encode()) < limit

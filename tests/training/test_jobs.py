@@ -63,7 +63,7 @@ def test_the_run_folder_describes_the_run(tmp_path):
 def test_the_published_network_learns_only_after_its_warm_up(tmp_path):
     train(tmp_path, "model=published", "max_updates=3")
     assert [row["train/passes"] for row in rows(tmp_path)] == [0, 0, 1]
-    assert load(tmp_path)["state_dict"]["policy.critic.trunk.normaliser.num_updates"] == 3
+    assert load(tmp_path)["state_dict"]["teams.0.policy.critic.trunk.normaliser.num_updates"] == 3
 
 
 @pytest.mark.parametrize(

@@ -191,7 +191,7 @@ def test_without_dice_both_backends_play_the_same_episodes(step_seconds, tmp_pat
     ):
         env.reset(4)
         while episodes < 2:
-            for block, expected in vars(native.observe(0)).items():
+            for block, expected in native.observe(0).blocks.items():
                 np.testing.assert_allclose(getattr(env.observe(0), block), expected, rtol=1e-6)
             ours, theirs = (each.step(scripted(each, "random", "seq_fire")) for each in (env, native))
             np.testing.assert_array_equal(ours.teams[0].reward, theirs.teams[0].reward)

@@ -2,18 +2,18 @@
 
 import sys
 import time
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pytorch_lightning import Callback, LightningModule, Trainer
 from tqdm import tqdm
 
 from hmp_pl.config import Config
-from hmp_pl.datamodules.match import NetworkPlayer, Plan
+from hmp_pl.datamodules.plans import NetworkPlayer, Plan, TeamPlan
 from hmp_pl.datamodules.rollouts import RolloutDataModule
 from hmp_pl.envs.protocol import Env
-from hmp_pl.league.lineups import FRONTIER, OPPONENT, LeagueCasting
-from hmp_pl.modules.ppo import PPOModule
+from hmp_pl.modules.ppo import PPOModule, TeamLearner
 
 
 class Stopwatch:
@@ -35,6 +35,7 @@ class Job:
     config: Config
     module: PPOModule
     data: RolloutDataModule
+    yardstick: Plan  # who plays the other teams when a learner is evaluated
     clock: Stopwatch = field(default_factory=Stopwatch)
     row: dict[str, float] = field(default_factory=dict)  # the metrics of the update under way
     save_requested: bool = False
@@ -43,25 +44,39 @@ class Job:
 
     def reconfigure(self, config: Config) -> None:
         self.config = self.data.config = config
-        self.module.settings = config.algo
+        for learner in self.learners:
+            learner.settings = config.learner(learner.team).algo
+
+    @property
+    def learners(self) -> list[TeamLearner]:
+        return self.module.learners
+
+    @property
+    def main(self) -> TeamLearner:
+        """The learner whose score ranks the checkpoints."""
+        return self.learners[0]
 
     def evaluation_env(self) -> Env:
         return self.spare_env or self.data.lend_env()
 
-    def frontier_plan(self, *, greedy: bool) -> Plan:
-        """The policy being trained, with no league teammates, against the opponent."""
-        actor, opponent = self.module.policy.actor, self.data.plan.players[OPPONENT]
-        casting = LeagueCasting((), self.config.league, [team.num_types for team in self.data.env.spec.teams])
-        return Plan({FRONTIER: NetworkPlayer(actor, greedy), OPPONENT: opponent}, casting, device=self.module.device)
+    def frontier_plan(self, learner: TeamLearner, *, greedy: bool) -> Plan:
+        """The policy being trained, with no league teammates, against the yardstick."""
+        alone = TeamPlan.of(NetworkPlayer(learner.policy.actor, greedy), learner.spec)
+        return replace(self.yardstick.with_team(learner.team, **vars(alone)), device=self.module.device)
 
     @property
     def headline(self) -> str:
         return self.data.env.spec.headline
 
-    @property
-    def new_score(self) -> float | None:
+    def key(self, learner: TeamLearner, name: str) -> str:
+        return name if learner is self.main else f"team{learner.team}/{name}"
+
+    def note(self, learner: TeamLearner, metrics: Mapping[str, float]) -> None:
+        self.row |= {self.key(learner, name): value for name, value in metrics.items()}
+
+    def new_score(self, learner: TeamLearner) -> float | None:
         """The result of this update's evaluation, if it had one."""
-        return self.row.get(f"eval/{self.headline}")
+        return self.row.get(self.key(learner, f"eval/{self.headline}"))
 
     def just_passed(self, interval: int) -> bool:
         """Whether the update that has just ended reached a multiple of `interval` env steps."""

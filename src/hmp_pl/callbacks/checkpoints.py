@@ -53,8 +53,9 @@ class Checkpoints(UpdateCallback, Checkpoint):
     def after_update(self) -> None:
         job, settings, trainer = self.job, self.job.config.checkpoint, self.job.module.trainer
         names = []
-        if job.new_score is not None and (self.best_score is None or job.new_score >= self.best_score):
-            self.best_score, self.best_update = job.new_score, job.data.progress.update
+        score = job.new_score(job.main)
+        if score is not None and (self.best_score is None or score >= self.best_score):
+            self.best_score, self.best_update = score, job.data.progress.update
             names.append(BEST)
         if job.save_requested or (settings.keep_every_env_steps and job.just_passed(settings.keep_every_env_steps)):
             names.append(f"update-{job.data.progress.update:06d}.ckpt")

@@ -1,7 +1,9 @@
-"""What W&B gets besides numbers: the league, replays and the policy matrix."""
+"""What W&B gets besides numbers: the leagues, the pool, replays and the policy matrix."""
 
 import tempfile
+from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
@@ -12,22 +14,43 @@ from hmp_pl import streams
 from hmp_pl.callbacks.base import Job, UpdateCallback, say
 from hmp_pl.callbacks.league import TeammateLeague
 from hmp_pl.callbacks.stopping import Stopping, spent_budgets
-from hmp_pl.datamodules.collector import LEARNING_TEAM
 from hmp_pl.datamodules.matrix import play_matrix
+from hmp_pl.datamodules.plans import ScriptPlayer
+from hmp_pl.envs.uhmap.settings import BattleSettings
 from hmp_pl.extras import has_plots
-from hmp_pl.league.lineups import FRONTIER, OPPONENT
+from hmp_pl.league.lineups import FRONTIER
+from hmp_pl.league.pool import Pool
 from hmp_pl.replay.page import replay_page
 from hmp_pl.replay.recording import record
 from hmp_pl.reports.matrix import matrix_heat_map
 from hmp_pl.runs.contest import open_for_episodes
 
 
+def _pool_tables(pool: Pool) -> dict[str, tuple[list[Any], list[list[Any]]]]:
+    """Columns and rows. A payoff is the row's share of the points against the column."""
+    entries, points = list(pool.entries.values()), pool.payoff()
+    names, games = [f"{entry.id}: {entry.name}" for entry in entries], points + points.T
+    shares = [
+        [won / played if played else None for won, played in zip(*row, strict=True)]
+        for row in zip(points.tolist(), games.tolist(), strict=True)
+    ]
+    standing = [
+        [name, entry.rating, entry.learner_win_rate, chance]
+        for name, entry, chance in zip(names, entries, pool.chances().tolist(), strict=True)
+    ]
+    return {
+        "pool/entries": (["entry", "rating", "learner_win_rate", "chance"], standing),
+        "pool/payoff": (["entry", *names], [[name, *row] for name, row in zip(names, shares, strict=True)]),
+    }
+
+
 class Dashboard(UpdateCallback):
     """Replays and the matrix are left out with external worlds, where their episodes would cost hours."""
 
-    def __init__(self, job: Job, teammates: TeammateLeague, stopping: Stopping) -> None:
+    def __init__(self, job: Job, leagues: Sequence[TeammateLeague], pool: Pool | None, stopping: Stopping) -> None:
         super().__init__(job)
-        self._teammates, self._stopping = teammates, stopping
+        self._leagues, self._pool, self._stopping = leagues, pool, stopping
+        self._teammates = leagues[0]
 
     @property
     def _run(self) -> Any:
@@ -42,31 +65,40 @@ class Dashboard(UpdateCallback):
             return
         import wandb
 
-        members = self._teammates.league.members
-        if members and members[-1].env_steps == self.job.data.progress.env_steps:
-            rows = [[member.id, member.score, member.env_steps] for member in members]
-            self._log({"league/members": wandb.Table(["member", self.job.headline, "env_steps"], rows)})
-        interval = self.job.config.logger.replay_every_env_steps
-        if interval and self.job.spare_env and self.job.just_passed(interval):
-            self._log({"replay/episode": wandb.Html(self._replay_page(), inject=False)})
+        job = self.job
+        for teammates in self._leagues:
+            members = teammates.league.members
+            if members and members[-1].env_steps == job.data.progress.env_steps:
+                table = wandb.Table(["member", job.headline, "env_steps"], [list(astuple(one)) for one in members])
+                self._log({job.key(teammates.learner, "league/members"): table})
+        if self._pool and (job.new_score(job.main) is not None or job.module.trainer.should_stop):
+            self._log({name: wandb.Table(*table) for name, table in _pool_tables(self._pool).items()})
+        interval, task = job.config.logger.replay_every_env_steps, job.config.env
+        if interval and job.spare_env and job.just_passed(interval) and isinstance(task, BattleSettings):
+            self._log({"replay/episode": wandb.Html(self._replay_page(task), inject=False)})
 
-    def _replay_page(self) -> str:
+    def _replay_page(self, task: BattleSettings) -> str:
         """Always the same start, so that the replays of a run can be compared."""
-        job, config = self.job, self.job.config
+        job, plan = self.job, self.job.frontier_plan(self.job.main, greedy=True)
+        labels = [
+            {id_: one.name if isinstance(one, ScriptPlayer) else "frozen opponent" for id_, one in team.players.items()}
+            for team in plan.teams
+        ]
+        labels[job.main.team] = {FRONTIER: "frontier"}
         replay = record(
-            config.env,
-            job.frontier_plan(greedy=True),
-            seed=streams.derive_seed(config.seed, "replay"),
-            labels={FRONTIER: "frontier", OPPONENT: config.opponent.name},
+            task,
+            plan,
+            seed=streams.derive_seed(job.config.seed, "replay"),
+            labels=labels,
             title=f"After {job.data.progress.env_steps:,} env steps",
-            values={LEARNING_TEAM: job.module.value},
+            values={job.main.team: job.main.value},
         )
         return replay_page(replay)
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         job = self.job
         wanted = self._run and job.spare_env and job.config.logger.matrix_episodes and self._teammates.league.members
-        if wanted and spent_budgets(job) and self._stopping.signal is None:
+        if wanted and job.headline == "win_rate" and spent_budgets(job) and self._stopping.signal is None:
             say("The run is saved. Playing the policy matrix for W&B; Ctrl-C skips that.")
             with self._stopping.skippable():
                 self._log_matrix()
@@ -76,10 +108,10 @@ class Dashboard(UpdateCallback):
 
         job, members, episodes = self.job, self._teammates.league.members, self.job.config.logger.matrix_episodes
         seed = streams.derive_seed(job.config.seed, "matrix")
-        plan = job.frontier_plan(greedy=True)
+        plan = job.frontier_plan(job.main, greedy=True)
         actors = {member.id: self._teammates.actors[member.id].to(plan.device) for member in members}
         with closing(open_for_episodes(job.config.env, episodes)) as env:
-            matrix = play_matrix(env, plan, members, actors, seed=seed, episodes=episodes)
+            matrix = play_matrix(env, plan, members, actors, team=job.main.team, seed=seed, episodes=episodes)
         rows = [
             [member.id, member.score, *(cell.win_rate for cell in cells)]
             for member, cells in zip(members, matrix.rows(), strict=True)

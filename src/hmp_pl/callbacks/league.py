@@ -1,6 +1,5 @@
-"""Registers evaluated policies with the league, and fields its members as teammates."""
+"""Registers evaluated policies with a team's league, and fields its members as teammates."""
 
-import copy
 from dataclasses import replace
 from typing import Any
 
@@ -8,53 +7,52 @@ from pytorch_lightning import LightningModule, Trainer
 from torch import nn
 
 from hmp_pl.callbacks.base import Job, UpdateCallback, say
-from hmp_pl.datamodules.match import NetworkPlayer
-from hmp_pl.league.lineups import FRONTIER, OPPONENT, LeagueCasting
+from hmp_pl.datamodules.plans import NetworkPlayer
+from hmp_pl.league.lineups import FRONTIER, LeagueCasting
 from hmp_pl.league.members import League
+from hmp_pl.modules.ppo import TeamLearner
+from hmp_pl.runs.checkpoint import league_key
 
 
 class TeammateLeague(UpdateCallback):
     """Holds the frozen actors outside the module tree, where neither the optimiser nor DDP sees them."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, learner: TeamLearner) -> None:
         super().__init__(job)
-        self.league = League(job.config.league)
+        self.learner = learner
+        self.league = League(job.config.learner(learner.team).league)
         self.actors: dict[int, nn.Module] = {}
 
     @property
     def state_key(self) -> str:
-        return "league"
+        return league_key(self.learner.team)
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        settings, num_types = self.league.settings, self.job.module.spec.num_types
+        settings, num_types = self.league.settings, self.learner.spec.num_types
         if settings.capacity and settings.types_on_frontier(num_types) >= num_types:
             say(f"League members will never play: league.frontier_types covers all {num_types} of the team's types.")
 
     def before_update(self) -> None:
-        data, device = self.job.data, self.job.module.device
-        players = {policy: data.plan.players[policy] for policy in (FRONTIER, OPPONENT)}
+        job, team, device = self.job, self.learner.team, self.job.module.device
+        players = {FRONTIER: NetworkPlayer(self.learner.policy.actor, greedy=False)}
         players |= {member: NetworkPlayer(actor.to(device), greedy=True) for member, actor in self.actors.items()}
-        num_types = [team.num_types for team in data.env.spec.teams]
-        casting = LeagueCasting(tuple(self.league.members), self.job.config.league, num_types)
-        data.plan = replace(data.plan, players=players, casting=casting, device=device)
+        members, settings = tuple(self.league.members), job.config.learner(team).league
+        casting = LeagueCasting(members, settings, self.learner.spec.num_types, job.headline == "win_rate")
+        job.data.plan = replace(job.data.plan.with_team(team, players=players, casting=casting), device=device)
 
     def after_update(self) -> None:
-        job = self.job
-        if job.new_score is not None and (member := self.league.register(job.new_score, job.data.progress.env_steps)):
-            self.actors[member.id] = self._snapshot()
+        job, learner = self.job, self.learner
+        score = job.new_score(learner)
+        if score is not None and (member := self.league.register(score, job.data.progress.env_steps)):
+            self.actors[member.id] = learner.policy.snapshot()
         # An evicted member stays until its episodes end.
-        needed = {member.id for member in self.league.members} | job.data.policies_in_play()
+        needed = {member.id for member in self.league.members} | job.data.policies_in_play(learner.team)
         self.actors = {member: actor for member, actor in self.actors.items() if member in needed}
 
-        segment = job.data.latest.segment
+        segment = job.data.latest[learner.team].segment
         controllers = segment.policy_id[segment.observation.alive[:-1]]
-        job.row["league/size"] = len(self.league.members)
-        job.row["league/frozen_share"] = float((controllers != FRONTIER).sum() / max(len(controllers), 1))
-
-    def _snapshot(self) -> nn.Module:
-        actor = copy.deepcopy(self.job.module.policy.actor).requires_grad_(False)
-        actor.zero_grad()
-        return actor
+        frozen_share = float((controllers != FRONTIER).sum() / max(len(controllers), 1))
+        job.note(learner, {"league/size": len(self.league.members), "league/frozen_share": frozen_share})
 
     def state_dict(self) -> dict[str, Any]:
         actors = {member: actor.state_dict() for member, actor in self.actors.items()}
@@ -62,6 +60,6 @@ class TeammateLeague(UpdateCallback):
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.league.load_state_dict(state_dict)
-        self.actors = {member: self._snapshot() for member in state_dict["actors"]}
+        self.actors = {member: self.learner.policy.snapshot() for member in state_dict["actors"]}
         for member, actor in self.actors.items():
             actor.load_state_dict(state_dict["actors"][member])

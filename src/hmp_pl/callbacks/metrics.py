@@ -15,6 +15,14 @@ from hmp_pl.league.lineups import FRONTIER
 from hmp_pl.runs.metrics import append_row
 
 
+def _means(episodes: Sequence[Episode], headline: str) -> dict[str, float]:
+    attributes = {headline: "score", "return": "total_reward", "episode_length": "length"}
+    return {
+        f"train/{name}": fmean(getattr(episode, attribute) for episode in episodes) if episodes else math.nan
+        for name, attribute in attributes.items()
+    }
+
+
 def _returns_by_lineup(episodes: Sequence[Episode], type_names: Sequence[str]) -> dict[str, float]:
     """Line-ups are named for the types that frozen members played."""
     groups = defaultdict(list)
@@ -46,19 +54,17 @@ class Metrics(UpdateCallback):
         self._started = time.perf_counter()
 
     def after_update(self) -> None:
-        job, rollout = self.job, self.job.data.latest
+        job, collect_seconds = self.job, self.job.data.collect_seconds
         seconds = time.perf_counter() - self._started - job.row.get("time/eval_s", 0.0)
-        job.row |= job.module.take_statistics()
-        episodes = rollout.segment.episodes
-        means = {job.headline: "score", "return": "total_reward", "episode_length": "length"}
-        for name, attribute in means.items():
-            job.row[f"train/{name}"] = fmean(getattr(one, attribute) for one in episodes) if episodes else math.nan
-        job.row |= _returns_by_lineup(episodes, job.module.spec.type_names)
+        for learner in job.learners:
+            rollout = job.data.latest[learner.team]
+            episodes = rollout.segment.episodes
+            job.note(learner, learner.take_statistics() | {"train/explained_variance": rollout.explained_variance})
+            job.note(learner, _means(episodes, job.headline) | _returns_by_lineup(episodes, learner.spec.type_names))
         job.row |= {
-            "train/explained_variance": rollout.explained_variance,
-            "time/collect_s": rollout.collect_seconds,
-            "time/learn_s": seconds - rollout.collect_seconds,
-            "time/env_steps_per_s": len(rollout.batch) / seconds,
+            "time/collect_s": collect_seconds,
+            "time/learn_s": seconds - collect_seconds,
+            "time/env_steps_per_s": job.config.env_steps_per_update / seconds,
         }
         row = {**asdict(job.data.progress), "wall_s": job.clock.seconds, **dict(sorted(job.row.items()))}
         append_row(self._path, row)

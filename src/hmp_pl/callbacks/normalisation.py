@@ -7,4 +7,5 @@ class Normalisation(UpdateCallback):
     """Merges afterwards, so that the passes see the same inputs as the collect did."""
 
     def after_update(self) -> None:
-        self.job.module.policy.update_statistics(self.job.data.latest.batch.observation)
+        for learner in self.job.learners:
+            learner.policy.update_statistics(self.job.data.latest[learner.team].batch.observation)

@@ -30,9 +30,9 @@ class ProgressDisplay(UpdateCallback):
 
     def after_update(self) -> None:
         job = self.job
-        self._scores.extend(episode.score for episode in job.data.latest.segment.episodes)
-        if job.new_score is not None:
-            self._evaluated = job.new_score
+        self._scores.extend(episode.score for episode in job.data.latest[job.main.team].segment.episodes)
+        if (score := job.new_score(job.main)) is not None:
+            self._evaluated = score
         done = min(1.0, max(budget_shares(job).values(), default=0.0))
         if self._bar is not None:
             self._bar.n = done

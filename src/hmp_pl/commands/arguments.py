@@ -1,41 +1,75 @@
 """Flags that the tools share."""
 
 import argparse
+from pathlib import Path
 
 from hmp_pl.commands.composition import group_options, load_config
+from hmp_pl.config import Config
+from hmp_pl.envs.catalogue import EnvSettings, describe_env, without_servers
+from hmp_pl.envs.protocol import EnvSpec
+from hmp_pl.envs.scripted import STANDARD, resolve_script, scripts_for
 from hmp_pl.errors import UserError, unknown_name
+from hmp_pl.runs.checkpoint import LAST, find_checkpoint, read_checkpoint
 from hmp_pl.runs.contest import Contest
-from hmp_pl.runs.players import Contestant, find_contestant
+from hmp_pl.runs.players import Contestant, SavedActor, find_contestant, first_pool_player
 
 PLAYER_HELP = "A PLAYER is a run folder (its best.ckpt), a checkpoint, a league member as RUN@ID, or a script's name."
 
 
-def add_opponent_and_task_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--opponent", metavar="PLAYER", help="default: the one it was trained against")
-    parser.add_argument("--env", metavar="NAME", help="default: the task it was trained on")
+def add_contest_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--opponent", metavar="PLAYER", help="default: the one it was evaluated against in training")
+    parser.add_argument("--env", metavar="NAME", help="a task, or a run to take it from; default: the player's own")
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="default: 0")
     parser.add_argument("--sample", action="store_true", help="sample actions instead of taking the likeliest")
+    parser.add_argument("--side", type=int, metavar="TEAM", help="the team it plays; default: the one it learned, or 0")
 
 
-def add_contest_flags(parser: argparse.ArgumentParser) -> None:
-    add_opponent_and_task_flags(parser)
-    parser.add_argument("--side", type=int, choices=(0, 1), default=0, help="the team it plays; default: 0")
+def choose_task(env: str | None, config: Config) -> EnvSettings:
+    """The task that `--env` names, or else that of `config`."""
+    if env is None:
+        return without_servers(config.env)
+    if env in group_options("env"):
+        return load_config([f"env={env}"]).env
+    if not env or not Path(env).expanduser().exists():
+        raise UserError(unknown_name("env", env, group_options("env")))
+    return without_servers(read_checkpoint(find_checkpoint(env, LAST)).config.env)
 
 
 def make_contest(
-    player: Contestant, *, opponent: str | None = None, env: str | None = None, side: int = 0, sample: bool = False
+    player: Contestant,
+    *,
+    opponent: str | None = None,
+    env: str | None = None,
+    side: int | None = None,
+    sample: bool = False,
 ) -> Contest:
-    """The task and the opponent default to those that a run among the players was trained on.
+    """The task, side and opponent default to those that a run among the players was trained with.
 
-    The backend is always native: a checkpoint must not decide which program we launch or which host we call.
+    The opponent plays every other team.
     """
-    if env is not None and env not in group_options("env"):
-        raise UserError(unknown_name("env", env, group_options("env")))
-    if side not in (0, 1):
-        raise UserError(f"side {side} should be 0 or 1")
     other = None if opponent is None else find_contestant(opponent)
     saved = player.saved or (other.saved if other else None)
-    config = saved.checkpoint.config if saved else load_config()
-    teams = [player, other or Contestant(config.opponent.name)]
-    task = config.env if env is None else load_config([f"env={env}"]).env
-    return Contest(task.model_copy(update={"backend": "native"}), teams[::-1] if side else teams, side, sample)
+    task = choose_task(env, saved.checkpoint.config if saved else load_config())
+    spec = describe_env(task)
+    side = (player.saved.team if player.saved else 0) if side is None else side
+    if not 0 <= side < len(spec.teams):
+        raise UserError(f"side {side} is not a team of {task.name}, which has {len(spec.teams)}, counted from 0")
+    if opponent is not None and len(spec.teams) == 1:
+        raise UserError(f"{task.name} has one team, so there is no place for the opponent '{opponent}'")
+
+    def field(team: int) -> Contestant:
+        if team == side:
+            chosen = player
+        else:
+            chosen = _usual_opponent(saved, spec, team) if opponent is None else find_contestant(opponent, team)
+        return chosen if chosen.saved else Contestant(resolve_script(chosen.name, spec, team))
+
+    return Contest(task, [field(team) for team in range(len(spec.teams))], side, sample)
+
+
+def _usual_opponent(saved: SavedActor | None, spec: EnvSpec, team: int) -> Contestant:
+    if saved is None:
+        return Contestant(STANDARD)
+    if (script := saved.checkpoint.config.opponent.yardstick) is None:
+        return first_pool_player(saved.checkpoint, 1 - saved.team)
+    return Contestant(script if script in scripts_for(spec, team) else STANDARD)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import resources
 from pathlib import Path
+from typing import Any
 
 import yaml
 from hydra import compose, initialize_config_module
@@ -22,6 +23,9 @@ from hmp_pl.runs.folder import unique_name
 
 CONFIG_MODULE = "hmp_pl.conf"
 HYDRA_VERSION = "1.3"
+_LEARNER_GROUPS = ("algo", "model", "league")
+# Sections that start empty, so that Hydra would want a + before each key.
+_OPEN_KEY = re.compile(r"((opponent\.(algo|model|league|teams)|model\.options|env\.kwargs)\.[^=]+|opponent\.teams)=")
 
 
 def _share_of(total: object, share: float) -> object:
@@ -109,18 +113,61 @@ def hydra_errors() -> Iterator[None]:
         raise UserError(_explain(error)) from None
 
 
+def with_open_keys(overrides: Sequence[str]) -> list[str]:
+    return [f"++{override}" if _OPEN_KEY.match(override) else override for override in overrides]
+
+
 def checked(composed: DictConfig) -> Config:
     if "experiment" in composed:
         raise UserError("an experiment file must start with the line '# @package _global_'")
-    return Config.parse(OmegaConf.to_container(composed, resolve=True, throw_on_missing=True))
+    values: Any = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
+    if isinstance(opponent := values.get("opponent"), dict) and opponent.get("kind") == "learner":
+        opponent |= _learner_sections(values, opponent, values)
+        if isinstance(teams := opponent.get("teams"), dict):
+            opponent["teams"] = {
+                str(team): own | _learner_sections(opponent, own, values) if isinstance(own, dict) else own
+                for team, own in teams.items()
+            }
+    return Config.parse(values)
+
+
+def _merged(base: Any, changes: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(changes, dict)):
+        return changes
+    return base | {key: _merged(base.get(key), value) for key, value in changes.items()}
+
+
+def _learner_sections(inherited: dict[str, Any], own: dict[str, Any], root: dict[str, Any]) -> dict[str, Any]:
+    """A further learner lists only what differs. A group's option, by itself or as `name`, replaces the base."""
+    base, changes = {group: inherited.get(group) for group in _LEARNER_GROUPS}, {}
+    for group in _LEARNER_GROUPS:
+        given = own.get(group, {})
+        name = given.get("name") if isinstance(given, dict) else given
+        changes[group] = given if isinstance(given, dict) else {}
+        if isinstance(name, str) and name in group_options(group):
+            horizon = root["horizon_env_steps"]
+            preset = _compose([f"{group}={name}", f"horizon_env_steps={horizon}"])
+            # As on the command line, an algorithm brings its league with it.
+            for section in (group, "league") if group == "algo" else (group,):
+                base[section] = OmegaConf.to_container(preset[section], resolve=True)
+        elif group == "model" and isinstance(given, dict) and name is not None:
+            base[group] = {}
+        elif name is not None:
+            raise UserError(unknown_name(f"{group} for the opponent", str(name), group_options(group)))
+    return _merged(base, changes)
+
+
+def _compose(overrides: Sequence[str]) -> DictConfig:
+    # Hydra allows one instance at a time, and the caller may be inside another.
+    outer, GlobalHydra.instance().hydra = GlobalHydra.instance().hydra, None
+    try:
+        with initialize_config_module(CONFIG_MODULE, version_base=HYDRA_VERSION):
+            return compose("config", with_open_keys(overrides))
+    finally:
+        GlobalHydra.instance().hydra = outer
 
 
 def load_config(overrides: Sequence[str] = ()) -> Config:
     """The config that `hmp-pl train` would use for these overrides."""
-    # Hydra allows one instance at a time, and the caller may be inside another.
-    outer, GlobalHydra.instance().hydra = GlobalHydra.instance().hydra, None
-    try:
-        with hydra_errors(), initialize_config_module(CONFIG_MODULE, version_base=HYDRA_VERSION):
-            return checked(compose("config", list(overrides)))
-    finally:
-        GlobalHydra.instance().hydra = outer
+    with hydra_errors():
+        return checked(_compose(overrides))

@@ -12,8 +12,10 @@ from typing import Any
 import torch
 
 from hmp_pl.commands.arguments import PLAYER_HELP, add_contest_flags, make_contest
-from hmp_pl.datamodules.evaluation import Outcomes, wilson_interval
-from hmp_pl.envs.uhmap.env import check_backend
+from hmp_pl.datamodules.evaluation import Outcomes, mean_interval, wilson_interval
+from hmp_pl.envs.catalogue import check_env
+from hmp_pl.envs.uhmap.settings import BattleSettings
+from hmp_pl.errors import UserError
 from hmp_pl.files import check_output, write_atomically
 from hmp_pl.runs.players import find_contestant
 
@@ -25,7 +27,7 @@ def evaluate(
     *,
     opponent: str | Path | None = None,
     env: str | None = None,
-    side: int = 0,
+    side: int | None = None,
     episodes: int = 1000,
     seed: int = 0,
     sample: bool = False,
@@ -37,19 +39,25 @@ def evaluate(
     """What `hmp-pl eval --json` prints."""
     output = None if csv_file is None else check_output(csv_file, (".csv",))
     opponent_name = None if opponent is None else str(opponent)
-    contest = make_contest(find_contestant(str(player)), opponent=opponent_name, env=env, side=side, sample=sample)
+    contest = make_contest(
+        find_contestant(str(player), side), opponent=opponent_name, env=env, side=side, sample=sample
+    )
+    side = contest.side
     if executable or addresses:
+        if not isinstance(contest.task, BattleSettings):
+            raise UserError(f"{contest.task.name} is not a UHMAP task, so it cannot be played on a server")
         changes: dict[str, Any] = {"backend": "unreal", "num_envs": len(addresses) or servers}
         changes |= {"unreal.executable": executable and str(executable), "unreal.address": list(addresses) or None}
         contest = replace(contest, task=contest.task.with_values(changes))
-        check_backend(contest.task)
+        check_env(contest.task)
     outcomes = contest.play(episodes=episodes, seed=seed)
     if output:
         write_atomically(output, _episode_table(outcomes, side).encode())
-    wins = float(outcomes.score[:, side].sum())
+    wins = float((outcomes.ranking[:, side] == 0).sum())
+    opponents = dict.fromkeys(other.name for team, other in enumerate(contest.teams) if team != side)
     return {
         "player": str(player),
-        "opponent": contest.teams[1 - side].name,
+        "opponent": " and ".join(opponents) or None,
         "env": contest.task.name,
         "backend": contest.task.backend,
         "side": side,
@@ -60,6 +68,7 @@ def evaluate(
         "win_rate_interval": list(wilson_interval(wins, episodes)),
         "draw_rate": float((outcomes.ranking[:, side] < 0).mean()),
         "mean_return": float(outcomes.returns[:, side].mean()),
+        "mean_return_interval": list(mean_interval(outcomes.returns[:, side])),
         "mean_length": float(outcomes.length.mean()),
     }
 
@@ -104,9 +113,10 @@ def run(arguments: list[str]) -> None:
     if as_json:
         print(json.dumps(result, indent=1))
         return
-    low, high = result["win_rate_interval"]
-    print(f"{result['player']} against {result['opponent']} on {result['env']} ({result['backend']} backend)")
+    against = f" against {result['opponent']}" if result["opponent"] else ""
+    print(f"{result['player']}{against} on {result['env']} ({result['backend']} backend)")
     print(f"  episodes     {result['episodes']}")
-    print(f"  win rate     {result['win_rate']:.3f}  (95% interval {low:.3f} to {high:.3f})")
-    print(f"  mean return  {result['mean_return']:.3f}")
+    for key in ("win_rate", "mean_return") if result["opponent"] else ("mean_return",):
+        low, high = result[f"{key}_interval"]
+        print(f"  {key.replace('_', ' '):<13}{result[key]:.3f}  (95% interval {low:.3f} to {high:.3f})")
     print(f"  mean length  {result['mean_length']:.1f}")

@@ -7,7 +7,7 @@ from hmp_pl.commands.composition import group_options
 
 _SECTIONS = {
     "tasks": "env",
-    "scripts": "opponent",
+    "opponents": "opponent",
     "algorithms": "algo",
     "models": "model",
     "experiments": "experiment",

@@ -3,15 +3,15 @@
 import argparse
 import json
 from contextlib import closing
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 import torch
 
-from hmp_pl.commands.arguments import add_opponent_and_task_flags, make_contest
+from hmp_pl.commands.arguments import add_contest_flags, make_contest
 from hmp_pl.datamodules.matrix import play_matrix
+from hmp_pl.errors import UserError
 from hmp_pl.extras import require_plots
 from hmp_pl.files import check_output, write_atomically
-from hmp_pl.league.lineups import FRONTIER, OPPONENT
 from hmp_pl.reports.matrix import matrix_heat_map, matrix_table
 from hmp_pl.runs.checkpoint import BEST, find_checkpoint, read_checkpoint
 from hmp_pl.runs.contest import held_out_seed, open_for_episodes
@@ -25,7 +25,7 @@ def run(arguments: list[str]) -> None:
     )
     parser.add_argument("run", metavar="RUN", help="a run folder (its best.ckpt) or a checkpoint")
     parser.add_argument("--episodes", type=int, default=128, metavar="N", help="for each cell; default: %(default)s")
-    add_opponent_and_task_flags(parser)
+    add_contest_flags(parser)
     parser.add_argument("-o", "--output", metavar="FILE", help="also draw a heat map: .png, .pdf or .svg")
     parser.add_argument("--json", action="store_true", help="print one JSON document")
     options = parser.parse_args(arguments)
@@ -35,16 +35,21 @@ def run(arguments: list[str]) -> None:
     torch.set_num_threads(1)
 
     checkpoint = read_checkpoint(find_checkpoint(options.run, BEST))
-    frontier = Contestant(options.run, load_actor(checkpoint))
-    contest = make_contest(frontier, opponent=options.opponent, env=options.env, sample=options.sample)
-    members = saved_league(checkpoint).members
-    actors = {member.id: load_actor(checkpoint, member.id).actor for member in members}
-    with closing(open_for_episodes(contest.task, options.episodes)) as env:
-        plan = contest.plan(env.spec)
-        plan = replace(plan, players={FRONTIER: plan.players[0], OPPONENT: plan.players[1]})
-        matrix = play_matrix(env, plan, members, actors, seed=held_out_seed(options.seed), episodes=options.episodes)
+    frontier = Contestant(options.run, load_actor(checkpoint, team=options.side))
+    contest = make_contest(
+        frontier, opponent=options.opponent, env=options.env, side=options.side, sample=options.sample
+    )
+    task, team, seed = contest.task, contest.side, held_out_seed(options.seed)
+    members = saved_league(checkpoint, team).members
+    actors = {member.id: load_actor(checkpoint, member.id, team).actor for member in members}
+    with closing(open_for_episodes(task, options.episodes)) as env:
+        if env.spec.headline != "win_rate":
+            raise UserError(f"the policy matrix is made of win rates, and {task.name} is scored by {env.spec.headline}")
+        matrix = play_matrix(
+            env, contest.plan(env.spec), members, actors, team=team, seed=seed, episodes=options.episodes
+        )
 
-    task, opponent = contest.task, contest.teams[1].name
+    opponent = contest.teams[team - 1].name
     title = f"{task.name} against {opponent} ({task.backend} backend)"
     if output:
         write_atomically(output, matrix_heat_map(matrix, title, output.suffix[1:].lower()))

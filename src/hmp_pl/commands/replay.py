@@ -36,7 +36,7 @@ def _record(options: argparse.Namespace) -> Replay:
         raise UserError(f"--episode should be between 0 and {MAX_EPISODES - 1:,}, got {options.episode}")
     teammates = _parse_teammates(options.teammate)
     torch.set_num_threads(1)
-    player = find_contestant(options.player)
+    player = find_contestant(options.player, options.side)
     contest = make_contest(player, opponent=options.opponent, env=options.env, side=options.side, sample=options.sample)
     return record_contest(contest, seed=options.seed, episode=options.episode, teammates=teammates)
 

@@ -16,7 +16,7 @@ from hydra.experimental.callback import Callback
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
-from hmp_pl.commands.composition import CONFIG_MODULE, HYDRA_VERSION, checked, hydra_errors
+from hmp_pl.commands.composition import CONFIG_MODULE, HYDRA_VERSION, checked, hydra_errors, with_open_keys
 from hmp_pl.commands.main import reporting_errors
 from hmp_pl.commands.resuming import resumed_config
 from hmp_pl.commands.shell import hydra_quoted, program
@@ -27,7 +27,7 @@ from hmp_pl.runs.folder import RunFolder, unique_name
 if TYPE_CHECKING:
     from hmp_pl.training.job import Summary
 
-_PATH_KEYS = ("resume", "init_from", "run_dir")
+_PATH_KEYS = ("resume", "init_from", "run_dir", "opponent.players")
 _MOST_JOBS_CHECKED = 64
 
 
@@ -107,6 +107,7 @@ def _quote_path(argument: str, sweeping: bool) -> str:
     """Hydra's grammar rejects many plain paths, such as `~/runs` or `runs (old)`, and reads `007` as 7."""
     key, _, value = argument.partition("=")
     is_hydra_syntax = value == "null" or value[:1] in ("", "'", '"') or "${" in value or (sweeping and "," in value)
+    is_hydra_syntax |= key == "opponent.players" and value.startswith("[")
     return f"{key}={hydra_quoted(value)}" if key in _PATH_KEYS and not is_hydra_syntax else argument
 
 
@@ -136,7 +137,7 @@ def run(arguments: list[str]) -> None:
     # Hydra accepts no flag between two overrides.
     overrides = [argument for argument in arguments if re.match(r"[+~]|\w[\w./@]*=", argument)]
     flags = [argument for argument in arguments if argument not in overrides]
-    sys.argv[1:] = [*(_quote_path(override, sweeping) for override in overrides), *flags]
+    sys.argv[1:] = [*(_quote_path(override, sweeping) for override in with_open_keys(overrides)), *flags]
     os.environ["HYDRA_FULL_ERROR"] = "1"  # lets exceptions reach us
     with hydra_errors():
         _job()

@@ -26,7 +26,7 @@ class _Watcher:
     def check(self) -> None:
         """Refuse now what no amount of waiting would mend."""
         if self._is_starting():
-            self._contest(Contestant("idle"))
+            self._contest(Contestant("random"))
         else:
             self.play(0)
 
@@ -34,7 +34,7 @@ class _Watcher:
         if self._is_starting():
             raise UserError(f"Waiting for the first checkpoint of '{self._run}'")
         checkpoint = read_checkpoint(find_checkpoint(self._run, LAST))
-        contest = self._contest(Contestant(str(self._run), load_actor(checkpoint)))
+        contest = self._contest(Contestant(str(self._run), load_actor(checkpoint, team=self._options.side)))
         return record_contest(contest, seed=self._options.seed, episode=episode)
 
     def _is_starting(self) -> bool:

@@ -1,12 +1,16 @@
-"""From a segment to a batch: values, advantages and returns."""
+"""From a segment to a batch, with values, advantages and returns, and on to minibatches."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
 import torch
 from torch import Tensor
 
-from hmp_pl.config import AlgoSettings
-from hmp_pl.datamodules.collector import LEARNING_TEAM, Segment
-from hmp_pl.datamodules.match import make_context
-from hmp_pl.datamodules.returns import discounts, generalised_advantages, standardise
+from hmp_pl.config.algo import AlgoSettings
+from hmp_pl.datamodules.acting import make_context
+from hmp_pl.datamodules.collector import Segment
+from hmp_pl.datamodules.returns import discounts, generalised_advantages, standardise, steps_to_live, type_weights
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, EnvSpec
 from hmp_pl.league.lineups import FRONTIER
@@ -28,12 +32,12 @@ def make_batch(segment: Segment, learner: Learner, spec: EnvSpec, settings: Algo
         return torch.from_numpy(array).to(learner.device)
 
     num_steps, num_envs, num_agents = segment.reward.shape
-    agent_types = spec.teams[LEARNING_TEAM].agent_types
+    agent_types = spec.teams[learner.team].agent_types
     chunk_size = max(1, settings.chunk_agent_steps // num_agents)
     observation = segment.observation.map(lambda block: tensor(block).flatten(0, 1))
     context = make_context(segment.skill.reshape(-1, segment.skill.shape[-1]), agent_types, learner.device)
     values = _values(learner, observation, context, chunk_size).view(num_steps + 1, num_envs, num_agents)
-    alive, truncated = tensor(segment.observation.alive), tensor(segment.truncated)
+    alive, terminated, truncated = map(tensor, (segment.observation.alive, segment.terminated, segment.truncated))
 
     next_value, next_alive = values[1:].clone(), alive[1:].clone()
     for step, final_arrays in segment.final_observations.items():
@@ -47,23 +51,41 @@ def make_batch(segment: Segment, learner: Learner, spec: EnvSpec, settings: Algo
         value=values[:-1],
         next_value=next_value,
         discount=discounts(next_alive, gamma=settings.gamma, forward_gamma=settings.forward_gamma),
-        terminated=tensor(segment.terminated),
+        terminated=terminated,
         truncated=truncated,
         gae_lambda=settings.gae_lambda,
     )
     returns = advantages + values[:-1]
-    learning = alive[:-1] & tensor(segment.policy_id == FRONTIER)
+    learning = tensor(segment.observation.to_act[:-1] & (segment.policy_id == FRONTIER))
     valued = alive[:-1] | spec.return_outlives_agent
+    scaled = standardise(advantages, learning)
+    if settings.type_priority:
+        scaled *= type_weights(learning, torch.tensor(agent_types, device=learner.device), settings.type_priority)
     played = slice(num_steps * num_envs)
     batch = Batch(
         observation=observation.map(lambda block: block[played]),
         context=context.select(played),
         actions=tensor(segment.actions).flatten(0, 1),
         log_prob=tensor(segment.log_prob).flatten(0, 1),
-        advantage=standardise(advantages, learning).flatten(0, 1),
+        advantage=scaled.flatten(0, 1),
         returns=returns.flatten(0, 1),
         learning=learning.flatten(0, 1),
         valued=valued.flatten(0, 1),
+        steps_to_live=steps_to_live(dies=alive[:-1] & ~next_alive, ends=terminated | truncated).flatten(0, 1),
     )
     unexplained = advantages[valued].var(correction=0) / (returns[valued].var(correction=0) + 1e-8)
     return batch, 1 - float(unexplained)
+
+
+def minibatches(
+    batch: Batch, count: int, shuffler: np.random.Generator, *, num_steps: int, sequence_steps: int
+) -> Iterator[Batch]:
+    """One pass. Consecutive steps stay together in the longest runs up to `sequence_steps` that divide the segment."""
+    run = max(steps for steps in range(1, sequence_steps + 1) if num_steps % steps == 0)
+    if count == run == 1:
+        yield batch
+        return
+    runs = np.arange(len(batch)).reshape(num_steps // run, run, -1).transpose(0, 2, 1).reshape(-1, run)
+    order = torch.from_numpy(runs[shuffler.permutation(len(runs))]).to(batch.actions.device)
+    for part in order.tensor_split(min(count, len(runs))):
+        yield replace(batch.select(part.flatten()), sequence_steps=run)

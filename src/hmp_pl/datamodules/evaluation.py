@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hmp_pl.datamodules.match import Match, Plan
+from hmp_pl.datamodules.match import Match
+from hmp_pl.datamodules.plans import Plan
 from hmp_pl.envs.protocol import Array, Env
 
 _Z_95 = 1.959963984540054
@@ -54,3 +55,9 @@ def wilson_interval(successes: float, trials: int) -> tuple[float, float]:
     spread = _Z_95 * math.sqrt(successes * (trials - successes) / trials + _Z_95**2 / 4)
     low, high = ((centre + sign * spread) / (trials + _Z_95**2) for sign in (-1, 1))
     return 0.0 if successes == 0 else low, 1.0 if successes == trials else high
+
+
+def mean_interval(values: Array) -> tuple[float, float]:
+    """The 95% interval of a mean, by the normal approximation."""
+    spread = _Z_95 * values.std(ddof=1) / math.sqrt(len(values)) if len(values) > 1 else 0.0
+    return float(values.mean() - spread), float(values.mean() + spread)

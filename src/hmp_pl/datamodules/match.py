@@ -1,71 +1,63 @@
 """The loop that training and evaluation share: worlds, who plays in them, and their decisions."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import torch
 
 from hmp_pl import streams
-from hmp_pl.datamodules.resonance import Resonance, choose
+from hmp_pl.datamodules.acting import Turn
+from hmp_pl.datamodules.plans import NetworkPlayer, Plan, ScriptPlayer
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, Env, StepResult, TeamActions
-from hmp_pl.errors import RunFailure
-from hmp_pl.league.lineups import Casting, Lineup, context_table
-from hmp_pl.records import Actor, Context, log_probs_by_head
-
-
-@dataclass(frozen=True)
-class ScriptPlayer:
-    name: str
-
-
-@dataclass(frozen=True)
-class NetworkPlayer:
-    actor: Actor
-    greedy: bool
-
-
-Player = ScriptPlayer | NetworkPlayer
-
-
-@dataclass(frozen=True)
-class Plan:
-    players: Mapping[int, Player]  # by policy id; must cover episodes still running from earlier plans
-    casting: Casting
-    resonance: Resonance | None = None
-    device: torch.device = field(default_factory=lambda: torch.device("cpu"))
+from hmp_pl.envs.scripted import by_head, run_script
+from hmp_pl.league.lineups import Lineup
+from hmp_pl.records import memory_size
 
 
 @dataclass(frozen=True)
 class Decision:
-    """One team's part of a step. A team that only scripts play has no observation."""
+    """One team's part of a step. A team that the environment's own scripts play has no observation."""
 
     observation: Observation[Array] | None
     actions: TeamActions
     log_prob: Array  # [env, agent]
+    memory: Array | None = None  # [env, agent, feature], after acting
 
 
-def make_context(skill: Array, agent_types: Sequence[int], device: torch.device) -> Context:
-    return Context(*(torch.from_numpy(array).to(device) for array in context_table(skill, agent_types)))
+def _world_keys(seed: int, purpose: str, worlds: Array) -> streams.Keys:
+    return streams.fold(streams.derive_seed(seed, purpose), worlds)
 
 
 class Match:
     def __init__(self, env: Env, seed: int, plan: Plan, first_world: int = 0) -> None:
         """Begins a new episode in every world."""
-        self.env = env
-        self.resonant = np.zeros(env.num_envs, np.bool_)
-        self.lineups = [Lineup.fixed(env.num_envs, team.num_types, 0) for team in env.spec.teams]
+        self.env, teams = env, env.spec.teams
+        self.resonant = np.zeros((len(teams), env.num_envs), np.bool_)
+        self.lineups = [Lineup.fixed(env.num_envs, team.num_types, 0) for team in teams]
+        self._memory = [np.zeros((env.num_envs, team.num_agents, 0), np.float32) for team in teams]
         env.reset(seed, first_world)
-        worlds = np.arange(self.env.num_envs)
-        self._casting_keys, self._resonance_keys, self._action_keys = (
-            streams.fold(streams.derive_seed(seed, purpose), first_world + worlds)
-            for purpose in ("casting", "resonance", "actions")
+        worlds = np.arange(env.num_envs)
+        self._casting_keys, self._resonance_keys = (
+            [
+                _world_keys(seed, f"{purpose} {team}" if team else purpose, first_world + worlds)
+                for team in range(len(teams))
+            ]
+            for purpose in ("casting", "resonance")
         )
+        self._action_keys = _world_keys(seed, "actions", first_world + worlds)
         self._steps = 0
         self._episodes = np.zeros(len(worlds), np.int64)
         self._cast(worlds, plan)
+
+    def observe(self, team: int, plan: Plan) -> Observation[Array]:
+        """With the memory of the team's networks, if any has one."""
+        actors = [player.actor for player in plan.teams[team].players.values() if isinstance(player, NetworkPlayer)]
+        if (missing := max(map(memory_size, actors), default=0) - self._memory[team].shape[2]) > 0:
+            self._memory[team] = np.pad(self._memory[team], [(0, 0), (0, 0), (0, missing)])
+        observation = self.env.observe(team)
+        return replace(observation, memory=self._memory[team]) if self._memory[team].size else observation
 
     def decide(self, plan: Plan, wanted: Array | None = None) -> list[Decision]:
         """Each team's next actions. Networks skip the worlds that `wanted` [env] leaves out."""
@@ -75,6 +67,9 @@ class Match:
         """Carry the decisions out, and draw new line-ups for the worlds that restart."""
         result = self.env.step([decision.actions for decision in decisions])
         self._steps += 1
+        for team, (decision, feedback) in enumerate(zip(decisions, result.teams, strict=True)):
+            if decision.memory is not None:
+                self._memory[team] = decision.memory * ~(feedback.terminated | feedback.truncated)[..., None]
         if len(restarted := np.concatenate([result.ended.worlds, result.cut])):
             self._episodes[restarted] += 1
             self._cast(restarted, plan)
@@ -82,73 +77,49 @@ class Match:
 
     def _cast(self, worlds: Array, plan: Plan) -> None:
         episodes = self._episodes[worlds]
-        drawn = plan.casting.draw(streams.fold(self._casting_keys[worlds], episodes))
-        for lineup, new in zip(self.lineups, drawn, strict=True):
+        for team, (lineup, team_plan) in enumerate(zip(self.lineups, plan.teams, strict=True)):
+            new = team_plan.casting.draw(streams.fold(self._casting_keys[team][worlds], episodes), worlds)
             lineup.policy_of_type[worlds], lineup.skill[worlds] = new.policy_of_type, new.skill
-        coin = streams.uniform(streams.fold(self._resonance_keys[worlds], episodes), 1)[:, 0]
-        self.resonant[worlds] = coin < (plan.resonance.eta if plan.resonance else 0)
+            self._memory[team][worlds] = 0
+            self.resonant[team, worlds] = False
+            if team_plan.resonance:
+                coin = streams.uniform(streams.fold(self._resonance_keys[team][worlds], episodes), 1)[:, 0]
+                self.resonant[team, worlds] = coin < team_plan.resonance.eta
 
     def _decide_team(self, team: int, plan: Plan, wanted: Array | None) -> Decision:
         spec, lineup = self.env.spec.teams[team], self.lineups[team]
-        players = {policy: plan.players[policy] for policy in np.unique(lineup.policy_of_type).tolist()}
-        scripted = {
-            player.name: lineup.policy_of_type[:, 0] == policy
-            for policy, player in players.items()
-            if isinstance(player, ScriptPlayer)
-        }
+        keys = streams.fold(self._action_keys, self._steps * len(self.lineups) + team)
+        turn = Turn(spec, plan.teams[team], lineup, keys, self.resonant[team], plan.device)
+        players = {policy: turn.plan.players[policy] for policy in sorted(self.policies_in_play(team))}
         networks = {policy: player for policy, player in players.items() if isinstance(player, NetworkPlayer)}
+        scripted = turn.script_worlds({key: one for key, one in players.items() if isinstance(one, ScriptPlayer)})
+        functions = {name: scripted.pop(name) for name in list(scripted) if name not in self.env.spec.scripts_of(team)}
         log_prob = np.zeros((self.env.num_envs, spec.num_agents), np.float32)
-        if not networks:
+        if not (networks or functions):
             return Decision(None, TeamActions(None, scripted), log_prob)
 
-        observation, policy_id = self.env.observe(team), lineup.policy_id(spec.agent_types)
+        observation, policy_id = self.observe(team, plan), lineup.policy_id(spec.agent_types)
         actions = np.zeros((*log_prob.shape, len(spec.heads)), np.int64)
-        able = observation.alive if wanted is None else observation.alive & wanted[:, None]
+        for name, worlds in functions.items():
+            actions[worlds] = run_script(name, observation, spec, turn.script_draws())[worlds]
+        memory = None if observation.memory is None else observation.memory.copy()
         for policy, player in networks.items():
-            acting = able & (policy_id == policy)
+            acting = observation.to_act & (policy_id == policy)
+            if wanted is not None:
+                # The other worlds run on until the batch is done, so they still need legal actions.
+                skipped = acting & ~wanted[:, None]
+                actions[skipped] = np.stack(
+                    [head.argmax(axis=1) for head in by_head(observation.legal[skipped], spec)], 1
+                )
+                acting &= wanted[:, None]
             if acting.any():
-                heads = self._log_probs(team, policy, player.actor, observation, acting, plan.device)
-                actions[acting], log_prob[acting] = self._choose(team, heads, acting, player.greedy, plan.resonance)
-        return Decision(observation, TeamActions(actions, scripted), log_prob)
+                actions[acting], log_prob[acting], remembered = turn.act(policy, player, observation, acting)
+                if memory is not None and remembered is not None:
+                    memory[acting, : remembered.shape[1]] = remembered
+        return Decision(observation, TeamActions(actions, scripted), log_prob, memory)
 
-    @torch.inference_mode()
-    def _log_probs(
-        self, team: int, policy: int, actor: Actor, observation: Observation[Array], acting: Array, device: torch.device
-    ) -> list[Array]:
-        """For each head, [sample, action]."""
-        spec, played = self.env.spec.teams[team], acting.any(axis=1)
-        worlds = slice(None) if played.mean() > 0.75 else played  # copying most of the batch would gain nothing
-
-        def tensor(array: Array) -> torch.Tensor:
-            return torch.from_numpy(array[worlds]).to(device)
-
-        context = make_context(self.lineups[team].skill_seen_by(policy)[worlds], spec.agent_types, device)
-        logits = actor(observation.map(tensor), context, tensor(acting))
-        legal = torch.from_numpy(observation.legal[acting]).to(device)
-        heads = [head.cpu().numpy() for head in log_probs_by_head(logits, legal, spec.head_sizes)]
-        if not all(np.isfinite(head).all() for head in heads):
-            raise RunFailure("the policy's output is not finite; try a lower algo.learning_rate")
-        return heads
-
-    def _choose(
-        self, team: int, heads: Sequence[Array], acting: Array, greedy: bool, resonance: Resonance | None
-    ) -> tuple[Array, Array]:
-        """Actions [sample, head], and their log-probability under the policy as it is without resonance."""
-        if greedy:
-            choices = [head.argmax(axis=1) for head in heads]
-        else:
-            worlds, agents = acting.nonzero()
-            keys = streams.fold(streams.fold(self._action_keys, self._steps * len(self.lineups) + team)[worlds], agents)
-            choices = [
-                choose(np.exp(head), draws, self.resonant[worlds], resonance)
-                for head, draws in zip(heads, streams.uniform(keys, len(heads)).T, strict=True)
-            ]
-        samples = np.arange(len(choices[0]))
-        log_prob = np.sum([head[samples, choice] for head, choice in zip(heads, choices, strict=True)], axis=0)
-        return np.stack(choices, axis=1), log_prob
-
-    def policies_in_play(self) -> set[int]:
-        return {policy for lineup in self.lineups for policy in np.unique(lineup.policy_of_type).tolist()}
+    def policies_in_play(self, team: int) -> set[int]:
+        return set(np.unique(self.lineups[team].policy_of_type).tolist())
 
     def state_dict(self) -> dict[str, Any]:
         return {
@@ -157,11 +128,16 @@ class Match:
             "episodes": self._episodes.copy(),
             "resonant": self.resonant.copy(),
             "lineups": [{name: array.copy() for name, array in vars(lineup).items()} for lineup in self.lineups],
+            "memory": [memory.copy() for memory in self._memory],
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         self.env.load_state_dict(state["env"])
         self._steps = state["steps"]
         self._episodes[:], self.resonant[:] = state["episodes"], state["resonant"]
-        for lineup, saved in zip(self.lineups, state["lineups"], strict=True):
+        for team, (lineup, saved, memory) in enumerate(
+            zip(self.lineups, state["lineups"], state["memory"], strict=True)
+        ):
             lineup.policy_of_type[:], lineup.skill[:] = saved["policy_of_type"], saved["skill"]
+            self._memory[team] = np.zeros((*self._memory[team].shape[:2], memory.shape[2]), np.float32)
+            self._memory[team][:] = memory

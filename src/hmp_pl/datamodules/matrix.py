@@ -2,13 +2,12 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from hmp_pl.datamodules.collector import LEARNING_TEAM
 from hmp_pl.datamodules.evaluation import play_episodes, wilson_interval
-from hmp_pl.datamodules.match import NetworkPlayer, Plan
+from hmp_pl.datamodules.plans import NetworkPlayer, Plan
 from hmp_pl.envs.protocol import Env
-from hmp_pl.league.lineups import FRONTIER, OPPONENT, FixedCasting, Lineup
+from hmp_pl.league.lineups import FRONTIER, FixedCasting, Lineup
 from hmp_pl.league.members import Member
 from hmp_pl.records import Actor
 
@@ -48,19 +47,18 @@ def frontier_splits(types: Sequence[str]) -> list[tuple[str, ...]]:
 
 
 def play_matrix(
-    env: Env, plan: Plan, members: Sequence[Member], actors: Mapping[int, Actor], *, seed: int, episodes: int
+    env: Env, plan: Plan, members: Sequence[Member], actors: Mapping[int, Actor], *, team: int, seed: int, episodes: int
 ) -> PolicyMatrix:
     """`plan` gives the frontier and the opponent. Members act greedily, as in training."""
-    types = env.spec.teams[LEARNING_TEAM].type_names
-    players = {**plan.players, **{member.id: NetworkPlayer(actors[member.id], greedy=True) for member in members}}
-    opponents = [Lineup.fixed(1, team.num_types, OPPONENT) for team in env.spec.teams[1:]]
+    types = env.spec.teams[team].type_names
+    players = {member.id: NetworkPlayer(actors[member.id], greedy=True) for member in members}
+    plan = plan.with_team(team, players={**plan.teams[team].players, **players})
 
     def play(member: Member | None, split: tuple[str, ...]) -> Cell:
         roles = [(FRONTIER, 1.0) if member is None or name in split else (member.id, member.score) for name in types]
         lineup = Lineup.fixed(1, len(types), *zip(*roles, strict=True))
-        cell_plan = replace(plan, players=players, casting=FixedCasting([lineup, *opponents]))
-        outcomes = play_episodes(env, cell_plan, seed=seed, episodes=episodes)
-        wins, mean_return = float(outcomes.score[:, LEARNING_TEAM].sum()), outcomes.returns[:, LEARNING_TEAM].mean()
+        outcomes = play_episodes(env, plan.with_team(team, casting=FixedCasting(lineup)), seed=seed, episodes=episodes)
+        wins, mean_return = float(outcomes.score[:, team].sum()), outcomes.returns[:, team].mean()
         interval = wilson_interval(wins, episodes)
         return Cell(member.id if member else None, split, wins / episodes, interval, float(mean_return))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hmp_pl.config import ResonanceSettings
+from hmp_pl.config.algo import ResonanceSettings
 from hmp_pl.envs.protocol import Array
 
 

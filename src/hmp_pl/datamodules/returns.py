@@ -36,3 +36,22 @@ def standardise(advantages: Tensor, learning: Tensor) -> Tensor:
     if len(counted) < 2:
         return torch.zeros_like(advantages)
     return (advantages - counted.mean()) / (counted.std(correction=0) + 1e-5)
+
+
+def type_weights(learning: Tensor, agent_types: Tensor, priority: float) -> Tensor:
+    """[agent]: a type's weight is its number of learning samples to the power of minus `priority`.
+
+    So at 1 every type has the same total weight. The mean over the learning samples is 1.
+    """
+    per_agent = learning.flatten(0, -2).sum(dim=0).float()
+    per_type = ((agent_types[:, None] == agent_types) * per_agent).sum(dim=1)
+    weights = per_type.clamp(min=1) ** -priority
+    return weights * per_agent.sum() / (weights * per_agent).sum().clamp(min=1e-12)
+
+
+def steps_to_live(*, dies: Tensor, ends: Tensor) -> Tensor:
+    """[time, ...]: 1 at a step in which the agent dies, 2 before it, and so on. Infinite where no death is in sight."""
+    steps = torch.where(dies, 1.0, torch.inf)
+    for step in reversed(range(len(steps) - 1)):
+        steps[step] = torch.where(dies[step] | ends[step], steps[step], steps[step + 1] + 1)
+    return steps

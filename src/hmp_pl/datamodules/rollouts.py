@@ -1,7 +1,7 @@
 """The DataModule. One Lightning epoch is one collect and the PPO passes over it."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -12,9 +12,10 @@ from torch.utils.data import IterableDataset
 
 from hmp_pl import streams
 from hmp_pl.config import Config
-from hmp_pl.datamodules.batches import make_batch
+from hmp_pl.datamodules.batches import make_batch, minibatches
 from hmp_pl.datamodules.collector import Collector, Segment
-from hmp_pl.datamodules.match import Match, Plan
+from hmp_pl.datamodules.match import Match
+from hmp_pl.datamodules.plans import Plan
 from hmp_pl.envs.protocol import Array, Env
 from hmp_pl.records import Batch, Learner
 
@@ -33,7 +34,6 @@ class Rollout:
     segment: Segment
     batch: Batch
     explained_variance: float
-    collect_seconds: float
 
 
 def _as_tensor(array: Array) -> torch.Tensor:
@@ -52,14 +52,14 @@ def _convert_leaves(state: Any, kind: type, convert: Any) -> Any:
 class RolloutDataModule(LightningDataModule):
     """Callbacks replace `plan` between updates, and read `latest` after each."""
 
-    latest: Rollout
-
-    def __init__(self, config: Config, env: Env, learner: Learner, plan: Plan, warmup_updates: int = 0) -> None:
+    def __init__(self, config: Config, env: Env, learners: Sequence[Learner], plan: Plan) -> None:
         super().__init__()
         self.config, self.env, self.plan, self.progress = config, env, plan, Progress()
+        self.learners = learners
+        self.latest: dict[int, Rollout] = {}  # by team
+        self.collect_seconds = 0.0
         self._match: Match | None = None  # made at the first collect, since that may start servers
-        self._collector = Collector(env, config.rollout.steps)
-        self._learner, self._warmup_updates = learner, warmup_updates
+        self._collector = Collector([learner.team for learner in learners], config.rollout.steps)
 
     def train_dataloader(self) -> "Minibatches":
         return Minibatches(self)
@@ -69,50 +69,58 @@ class RolloutDataModule(LightningDataModule):
         self._match = None
         return self.env
 
-    def policies_in_play(self) -> set[int]:
-        return self._match.policies_in_play() if self._match else set()
+    def policies_in_play(self, team: int) -> set[int]:
+        return self._match.policies_in_play(team) if self._match else set()
 
     def _new_match(self, update: int) -> Match:
         return Match(self.env, streams.derive_seed(self.config.seed, "training", update), self.plan)
 
-    def next_update(self) -> Iterator[Batch]:
-        algo, progress = self.config.algo, self.progress
+    def next_update(self) -> Iterator[tuple[int, Batch]]:
+        """Minibatches, each with the place of its learner in the list."""
+        progress = self.progress
         self._match = self._match or self._new_match(progress.update)
         started = time.perf_counter()
-        segment = self._collector.collect(self._match, self.plan)
-        collect_seconds = time.perf_counter() - started
-        batch, explained_variance = make_batch(segment, self._learner, self.env.spec, algo)
-        self.latest = Rollout(segment, batch, explained_variance, collect_seconds)
+        segments = self._collector.collect(self._match, self.plan)
+        self.collect_seconds = time.perf_counter() - started
+        for learner in self.learners:
+            segment, algo = segments[learner.team], self.config.learner(learner.team).algo
+            self.latest[learner.team] = Rollout(segment, *make_batch(segment, learner, self.env.spec, algo))
         progress.update += 1
-        progress.env_steps += len(batch)
-        progress.episodes += len(segment.episodes)
-        if progress.update <= self._warmup_updates:
-            return
+        progress.env_steps += self.config.env_steps_per_update
+        progress.episodes += len(segments[self.config.side].episodes)
         shuffler = np.random.default_rng(streams.derive_seed(self.config.seed, "minibatches", progress.update))
+        for index, learner in enumerate(self.learners):
+            if progress.update > learner.warmup_updates:
+                yield from ((index, minibatch) for minibatch in self._passes(learner, shuffler))
+
+    def _passes(self, learner: Learner, shuffler: np.random.Generator) -> Iterator[Batch]:
+        algo, batch = self.config.learner(learner.team).algo, self.latest[learner.team].batch
         for _ in range(algo.passes):
-            if algo.minibatches == 1:
-                yield batch
-            else:
-                order = torch.from_numpy(shuffler.permutation(len(batch))).to(self._learner.device)
-                yield from map(batch.select, order.tensor_split(algo.minibatches))
-            if not self._learner.finish_pass():
+            yield from minibatches(
+                batch,
+                algo.minibatches,
+                shuffler,
+                num_steps=self.config.rollout.steps,
+                sequence_steps=learner.sequence_steps,
+            )
+            if not learner.finish_pass():
                 return
 
     def state_dict(self) -> dict[str, Any]:
         state: dict[str, Any] = {"progress": asdict(self.progress)}
-        if self._match and not self.env.spec.external_worlds:
+        if self._match and self.env.spec.saves_state:
             # Tensors load with `weights_only=True`; numpy arrays do not.
             state["match"] = _convert_leaves(self._match.state_dict(), np.ndarray, _as_tensor)
         return state
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         vars(self.progress).update(state_dict["progress"])
-        if not self.env.spec.external_worlds:
+        if self.env.spec.saves_state:
             self._match = self._new_match(update=0)
             self._match.load_state_dict(_convert_leaves(state_dict["match"], torch.Tensor, torch.Tensor.numpy))
 
 
-class Minibatches(IterableDataset[Batch]):
+class Minibatches(IterableDataset[tuple[int, Batch]]):
     """Sized and lazy. Otherwise Lightning would collect before the callbacks have set the plan."""
 
     def __init__(self, data: RolloutDataModule) -> None:
@@ -120,7 +128,8 @@ class Minibatches(IterableDataset[Batch]):
 
     def __len__(self) -> int:
         # One more than are ever yielded, so that Lightning always runs the generator to its end.
-        return self._data.config.algo.passes * self._data.config.algo.minibatches + 1
+        algos = [self._data.config.learner(learner.team).algo for learner in self._data.learners]
+        return sum(algo.passes * algo.minibatches for algo in algos) + 1
 
-    def __iter__(self) -> Iterator[Batch]:
+    def __iter__(self) -> Iterator[tuple[int, Batch]]:
         return self._data.next_update()

@@ -4,8 +4,8 @@ Axes are always in the order `env agent feature`.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Protocol
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,18 @@ class ActionHead:
     names: tuple[str, ...]
     target_rows: tuple[int, ...]  # the entity row that the action points at, or -1
     directions: tuple[tuple[float, float], ...]  # the way it moves the agent, or (0, 0)
+    # Action `i` may stand for the entity in the agent's slot `i`, or for cell `i` of its grid, counted row by row.
+    points_at: Literal["slots", "cells"] | None = None
+    # For an argument: the actions of the first head with which it counts. None is all of them.
+    used_with: tuple[int, ...] | None = None
+
+    @classmethod
+    def numbered(
+        cls, size: int, *, points_at: Literal["slots", "cells"] | None = None, used_with: Sequence[int] | None = None
+    ) -> Self:
+        """A head whose actions are known only by their numbers."""
+        used = None if used_with is None else tuple(used_with)
+        return cls(tuple(map(str, range(size))), (-1,) * size, ((0.0, 0.0),) * size, points_at, used)
 
     @property
     def size(self) -> int:
@@ -60,6 +72,7 @@ class TeamSpec:
     num_state_features: int
     heads: tuple[ActionHead, ...]
     geometry: Geometry | None = None
+    grid_shape: tuple[int, int, int] | None = None  # channels, rows and columns of `Observation.grid`
 
     @property
     def num_agents(self) -> int:
@@ -73,21 +86,40 @@ class TeamSpec:
     def head_sizes(self) -> tuple[int, ...]:
         return tuple(head.size for head in self.heads)
 
+    def used_heads(self) -> NDArray[np.bool_]:
+        """[first head's action, head]: whether the head counts with that action."""
+        actions = range(self.heads[0].size)
+        return np.array([[head.used_with is None or a in head.used_with for head in self.heads] for a in actions])
+
+    def fits(self, other: "TeamSpec") -> bool:
+        """Whether a policy for one can play the other, which holds if they differ only in names."""
+
+        def without_names(spec: TeamSpec) -> TeamSpec:
+            heads = tuple(replace(head, names=("",) * head.size) for head in spec.heads)
+            return replace(spec, heads=heads, type_names=("",) * spec.num_types)
+
+        return without_names(self) == without_names(other)
+
 
 @dataclass(frozen=True)
 class EnvSpec:
     teams: tuple[TeamSpec, ...]
     headline: str  # the name of the mean of `EpisodeResults.score`, which ranks policies
     return_outlives_agent: bool  # whether the dead go on sharing rewards until the episode ends
-    # Each world is a process elsewhere. So evaluation borrows the training worlds, and a resume restarts episodes.
-    external_worlds: bool = False
+    # For each team, the scripts that the environment itself can play it with. The first is its standard opponent.
+    scripts: tuple[tuple[str, ...], ...] = ()
+    external_worlds: bool = False  # each world is a costly process elsewhere, so evaluation borrows the training ones
+    saves_state: bool = True  # without it, a resume restarts the episodes
+
+    def scripts_of(self, team: int) -> tuple[str, ...]:
+        return self.scripts[team] if self.scripts else ()
 
 
 @dataclass(frozen=True)
 class TeamActions:
     """What one team does. In the worlds that `scripted` marks, that script plays and `actions` is ignored."""
 
-    actions: Array | None = None  # [env, agent, head]
+    actions: Array | None = None  # [env, agent, head]; those of dead or waiting agents mean nothing
     scripted: Mapping[str, NDArray[np.bool_]] = field(default_factory=dict)  # script name -> [env]
 
 
@@ -109,6 +141,11 @@ class EpisodeResults:
     ranking: Array  # [episode, team]: 0 won, 1 lost, -1 for all in a draw
     length: Array  # [episode]
     end_reasons: tuple[str, ...]
+
+
+def match_points(ranking: Array) -> Array:
+    """1 for a win, a half for a draw and 0 for a loss."""
+    return np.where(ranking < 0, 0.5, ranking == 0)
 
 
 @dataclass(frozen=True)

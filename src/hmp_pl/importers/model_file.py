@@ -12,16 +12,16 @@ from torch import Tensor, nn
 
 from hmp_pl import streams
 from hmp_pl.config import Config
-from hmp_pl.datamodules.collector import LEARNING_TEAM
 from hmp_pl.datamodules.evaluation import play_episodes
-from hmp_pl.datamodules.match import NetworkPlayer, Plan, Player, ScriptPlayer
-from hmp_pl.envs.uhmap.env import BattleEnv
+from hmp_pl.datamodules.plans import NetworkPlayer, Plan, Player, ScriptPlayer
+from hmp_pl.envs.catalogue import without_servers
+from hmp_pl.envs.protocol import Env
+from hmp_pl.envs.scripted import STANDARD, resolve_script
 from hmp_pl.errors import UserError
 from hmp_pl.importers.weights import Weights, frozen_slots, is_hete_net, load_actor_slot, load_policy
-from hmp_pl.league.lineups import FRONTIER, OPPONENT, LeagueCasting
 from hmp_pl.league.members import League, Member
 from hmp_pl.modules.networks import build_policy
-from hmp_pl.runs.checkpoint import load_tensors, read_checkpoint, stamp
+from hmp_pl.runs.checkpoint import league_key, load_tensors, policy_prefix, read_checkpoint, stamp
 from hmp_pl.runs.contest import open_for_episodes
 
 MAX_BYTES = 256 * 2**20  # HMP's HeteNet takes about 7 MiB
@@ -75,9 +75,8 @@ def convert_model(weights: Weights, config: Config) -> ImportedModel:
     """The result has no optimiser state, so it can start a run but not resume one."""
     if algo_of(weights) != config.algo.name:
         raise UserError(f"it holds the network of {algo_of(weights)}, and the experiment trains {config.algo.name}")
-    task = config.env.model_copy(update={"backend": "native"})
-    with closing(open_for_episodes(task, MEMBER_EPISODES)) as env:
-        policy = build_policy(config, env.spec.teams[LEARNING_TEAM])
+    with closing(open_for_episodes(without_servers(config.env), MEMBER_EPISODES)) as env:
+        policy = build_policy(config, env.spec.teams[config.side])
         load_policy(policy, weights)
         actors = _league_actors(policy.actor, weights)
         members = [Member(slot, _win_rate(actor, env, config), env_steps=0) for slot, actor in actors.items()]
@@ -87,8 +86,8 @@ def convert_model(weights: Weights, config: Config) -> ImportedModel:
     league.num_registrations = max(actors, default=0)
     saved_actors = {slot: actor.state_dict() for slot, actor in actors.items()}
     content = {
-        "state_dict": policy.state_dict(prefix="policy."),
-        "callbacks": {"league": {**league.state_dict(), "actors": saved_actors}},
+        "state_dict": policy.state_dict(prefix=policy_prefix(config.side)),
+        "callbacks": {league_key(config.side): {**league.state_dict(), "actors": saved_actors}},
     }
     stamp(content, config, run_id=_RUN_ID, update=0, env_steps=0)
     notes = ["The optimiser's state is not imported: the checkpoint starts new runs, and cannot be resumed."]
@@ -110,15 +109,18 @@ def _league_actors(frontier: nn.Module, weights: Weights) -> dict[int, nn.Module
     return actors
 
 
-def _win_rate(actor: nn.Module, env: BattleEnv, config: Config) -> float:
+def _win_rate(actor: nn.Module, env: Env, config: Config) -> float:
     """HMP keeps its members' win rates in a pickle, which we will not open, so they are measured again."""
-    players: dict[int, Player] = {
-        FRONTIER: NetworkPlayer(actor, greedy=True),
-        OPPONENT: ScriptPlayer(config.opponent.name),
-    }
-    plan = Plan(players, LeagueCasting((), config.league, [team.num_types for team in env.spec.teams]))
+    script = config.opponent.yardstick or STANDARD
+    players: list[Player] = [
+        NetworkPlayer(actor, greedy=True)
+        if team == config.side
+        else ScriptPlayer(resolve_script(script, env.spec, team))
+        for team in range(len(env.spec.teams))
+    ]
+    plan = Plan.of(players, env.spec)
     outcomes = play_episodes(env, plan, seed=streams.derive_seed(config.seed, "evaluation"), episodes=MEMBER_EPISODES)
-    return float(outcomes.score[:, LEARNING_TEAM].mean())
+    return float(outcomes.score[:, config.side].mean())
 
 
 def _league_note(members: list[Member], num_slots: int, config: Config) -> str:

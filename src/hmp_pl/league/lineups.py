@@ -11,9 +11,8 @@ from hmp_pl import streams
 from hmp_pl.league.members import Member
 from hmp_pl.league.settings import LeagueSettings
 
-# Policy ids. League members have their own, from 1 up.
-FRONTIER = 0  # the policy being trained
-OPPONENT = -1
+# Policy ids count within a team. League members and the entries of a pool have their own, from 1 up.
+FRONTIER = 0  # the policy being trained, or the only player of a team
 
 
 @dataclass(frozen=True)
@@ -51,34 +50,40 @@ def context_table(skill: NDArray[np.float32], agent_types: Sequence[int]) -> tup
 
 
 class Casting(Protocol):
-    def draw(self, keys: streams.Keys) -> Sequence[Lineup]:
-        """Each team's line-up for the episodes with these random keys."""
+    def draw(self, keys: streams.Keys, worlds: NDArray[np.int64]) -> Lineup:
+        """One team's line-ups for the episodes that start in `worlds` with these random keys."""
 
 
 @dataclass(frozen=True)
 class FixedCasting:
-    """The same line-ups in every episode; each is given for one world."""
+    lineup: Lineup  # for one world
 
-    lineups: Sequence[Lineup]
+    def draw(self, keys: streams.Keys, worlds: NDArray[np.int64]) -> Lineup:
+        return Lineup.fixed(len(keys), self.lineup.skill.shape[1], self.lineup.policy_of_type, self.lineup.skill)
 
-    def draw(self, keys: streams.Keys) -> Sequence[Lineup]:
-        return [Lineup.fixed(len(keys), team.skill.shape[1], team.policy_of_type, team.skill) for team in self.lineups]
+
+@dataclass(frozen=True)
+class SpreadCasting:
+    """Each policy plays the whole team, in an equal share of the worlds."""
+
+    policies: Sequence[int]
+    num_types: int
+
+    def draw(self, keys: streams.Keys, worlds: NDArray[np.int64]) -> Lineup:
+        return Lineup.fixed(len(keys), self.num_types, np.take(self.policies, worlds[:, None], mode="wrap"))
 
 
 @dataclass(frozen=True)
 class LeagueCasting:
-    """The frontier and its past selves on team 0, against the opponent."""
+    """The frontier beside its past selves."""
 
     members: Sequence[Member]
     settings: LeagueSettings
-    num_types: Sequence[int]  # for each team
+    num_types: int
+    scores_are_rates: bool = True  # otherwise they have no scale, and a member's skill is its place in the league
 
-    def draw(self, keys: streams.Keys) -> Sequence[Lineup]:
-        opponents = [Lineup.fixed(len(keys), num_types, OPPONENT) for num_types in self.num_types[1:]]
-        return [self._draw_teammates(keys), *opponents]
-
-    def _draw_teammates(self, keys: streams.Keys) -> Lineup:
-        num_types, pool = self.num_types[0], self.members[-self.settings.newest :]
+    def draw(self, keys: streams.Keys, worlds: NDArray[np.int64]) -> Lineup:
+        num_types, pool = self.num_types, self.members[-self.settings.newest :]
         if not pool:
             return Lineup.fixed(len(keys), num_types, FRONTIER)
         shuffle, coin, pick = np.split(streams.uniform(keys, 3 * num_types), 3, axis=1)
@@ -86,5 +91,8 @@ class LeagueCasting:
         on_frontier |= coin < self.settings.frontier_prob
         choice = np.where(on_frontier, 0, 1 + (pick * len(pool)).astype(np.int64))
         ids = np.array([FRONTIER, *(member.id for member in pool)], np.int64)
-        skills = np.array([1, *(member.score for member in pool)], np.float32)
+        skills = np.array([1, *map(self._skill, pool)], np.float32)
         return Lineup(ids[choice], skills[choice])
+
+    def _skill(self, member: Member) -> float:
+        return member.score if self.scores_are_rates else (self.members.index(member) + 1) / (len(self.members) + 1)

@@ -1,13 +1,14 @@
-"""The LightningModule: dual-clip PPO with a central critic."""
+"""Dual-clip PPO with a central critic: a learner for each team, inside one LightningModule."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from pytorch_lightning import LightningModule
-from torch import Tensor
+from torch import Tensor, nn
 
-from hmp_pl.config import AlgoSettings
+from hmp_pl.config.algo import AlgoSettings
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
 from hmp_pl.errors import RunFailure
@@ -18,32 +19,32 @@ from hmp_pl.records import Batch, Context, log_probs_by_head
 _STATISTICS = ("loss/policy", "loss/entropy", "loss/value", "loss/valid_fraction", "loss/kl", "loss/grad_norm")
 
 
-class PPOModule(LightningModule):
-    def __init__(self, policy: Policy, spec: TeamSpec, settings: AlgoSettings) -> None:
+class TeamLearner(nn.Module):
+    used_heads: Tensor
+
+    def __init__(self, team: int, policy: Policy, spec: TeamSpec, settings: AlgoSettings) -> None:
         super().__init__()
-        self.policy, self.spec, self.settings = policy, spec, settings
+        self.team, self.policy, self.spec, self.settings = team, policy, spec, settings
+        self.warmup_updates, self.sequence_steps = policy.warmup_updates, policy.sequence_steps
         self.entropy_weight = settings.entropy
-        # Optimisation is manual so that a large minibatch can be accumulated in chunks.
-        self.automatic_optimization = False
+        self.register_buffer("used_heads", torch.from_numpy(spec.used_heads()), persistent=False)
         self._this_pass: list[Tensor] = []
         self._passes: list[Tensor] = []
+        self._extra_losses: list[Tensor] = []
 
-    def configure_optimizers(self) -> torch.optim.Optimizer:
+    @property
+    def device(self) -> torch.device:
+        return self.used_heads.device
+
+    def make_optimizer(self) -> torch.optim.Optimizer:
         return torch.optim.Adam(self.policy.parameters(), lr=self.settings.learning_rate, fused=True)
-
-    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
-        """The dataset has moved the whole segment already."""
-        return batch
-
-    def training_step(self, batch: Batch, batch_idx: int) -> None:
-        optimizer: Any = self.optimizers()
-        self.optimise(batch, optimizer)
 
     def optimise(self, batch: Batch, optimizer: torch.optim.Optimizer) -> None:
         """One gradient step. Working in chunks bounds memory and leaves the gradient as it is."""
         optimizer.zero_grad()
         num_learning, num_valued = batch.learning.sum().clamp(min=1), batch.valued.sum().clamp(min=1)
-        size = max(1, self.settings.chunk_agent_steps // self.spec.num_agents)
+        run = batch.sequence_steps
+        size = run * max(1, self.settings.chunk_agent_steps // (run * self.spec.num_agents))
         statistics = []
         for start in range(0, len(batch), size):
             chunk = batch.select(slice(start, start + size))
@@ -59,7 +60,7 @@ class PPOModule(LightningModule):
 
     def _loss(self, chunk: Batch, num_learning: Tensor, num_valued: Tensor) -> tuple[Tensor, Tensor]:
         """The chunk's part of the minibatch's loss and statistics."""
-        logits, value = self.policy(chunk.observation, chunk.context, chunk.learning)
+        logits, value, extra_loss = self.policy.assess(chunk)
         samples = chunk.learning.flatten().nonzero()[:, 0]
         legal, actions, old_log_prob, advantage = (
             values.flatten(0, 1).index_select(0, samples)
@@ -67,8 +68,11 @@ class PPOModule(LightningModule):
         )
         log_ratio, entropy = -old_log_prob, torch.zeros((), device=logits.device)
         for head, log_probs in enumerate(log_probs_by_head(logits, legal, self.spec.head_sizes)):
-            log_ratio = log_ratio + log_probs.gather(1, actions[:, head, None])[:, 0]
-            entropy = entropy - losses.mean((log_probs.exp() * log_probs).sum(dim=1))
+            chosen, spread = log_probs.gather(1, actions[:, head, None])[:, 0], (log_probs.exp() * log_probs).sum(dim=1)
+            if self.spec.heads[head].used_with is not None:
+                used = self.used_heads[actions[:, 0], head]
+                chosen, spread = chosen * used, spread * used
+            log_ratio, entropy = log_ratio + chosen, entropy - losses.mean(spread)
         policy_loss, valid_fraction = losses.dual_clip_loss(
             log_ratio, advantage, clip=self.settings.clip, dual_clip=self.settings.dual_clip
         )
@@ -76,6 +80,9 @@ class PPOModule(LightningModule):
         value_loss = losses.value_loss(value[chunk.valued], chunk.returns[chunk.valued])
         terms = share * policy_loss, share * entropy, chunk.valued.sum() / num_valued * value_loss
         loss = losses.total_loss(*terms, entropy_weight=self.entropy_weight, value_weight=self.settings.value_weight)
+        if extra_loss is not None:
+            loss = loss + chunk.valued.sum() / num_valued * extra_loss
+            self._extra_losses.append(extra_loss.detach())
         with torch.no_grad():
             kl = losses.mean(log_ratio.expm1() - log_ratio)
             return loss, torch.stack([*terms, share * valid_fraction, share * kl])
@@ -92,4 +99,27 @@ class PPOModule(LightningModule):
         """Means over the passes since the last call."""
         passes, self._passes = self._passes, []
         means = zip(_STATISTICS, torch.stack(passes).mean(dim=0).tolist(), strict=True) if passes else ()
-        return {"train/passes": len(passes), **dict(means)}
+        extra_losses, self._extra_losses = self._extra_losses, []
+        extra = {"loss/extra": float(torch.stack(extra_losses).mean())} if extra_losses else {}
+        return {"train/passes": len(passes), **dict(means), **extra}
+
+
+class PPOModule(LightningModule):
+    def __init__(self, learners: Sequence[TeamLearner]) -> None:
+        super().__init__()
+        self.learners = list(learners)  # in the order of the optimisers, the main one first
+        self.teams = nn.ModuleDict({str(learner.team): learner for learner in learners})
+        # Optimisation is manual so that a large minibatch can be accumulated in chunks.
+        self.automatic_optimization = False
+
+    def configure_optimizers(self) -> list[torch.optim.Optimizer]:
+        return [learner.make_optimizer() for learner in self.learners]
+
+    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
+        """The dataset has moved the whole segment already."""
+        return batch
+
+    def training_step(self, batch: tuple[int, Batch], batch_idx: int) -> None:
+        index, minibatch = batch
+        optimizers: Any = self.optimizers()
+        self.learners[index].optimise(minibatch, optimizers[index] if len(self.learners) > 1 else optimizers)

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from hmp_pl.datamodules.match import Decision, Match, NetworkPlayer, Plan, make_context
+from hmp_pl.datamodules.acting import as_seen_by, make_context
+from hmp_pl.datamodules.match import Decision, Match
+from hmp_pl.datamodules.plans import NetworkPlayer, Plan
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array
 from hmp_pl.records import Context, log_probs_by_head
@@ -41,19 +43,22 @@ class Minds:
             self._sees[agent].append(sorted(self._uid_of_row[others].tolist()))
         if decision.actions.actions is None:
             return
-        tensors = observation.map(lambda block: self._tensor(block[:1]))
         if self._value:
+            tensors = observation.map(lambda block: self._tensor(block[:1]))
             values = self._value(tensors, self._context(self._match.lineups[self._team].skill))[0].tolist()
             for agent in np.flatnonzero(alive).tolist():
                 self._values[agent].append(round(values[agent], 3))
         for policy in set(self.policy_id):
-            self._note_choices(policy, tensors, alive & np.equal(self.policy_id, policy), decision.actions.actions[0])
+            self._note_choices(
+                policy, observation, alive & np.equal(self.policy_id, policy), decision.actions.actions[0]
+            )
 
-    def _note_choices(self, policy: int, observation: Observation[torch.Tensor], acting: Array, chosen: Array) -> None:
-        player = self._plan.players[policy]
+    def _note_choices(self, policy: int, seen: Observation[Array], acting: Array, chosen: Array) -> None:
+        player = self._plan.teams[self._team].players[policy]
         if not isinstance(player, NetworkPlayer) or not acting.any():
             return
         mask = self._tensor(acting[None])
+        observation = as_seen_by(player.actor, seen).map(lambda block: self._tensor(block[:1]))
         logits = player.actor(observation, self._context(self._match.lineups[self._team].skill_seen_by(policy)), mask)
         for head, log_probs in enumerate(log_probs_by_head(logits, observation.legal[mask], self._spec.head_sizes)):
             rows = (log_probs.exp() * CERTAIN).round().int().tolist()

@@ -7,7 +7,8 @@ from typing import cast
 
 import numpy as np
 
-from hmp_pl.datamodules.match import Match, Plan
+from hmp_pl.datamodules.match import Match
+from hmp_pl.datamodules.plans import Plan
 from hmp_pl.envs.uhmap.commands import Verb, parse_command
 from hmp_pl.envs.uhmap.env import BattleEnv
 from hmp_pl.envs.uhmap.settings import BattleSettings
@@ -19,7 +20,6 @@ from hmp_pl.replay.healing import find_healing
 from hmp_pl.replay.legend import ARENA, describe_ending, describe_kind, describe_order
 from hmp_pl.replay.minds import Minds, ValueFunction
 from hmp_pl.replay.tape import Tape
-from hmp_pl.runs.contest import open_for_episodes
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def record(
     plan: Plan,
     *,
     seed: int,
-    labels: Mapping[int, str],
+    labels: Sequence[Mapping[int, str]],
     title: str,
     episode: int = 0,
     values: Mapping[int, ValueFunction] | None = None,
@@ -43,10 +43,10 @@ def record(
 ) -> Replay:
     """Episode `episode` of `play_episodes` with this plan and seed, played in a world of its own.
 
-    `labels` names each policy id, and `values` gives a team its critic. By default a team is named after the lowest
-    policy id in it.
+    `labels` names each team's policy ids, and `values` gives a team its critic. By default a team is named after
+    the lowest policy id in it.
     """
-    with closing(open_for_episodes(task, 1)) as env:
+    with closing(BattleEnv(task.model_copy(update={"num_envs": 1}))) as env:
         played = _play(env, Match(env, seed, plan, first_world=episode), plan, values or {})
     frames, slow_motion, roster = played.tape.frames, played.tape.slow_motion, env.roster
     kinds = [name for team in task.teams for name in team]
@@ -55,7 +55,7 @@ def record(
     returns = np.cumsum(played.rewards, axis=0).round(4)
     teams = [
         Team(
-            name=team_names[team] if team_names else labels[min(played.minds[team].policy_id)],
+            name=team_names[team] if team_names else labels[team][min(played.minds[team].policy_id)],
             returns=returns[:, team].tolist(),
             heads=[
                 [describe_order(parse_command(action, roster.uids), unit_names) for action in head.names]
@@ -79,7 +79,7 @@ def record(
                 name=unit_names[uid],
                 team=team,
                 kind=kind_names.index(kinds[uid]),
-                controller=labels[played.minds[team].policy_id[agent]],
+                controller=labels[team][played.minds[team].policy_id[agent]],
                 death=slow_motion.deaths.get(uid, frames_alive) if frames_alive < len(frames) else None,
                 max_hp=round(float(frames[0].hp[uid])),
                 x=x,

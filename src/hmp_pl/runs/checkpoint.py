@@ -20,6 +20,7 @@ from hmp_pl.files import write_atomically
 FORMAT_VERSION = 1
 MAX_BYTES = 8 * 2**30
 LAST, BEST = "last.ckpt", "best.ckpt"
+POOL_KEY = "pool"
 _KEY = "hmp_pl"
 
 
@@ -32,13 +33,29 @@ class Checkpoint:
     update: int
     env_steps: int
 
-    @property
-    def policy_weights(self) -> dict[str, torch.Tensor]:
-        return {name.removeprefix("policy."): weights for name, weights in self.content["state_dict"].items()}
+    def learner_for(self, team: int | None) -> int:
+        """The team whose policy plays `team`: its own if it learned, else the main learner's."""
+        learned = team is not None and any(name.startswith(policy_prefix(team)) for name in self.content["state_dict"])
+        return team if learned and team is not None else self.config.side
+
+    def policy_weights(self, team: int | None = None) -> dict[str, torch.Tensor]:
+        prefix, state = policy_prefix(self.learner_for(team)), self.content["state_dict"]
+        return {name.removeprefix(prefix): weights for name, weights in state.items() if name.startswith(prefix)}
+
+    def league(self, team: int | None = None) -> dict[str, Any]:
+        return self.content["callbacks"][league_key(self.learner_for(team))]
 
     @property
-    def league(self) -> dict[str, Any]:
-        return self.content["callbacks"]["league"]
+    def pool(self) -> dict[str, Any]:
+        return self.content["callbacks"][POOL_KEY]
+
+
+def policy_prefix(team: int) -> str:
+    return f"teams.{team}.policy."
+
+
+def league_key(team: int) -> str:
+    return f"league/{team}"
 
 
 def stamp(content: dict[str, Any], config: Config, *, run_id: str, update: int, env_steps: int) -> None:

@@ -1,17 +1,39 @@
 """Finds the player that a user names: a script, a run, or a member of a run's league."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Self
 
 from torch import nn
 
+from hmp_pl.config.models import ModelSettings
+from hmp_pl.config.opponents import LearnerSettings
+from hmp_pl.envs.catalogue import describe_env
 from hmp_pl.envs.protocol import TeamSpec
-from hmp_pl.envs.uhmap.env import BattleEnv
-from hmp_pl.envs.uhmap.scripts import SCRIPTS
+from hmp_pl.envs.scripted import script_names
 from hmp_pl.errors import UserError
 from hmp_pl.league.members import League
-from hmp_pl.modules.networks import build_policy
+from hmp_pl.modules.networks import build_network, build_policy
+from hmp_pl.modules.networks.policy import Policy
 from hmp_pl.runs.checkpoint import BEST, Checkpoint, find_checkpoint, read_checkpoint, restoring
+from hmp_pl.settings import Settings
+
+
+class Blueprint(Settings):
+    """What it takes, with a spec, to build an actor again for its weights."""
+
+    model: ModelSettings
+    hyper_network: bool
+
+    @classmethod
+    def of(cls, learner: LearnerSettings) -> Self:
+        return cls(model=learner.model, hyper_network=learner.algo.hyper_network)
+
+    def frozen_actor(self, spec: TeamSpec, weights: Mapping[str, Any]) -> nn.Module:
+        actor = build_network(self.model, spec, hyper_network=self.hyper_network).actor
+        actor.load_state_dict(weights)
+        return actor.requires_grad_(False)
 
 
 @dataclass(frozen=True)
@@ -19,6 +41,8 @@ class SavedActor:
     actor: nn.Module
     checkpoint: Checkpoint
     spec: TeamSpec
+    team: int  # the one that it learned to play
+    from_pool: bool = False  # another run's actor, which the checkpoint keeps as an opponent
 
 
 @dataclass(frozen=True)
@@ -27,24 +51,18 @@ class Contestant:
     saved: SavedActor | None = None  # None for a script
 
 
-def trained_spec(checkpoint: Checkpoint) -> TeamSpec:
-    env = BattleEnv(checkpoint.config.env.model_copy(update={"num_envs": 1}))
-    env.close()
-    return env.spec.teams[0]
+def trained_spec(checkpoint: Checkpoint, team: int | None = None) -> TeamSpec:
+    spec = describe_env(checkpoint.config.env)
+    with restoring(checkpoint.path):
+        return spec.teams[checkpoint.learner_for(team)]
 
 
 def require_fit(checkpoint: Checkpoint, trained: TeamSpec, wanted: TeamSpec, task: str) -> None:
-    """A policy can play any team whose spec differs from its own only in names."""
-
-    def without_names(spec: TeamSpec) -> TeamSpec:
-        heads = tuple(replace(head, names=("",) * head.size) for head in spec.heads)
-        return replace(spec, heads=heads, type_names=("",) * spec.num_types)
-
     def describe(spec: TeamSpec) -> str:
         sizes = f"{spec.num_slots} slots, {sum(spec.head_sizes)} actions"
         return f"{spec.num_agents} agents of {spec.num_types} types, {sizes}"
 
-    if without_names(trained) != without_names(wanted):
+    if not trained.fits(wanted):
         needs = describe(wanted) if describe(wanted) != describe(trained) else "the same sizes but other rosters"
         raise UserError(
             f"'{checkpoint.path}' was trained on {checkpoint.config.env.name} ({describe(trained)}) "
@@ -52,35 +70,56 @@ def require_fit(checkpoint: Checkpoint, trained: TeamSpec, wanted: TeamSpec, tas
         )
 
 
-def saved_league(checkpoint: Checkpoint) -> League:
-    league = League(checkpoint.config.league)
+def saved_league(checkpoint: Checkpoint, team: int | None = None) -> League:
     with restoring(checkpoint.path):
-        league.load_state_dict(checkpoint.league)
+        league = League(checkpoint.config.learner(checkpoint.learner_for(team)).league)
+        league.load_state_dict(checkpoint.league(team))
     return league
 
 
-def load_actor(checkpoint: Checkpoint, member: int | None = None) -> SavedActor:
-    spec = trained_spec(checkpoint)
-    policy = build_policy(checkpoint.config, spec)
+def load_policy(checkpoint: Checkpoint, spec: TeamSpec, team: int | None = None) -> Policy:
     with restoring(checkpoint.path):
-        policy.load_state_dict(checkpoint.policy_weights)
-        if member is not None:
-            ids = [entry.id for entry in saved_league(checkpoint).members]
-            if member not in ids:
-                choices = f"its members are {', '.join(map(str, ids))}" if ids else "its league is empty"
-                raise UserError(f"'{checkpoint.path}' has no league member {member}; {choices}")
-            policy.actor.load_state_dict(checkpoint.league["actors"][member])
-    return SavedActor(policy.actor.requires_grad_(False), checkpoint, spec)
+        policy = build_policy(checkpoint.config, spec, checkpoint.learner_for(team))
+        policy.load_state_dict(checkpoint.policy_weights(team))
+    return policy.requires_grad_(False)
 
 
-def find_contestant(name: str) -> Contestant:
-    """`RUN` is that run's best checkpoint, and `RUN@3` its league member 3. A script's name wins over a folder's."""
-    if name in SCRIPTS:
+def load_actor(checkpoint: Checkpoint, member: int | None = None, team: int | None = None) -> SavedActor:
+    """The actor that plays `team`, by default the main learner's."""
+    spec = trained_spec(checkpoint, team)
+    actor = load_policy(checkpoint, spec, team).actor
+    if member is not None:
+        ids = [entry.id for entry in saved_league(checkpoint, team).members]
+        if member not in ids:
+            choices = f"its members are {', '.join(map(str, ids))}" if ids else "its league is empty"
+            raise UserError(f"'{checkpoint.path}' has no league member {member}; {choices}")
+        with restoring(checkpoint.path):
+            actor.load_state_dict(checkpoint.league(team)["actors"][member])
+    return SavedActor(actor, checkpoint, spec, checkpoint.learner_for(team))
+
+
+def first_pool_player(checkpoint: Checkpoint, team: int) -> Contestant:
+    """From the run's own copy, since the folder that it came from may be gone."""
+    spec = describe_env(checkpoint.config.env).teams[team]
+    with restoring(checkpoint.path):
+        entry = checkpoint.pool["entries"][0]
+        if (saved := checkpoint.pool["actors"].get(entry["id"])) is None:
+            return Contestant(entry["name"])
+        actor = Blueprint.parse(saved["blueprint"]).frozen_actor(spec, saved["weights"])
+        return Contestant(entry["name"], SavedActor(actor, checkpoint, spec, team, from_pool=True))
+
+
+def find_contestant(name: str, team: int | None = None) -> Contestant:
+    """`RUN` is that run's best checkpoint, and `RUN@3` its league member 3. A script's name wins over a folder's.
+
+    A run with several learners fields the one that learned to play `team`.
+    """
+    if name in script_names():
         return Contestant(name)
     run, _, member = name.rpartition("@")
     if not (run and member.isdecimal()) or Path(name).expanduser().exists():
         run, member = name, ""
     if not run or not Path(run).expanduser().exists():
-        raise UserError(f"'{run}' is neither a run folder, a checkpoint nor a script ({', '.join(SCRIPTS)})")
+        raise UserError(f"'{run}' is neither a run folder, a checkpoint nor a script ({', '.join(script_names())})")
     checkpoint = read_checkpoint(find_checkpoint(run, BEST))
-    return Contestant(name, load_actor(checkpoint, int(member) if member else None))
+    return Contestant(name, load_actor(checkpoint, int(member) if member else None, team))

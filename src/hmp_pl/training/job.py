@@ -1,4 +1,4 @@
-"""Builds a job from a config and fits it."""
+"""Runs a job in its folder."""
 
 import logging
 import sys
@@ -18,25 +18,20 @@ from hmp_pl.callbacks.evaluation import Evaluation, play_frontier
 from hmp_pl.callbacks.league import TeammateLeague
 from hmp_pl.callbacks.metrics import FreshRow, Metrics
 from hmp_pl.callbacks.normalisation import Normalisation
+from hmp_pl.callbacks.pool import OpponentPool
 from hmp_pl.callbacks.progress import ProgressDisplay
 from hmp_pl.callbacks.schedules import Annealing, ResonanceSchedule
 from hmp_pl.callbacks.stopping import Stopping, spent_budgets
 from hmp_pl.callbacks.tuning import LiveTuning
 from hmp_pl.config import Config
-from hmp_pl.datamodules.collector import LEARNING_TEAM
-from hmp_pl.datamodules.match import NetworkPlayer, Plan, ScriptPlayer
-from hmp_pl.datamodules.rollouts import RolloutDataModule
-from hmp_pl.envs.protocol import Env
-from hmp_pl.envs.uhmap.env import BattleEnv, check_backend
+from hmp_pl.envs.catalogue import check_env, open_env
 from hmp_pl.errors import RunFailure, UserError
-from hmp_pl.league.lineups import FRONTIER, OPPONENT, LeagueCasting
+from hmp_pl.league.settings import PoolSettings
 from hmp_pl.machine import available_cores
-from hmp_pl.modules.networks import build_policy
-from hmp_pl.modules.ppo import PPOModule
 from hmp_pl.runs.checkpoint import BEST, LAST, Checkpoint, find_checkpoint, make_newest, read_checkpoint, restoring
 from hmp_pl.runs.contest import open_for_episodes
 from hmp_pl.runs.folder import RunFolder
-from hmp_pl.runs.players import require_fit, trained_spec
+from hmp_pl.training.assembly import build_job, check_teams, copy_weights, seat
 from hmp_pl.training.tracking import choose_mode, new_run_id, tracking
 
 
@@ -54,21 +49,6 @@ class Summary:
     signal: int | None
 
 
-def build_job(config: Config, env: Env) -> Job:
-    spec = env.spec.teams[LEARNING_TEAM]
-    module = PPOModule(build_policy(config, spec), spec, config.algo)
-    plan = Plan(
-        players={
-            FRONTIER: NetworkPlayer(module.policy.actor, greedy=False),
-            OPPONENT: ScriptPlayer(config.opponent.name),
-        },
-        casting=LeagueCasting((), config.league, [team.num_types for team in env.spec.teams]),
-    )
-    # Weights from another run bring their statistics with them.
-    warmup_updates = 0 if config.init_from else module.policy.warmup_updates
-    return Job(config, module, RolloutDataModule(config, env, module, plan, warmup_updates))
-
-
 def run_job(
     config: Config, folder: RunFolder, resumed: Checkpoint | None = None, *, needs_score: bool = False
 ) -> Summary:
@@ -78,18 +58,20 @@ def run_job(
     """
     _check_accelerator(config.trainer.accelerator)
     choose_mode(config)
-    check_backend(config.env)
+    check_env(config.env)
     threads = config.threads or available_cores()
     torch.set_num_threads(threads)
     run_id = resumed.run_id if resumed else new_run_id()
     episodes = max(config.evaluation.episodes, config.evaluation.sampled_episodes)
 
     with ExitStack() as stack:
-        env = stack.enter_context(closing(BattleEnv(config.env, threads=threads, log_dir=folder.path / "servers")))
-        job = build_job(config, env)
+        env = stack.enter_context(closing(open_env(config.env, threads=threads, log_dir=folder.path / "servers")))
+        check_teams(config, env.spec)
+        job = build_job(config, seat(config, env))
         if not env.spec.external_worlds:
-            job.spare_env = stack.enter_context(closing(open_for_episodes(config.env, episodes, threads)))
-        league, stopping = TeammateLeague(job), Stopping(job)
+            job.spare_env = seat(config, stack.enter_context(closing(open_for_episodes(config.env, episodes, threads))))
+        leagues, stopping = [TeammateLeague(job, learner) for learner in job.learners], Stopping(job)
+        opponents = OpponentPool(job, config.opponent) if isinstance(config.opponent, PoolSettings) else None
         checkpoints = Checkpoints(job, folder.checkpoints, run_id)
         callbacks: list[Callback] = [
             FreshRow(job),
@@ -97,12 +79,13 @@ def run_job(
             ResonanceSchedule(job),
             Normalisation(job),
             Evaluation(job),
-            league,
+            *leagues,
+            *([opponents] if opponents else []),
             Metrics(job, folder.metrics),
             LiveTuning(job, folder),
             stopping,
             *([ProgressDisplay(job)] if config.trainer.progress_bar else []),
-            Dashboard(job, league, stopping),
+            Dashboard(job, leagues, opponents.pool if opponents else None, stopping),
             checkpoints,
         ]
         if resumed:
@@ -110,7 +93,9 @@ def run_job(
         else:
             folder.require_unused()
             if config.init_from:
-                _copy_weights(job, read_checkpoint(find_checkpoint(config.init_from, BEST)))
+                copy_weights(job, read_checkpoint(find_checkpoint(config.init_from, BEST)))
+            if opponents:
+                opponents.fill()
 
         if resumed and spent_budgets(job):
             print(f"Nothing to do: raise {' and '.join(spent_budgets(job))} to train on.", file=sys.stderr)
@@ -122,8 +107,8 @@ def run_job(
             _fit(job, callbacks, folder, run_id, resumed)
         progress, best_score, best_update = job.data.progress, checkpoints.best_score, checkpoints.best_update
         if needs_score and best_score is None and stopping.signal is None:
-            outcomes = play_frontier(job, config.evaluation.episodes, greedy=True)
-            best_score, best_update = float(outcomes.score[:, LEARNING_TEAM].mean()), progress.update
+            outcomes = play_frontier(job, job.main, config.evaluation.episodes, greedy=True)
+            best_score, best_update = float(outcomes.score[:, config.side].mean()), progress.update
         return Summary(
             folder=folder.path,
             updates=progress.update,
@@ -147,26 +132,14 @@ def _restore(job: Job, callbacks: list[Callback], checkpoint: Checkpoint) -> Non
     """Lightning does this again in `fit`. Doing it now finds a bad file or a spent budget before anything changes."""
     with restoring(checkpoint.path):
         job.module.load_state_dict(checkpoint.content["state_dict"])
-        job.module.configure_optimizers().load_state_dict(checkpoint.content["optimizer_states"][0])
+        for optimizer, state in zip(
+            job.module.configure_optimizers(), checkpoint.content["optimizer_states"], strict=True
+        ):
+            optimizer.load_state_dict(state)
         job.data.load_state_dict(checkpoint.content[type(job.data).__qualname__])
         for callback in callbacks:
             if callback.state_dict():
                 callback.load_state_dict(checkpoint.content["callbacks"][callback.state_key])
-
-
-def _copy_weights(job: Job, source: Checkpoint) -> None:
-    config = job.config
-    require_fit(source, trained_spec(source), job.module.spec, config.env.name)
-
-    def describe(config: Config) -> str:
-        sizes = config.model.model_dump(exclude={"name", "warmup_updates"})
-        options = " ".join(f"model.{key}={value}" for key, value in sizes.items())
-        return f"model={config.model.name} {options} algo.hyper_network={str(config.algo.hyper_network).lower()}"
-
-    if describe(source.config) != describe(config):
-        raise UserError(f"init_from '{source.path}' holds another network; it needs {describe(source.config)}")
-    with restoring(source.path):
-        job.module.policy.load_state_dict(source.policy_weights)
 
 
 def _prepare_folder(folder: RunFolder, resumed: Checkpoint | None) -> None:

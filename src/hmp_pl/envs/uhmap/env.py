@@ -67,7 +67,9 @@ class BattleEnv:
             teams=tuple(observer.spec for observer in self._observers),
             headline="win_rate",
             return_outlives_agent=True,
+            scripts=(tuple(SCRIPTS),) * roster.num_teams,
             external_worlds=settings.backend == "unreal",
+            saves_state=settings.backend == "native",
         )
         if not self.spec.external_worlds:
             self.reset(seed=0)

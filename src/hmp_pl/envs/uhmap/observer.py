@@ -37,7 +37,11 @@ class Observer:
         objects = np.arange(min(settings.observation.objects, world.object_yaw.shape[1]))
         self.spec = self._describe(num_agents, len(objects))
 
-        self._unit_identity = _identity_columns(uids, roster.index_in_team[uids], roster.team[uids], 1)
+        shown_uids, shown_teams = uids, roster.team[uids]
+        if not settings.observation.absolute_ids:
+            shown_uids = np.arange(len(uids), dtype=np.int32)
+            shown_teams = np.where(shown_teams == team, 0, shown_teams + (shown_teams < team))
+        self._unit_identity = _identity_columns(shown_uids, roster.index_in_team[uids], shown_teams, 1)
         self._entities = np.zeros((num_envs, self.spec.num_rows, _NUM_FEATURES), np.float32)
         self._entities[:, len(uids) :] = _identity_columns(objects, objects, -1, -1)
         self._entities[:, len(uids) :, _HP] = -1

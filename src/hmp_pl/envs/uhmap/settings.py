@@ -16,6 +16,7 @@ from hmp_pl.settings import Count, CountOrZero, NonNegative, Number, Positive, S
 MAX_TEAM_SIZE = 512  # observations hold a UID in ten bits
 MAX_ENVS = 65_536
 MAX_STEPS = 10**6
+MAX_UNIT_STEPS_PER_UPDATE = 20_000_000  # about 5 GB of buffers at 10 v 10
 MAX_UNIT_PAIRS = 200_000_000  # over all worlds; the engine keeps eight bytes for each
 
 Range = Annotated[Positive, Field(le=100_000)]
@@ -89,6 +90,7 @@ class ObservationSettings(Settings):
     enemies: Annotated[Count, Field(le=MAX_TEAM_SIZE)]
     objects: CountOrZero
     shuffle: bool
+    absolute_ids: bool = False
 
 
 class RewardSettings(Settings):
@@ -100,6 +102,7 @@ class RewardSettings(Settings):
 
 
 class BattleSettings(Settings):
+    kind: Literal["uhmap"] = "uhmap"
     name: str
     backend: Literal["native", "unreal"]
     num_envs: Annotated[Count, Field(le=MAX_ENVS)]
@@ -132,6 +135,10 @@ class BattleSettings(Settings):
     @property
     def max_envs(self) -> int:
         return min(MAX_ENVS, MAX_UNIT_PAIRS // sum(map(len, self.teams)) ** 2)
+
+    @property
+    def max_env_steps_per_update(self) -> int:
+        return MAX_UNIT_STEPS_PER_UPDATE // sum(map(len, self.teams))
 
     def _check_spawn(self, team: int) -> None:
         placed: list[tuple[tuple[float, float, float], float]] = []

@@ -1,20 +1,62 @@
 """Policies: an actor and a central critic."""
 
+import inspect
+from collections.abc import Callable
+
 import torch
 
 from hmp_pl import streams
-from hmp_pl.config import Config, RelativeModelSettings
+from hmp_pl.config import Config
+from hmp_pl.config.models import (
+    BUILT_IN_MODELS,
+    CustomModelSettings,
+    ModelSettings,
+    PublishedModelSettings,
+    RelativeModelSettings,
+)
 from hmp_pl.envs.protocol import TeamSpec
+from hmp_pl.errors import UserError, unknown_name
 from hmp_pl.modules.networks.policy import Policy
 from hmp_pl.modules.networks.published import HeteNet, SharedTrunkNet
 from hmp_pl.modules.networks.relative import RelativeNet
+from hmp_pl.plugins import PLUGIN_HINT
+
+_CUSTOM: dict[str, Callable[..., Policy]] = {}
 
 
-def build_policy(config: Config, spec: TeamSpec) -> Policy:
-    """A new policy whose weights depend on the seed alone."""
-    model, hyper_network = config.model, config.algo.hyper_network
+def register_model(name: str, build: Callable[..., Policy]) -> None:
+    """Add a network. `build(spec, **options)` gets the team's spec and the config's `model.options`."""
+    if name in BUILT_IN_MODELS:
+        raise UserError(f"'{name}' is a built-in model; choose another name")
+    _CUSTOM[name] = build
+
+
+def build_policy(config: Config, spec: TeamSpec, team: int | None = None) -> Policy:
+    """A new policy for a learning team, by default the main one. Its weights depend on the seed alone."""
+    is_main = team is None or team == config.side
+    learner = config.learner(config.side if team is None else team)
+    seed = streams.derive_seed(config.seed, "weights" if is_main else f"weights of team {team}")
+    return build_network(learner.model, spec, hyper_network=learner.algo.hyper_network, seed=seed)
+
+
+def build_network(model: ModelSettings, spec: TeamSpec, *, hyper_network: bool, seed: int = 0) -> Policy:
     with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(streams.derive_seed(config.seed, "weights"))
-        if isinstance(model, RelativeModelSettings):
-            return RelativeNet(spec, model, hyper_network=hyper_network)
-        return HeteNet(spec, model) if hyper_network else SharedTrunkNet(spec, model)
+        torch.default_generator.manual_seed(seed)
+        match model:
+            case RelativeModelSettings():
+                return RelativeNet(spec, model, hyper_network=hyper_network)
+            case PublishedModelSettings():
+                return HeteNet(spec, model) if hyper_network else SharedTrunkNet(spec, model)
+            case CustomModelSettings():
+                return _build_custom(model, spec)
+
+
+def _build_custom(model: CustomModelSettings, spec: TeamSpec) -> Policy:
+    if model.name not in _CUSTOM:
+        raise UserError(f"{unknown_name('model', model.name, [*BUILT_IN_MODELS, *_CUSTOM])}. {PLUGIN_HINT}")
+    build = _CUSTOM[model.name]
+    try:
+        inspect.signature(build).bind(spec, **model.options)
+    except TypeError as error:
+        raise UserError(f"model.options do not suit the model '{model.name}': {error}") from None
+    return build(spec, **model.options)

@@ -1,22 +1,39 @@
 """The base class of all networks."""
 
-from torch import Tensor, nn
+import copy
+
+from torch import Tensor, nn, optim
 
 from hmp_pl.envs.observation import Observation
-from hmp_pl.records import Context
+from hmp_pl.records import Batch, Context
 
 
 class Policy(nn.Module):
     actor: nn.Module  # meets the `Actor` protocol on its own, because the league keeps copies of it alone
     critic: nn.Module
     warmup_updates = 0  # collects that only feed `update_statistics` before learning starts
+    sequence_steps = 1  # above 1, `assess` gets runs of up to so many consecutive steps, to unroll over
 
     def forward(self, observation: Observation[Tensor], context: Context, acting: Tensor) -> tuple[Tensor, Tensor]:
         """Logits of the acting agents, and values of all agents."""
         return self.actor(observation, context, acting), self.value(observation, context)
+
+    def assess(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor | None]:
+        """For learning: logits of the learning agents, values of all, and any further loss, as a mean."""
+        logits, value = self(batch.observation, batch.context, batch.learning)
+        return logits, value, None
+
+    def before_update(self, horizon_share: float, optimizer: optim.Optimizer) -> None:
+        """For a network that changes as the run goes on. `horizon_share` runs from 0 to 1."""
 
     def value(self, observation: Observation[Tensor], context: Context) -> Tensor:
         return self.critic(observation, context)
 
     def update_statistics(self, observation: Observation[Tensor]) -> None:
         """Take in a segment's observations once learning from it is over."""
+
+    def snapshot(self) -> nn.Module:
+        """A frozen copy of the actor."""
+        actor = copy.deepcopy(self.actor).requires_grad_(False)
+        actor.zero_grad()
+        return actor

@@ -6,7 +6,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from hmp_pl.config import PublishedModelSettings
+from hmp_pl.config.models import PublishedModelSettings
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
 from hmp_pl.modules.networks.normaliser import Normaliser

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from hmp_pl.config import RelativeModelSettings
+from hmp_pl.config.models import RelativeModelSettings
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
 from hmp_pl.modules.networks.policy import Policy

@@ -1,0 +1,3 @@
+# The task's own opponent: lined_attack in the battles, random in a PettingZoo environment.
+kind: script
+name: standard

@@ -1,0 +1,94 @@
+"""The schema of a run's config. Values live in conf/; this says which are allowed."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from hmp_pl.config.algo import AlgoSettings
+from hmp_pl.config.models import ModelSettings
+from hmp_pl.config.opponents import LearnerSettings, LearningOpponent, OpponentSettings
+from hmp_pl.envs.catalogue import EnvSettings
+from hmp_pl.league.settings import LeagueSettings
+from hmp_pl.settings import Count, CountOrZero, NonNegative, Positive, Settings
+
+MAX_EPISODES = 1_000_000  # in one evaluation
+
+
+class RolloutSettings(Settings):
+    name: Literal["local"]
+    steps: Count
+
+
+class EvaluationSettings(Settings):
+    every_env_steps: Count
+    episodes: Annotated[Count, Field(le=MAX_EPISODES)]
+    sampled_episodes: Annotated[CountOrZero, Field(le=MAX_EPISODES)]
+
+
+class CheckpointSettings(Settings):
+    every_seconds: NonNegative
+    keep_every_env_steps: Count | None
+
+
+class TrainerSettings(Settings):
+    accelerator: Literal["cpu", "cuda", "mps", "auto"]
+    devices: Literal[1]
+    progress_bar: bool
+
+
+class LoggerSettings(Settings):
+    mode: Literal["auto", "online", "offline", "disabled"]
+    project: Annotated[str, Field(pattern=r"^[^/\\#?%:]{1,128}$")]
+    entity: str | None
+    group: str | None
+    name: str | None
+    replay_every_env_steps: Count | None = None
+    matrix_episodes: Annotated[CountOrZero, Field(le=MAX_EPISODES)] = 0
+    tags: tuple[Annotated[str, Field(min_length=1, max_length=64)], ...]
+
+
+class Config(Settings):
+    seed: Annotated[CountOrZero, Field(lt=2**63)]
+    run_dir: str | None
+    resume: str | None
+    init_from: str | None
+    threads: Annotated[Count, Field(le=1024)] | None
+    horizon_env_steps: Count
+    max_updates: Count | None
+    max_env_steps: Count | None
+    max_minutes: Positive | None
+    side: CountOrZero
+    env: EnvSettings
+    opponent: OpponentSettings
+    algo: AlgoSettings
+    model: ModelSettings
+    league: LeagueSettings
+    rollout: RolloutSettings
+    evaluation: EvaluationSettings
+    checkpoint: CheckpointSettings
+    trainer: TrainerSettings
+    logger: LoggerSettings
+
+    @property
+    def env_steps_per_update(self) -> int:
+        return self.env.num_envs * self.rollout.steps
+
+    def learning_teams(self, num_teams: int) -> list[int]:
+        """The main learner's comes first."""
+        others = range(num_teams) if isinstance(self.opponent, LearningOpponent) else ()
+        return list(dict.fromkeys([self.side, *others]))
+
+    def learner(self, team: int) -> LearnerSettings:
+        if team != self.side and isinstance(self.opponent, LearningOpponent):
+            return self.opponent.teams.get(str(team), self.opponent)
+        return LearnerSettings(algo=self.algo, model=self.model, league=self.league)
+
+    @model_validator(mode="after")
+    def _sizes_fit(self) -> Self:
+        steps = f"env.num_envs x rollout.steps = {self.env_steps_per_update:,}"
+        for key, value in self.by_key().items():
+            if key.endswith("algo.minibatches") and value > self.env_steps_per_update:
+                raise ValueError(f"{key}={value} is more than the env steps of an update ({steps})")
+        if self.env_steps_per_update > (most := self.env.max_env_steps_per_update):
+            raise ValueError(f"{steps} env steps are too many for one update; the limit for this roster is {most:,}")
+        return self

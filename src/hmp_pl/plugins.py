@@ -1,0 +1,42 @@
+"""Loads the user's own modules. Only the environment names them, never a config or a checkpoint."""
+
+import importlib
+import importlib.util
+import os
+import sys
+from pathlib import Path
+
+from hmp_pl.errors import UserError
+
+VARIABLE = "HMP_PL_PLUGINS"
+PLUGIN_HINT = f"For one of your own, set {VARIABLE} to the file that registers it"
+
+
+def load_plugins() -> None:
+    """Each comma-separated entry is a `.py` file or the name of a module."""
+    for entry in filter(None, map(str.strip, os.environ.get(VARIABLE, "").split(","))):
+        if entry.endswith(".py"):
+            _load_file(Path(entry).expanduser())
+        else:
+            _load_module(entry)
+
+
+def _load_file(path: Path) -> None:
+    name = f"hmp_pl_plugin_{len(sys.modules)}"
+    spec = importlib.util.spec_from_file_location(name, path)
+    if not path.is_file() or spec is None or spec.loader is None:
+        raise UserError(f"{VARIABLE} names '{path}', which is not a file")
+    sys.modules[name] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+
+
+def _load_module(name: str) -> None:
+    missing = UserError(f"{VARIABLE} names '{name}', which is neither an installed module nor a .py file")
+    if not all(part.isidentifier() for part in name.split(".")):
+        raise missing
+    try:
+        importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        if f"{name}.".startswith(f"{error.name}."):
+            raise missing from None
+        raise

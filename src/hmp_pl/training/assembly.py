@@ -1,0 +1,86 @@
+"""Puts a job together from a config: its learners, their opponents and their first weights."""
+
+import sys
+
+from hmp_pl.callbacks.base import Job
+from hmp_pl.config import Config
+from hmp_pl.config.opponents import LearnerSettings, LearningOpponent
+from hmp_pl.datamodules.plans import NetworkPlayer, Plan, Player, ScriptPlayer
+from hmp_pl.datamodules.rollouts import RolloutDataModule
+from hmp_pl.envs.protocol import Env, EnvSpec
+from hmp_pl.envs.scripted import STANDARD, resolve_script
+from hmp_pl.envs.sides import DrawnSides
+from hmp_pl.errors import UserError
+from hmp_pl.league.settings import PoolSettings
+from hmp_pl.modules.networks import build_policy
+from hmp_pl.modules.ppo import PPOModule, TeamLearner
+from hmp_pl.runs.checkpoint import Checkpoint, restoring
+from hmp_pl.runs.players import require_fit, trained_spec
+
+
+def check_teams(config: Config, spec: EnvSpec) -> None:
+    """Refuse an opponent that does not suit the environment's teams."""
+    opponent, task, num_teams = config.opponent, config.env.name, len(spec.teams)
+    if config.side >= num_teams:
+        raise UserError(f"side={config.side} is not a team of {task}, which has {num_teams}, counted from 0")
+    if isinstance(opponent, LearningOpponent):
+        if num_teams == 1:
+            raise UserError(f"opponent=learner needs a second team, and {task} has one; leave opponent out")
+        for team in map(int, opponent.teams):
+            if team == config.side or team >= num_teams:
+                raise UserError(f"opponent.teams.{team} is not one of the other teams of {task}")
+    if isinstance(opponent, PoolSettings):
+        if num_teams != 2:
+            raise UserError(f"opponent={opponent.name} needs two teams, and {task} has {num_teams}")
+        if opponent.capacity and not spec.teams[0].fits(spec.teams[1]):
+            raise UserError(f"the teams of {task} differ, so a policy cannot play itself; use opponent=learner")
+
+
+def seat(config: Config, env: Env) -> Env:
+    """Draws the sides for each episode, if the config asks for that and the teams are alike."""
+    asked = isinstance(config.opponent, PoolSettings) and config.opponent.swap_sides
+    return DrawnSides(env) if asked and env.spec.teams[0].fits(env.spec.teams[1]) else env
+
+
+def build_job(config: Config, env: Env) -> Job:
+    """A pool is left for its callback to field."""
+    spec = env.spec
+    learners = [
+        TeamLearner(team, build_policy(config, spec.teams[team], team), spec.teams[team], config.learner(team).algo)
+        for team in config.learning_teams(len(spec.teams))
+    ]
+    if config.init_from:
+        for learner in learners:
+            learner.warmup_updates = 0  # weights from another run bring their statistics with them
+    yardstick: list[Player] = []
+    for team in range(len(spec.teams)):
+        # Nobody is evaluated against the team of a lone learner.
+        is_played = team != config.side or len(learners) > 1
+        name = config.opponent.yardstick if is_played else None
+        yardstick.append(ScriptPlayer(resolve_script(name or STANDARD, spec, team)))
+    networks = {learner.team: NetworkPlayer(learner.policy.actor, greedy=False) for learner in learners}
+    plan = Plan.of([networks.get(team, script) for team, script in enumerate(yardstick)], spec)
+    return Job(config, PPOModule(learners), RolloutDataModule(config, env, learners, plan), Plan.of(yardstick, spec))
+
+
+def _describe_network(settings: LearnerSettings) -> str:
+    sizes = settings.model.model_dump(exclude={"name", "warmup_updates"})
+    options = " ".join(f"model.{key}={value}" for key, value in sizes.items())
+    return f"model={settings.model.name} {options} algo.hyper_network={str(settings.algo.hyper_network).lower()}"
+
+
+def copy_weights(job: Job, source: Checkpoint) -> None:
+    """Each learner starts from the policy that would play its team. Only the main one must find one that fits."""
+    for learner in job.learners:
+        try:
+            require_fit(source, trained_spec(source, learner.team), learner.spec, job.config.env.name)
+            theirs = _describe_network(source.config.learner(source.learner_for(learner.team)))
+            if theirs != _describe_network(job.config.learner(learner.team)):
+                raise UserError(f"init_from '{source.path}' holds another network; it needs {theirs}")
+        except UserError as error:
+            if learner is job.main:
+                raise
+            print(f"Team {learner.team} starts afresh, because {error}", file=sys.stderr)
+            continue
+        with restoring(source.path):
+            learner.policy.load_state_dict(source.policy_weights(learner.team))
