@@ -1,5 +1,6 @@
 """Builds the Cython extensions and ships conf/ inside the package; the rest is in pyproject.toml."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -7,7 +8,9 @@ from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
 
 # No -march flag, so a wheel runs on any CPU. Without -ffp-contract=off the plain and vector paths would differ.
-FLAGS = ["/O2"] if sys.platform == "win32" else ["-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+_OPTIMISE = [] if "-O0" in os.environ.get("CFLAGS", "").split() else ["-O3"]
+_UNIX_FLAGS = [*_OPTIMISE, "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+FLAGS = ["/O2"] if sys.platform == "win32" else _UNIX_FLAGS
 
 
 def extension(source: Path) -> Extension:
@@ -25,6 +28,7 @@ setup(
     package_dir={"": "src", "hmp_pl.conf": "conf"},
     package_data={"hmp_pl.conf": ["**/*.yaml"], "": ["py.typed", "*.pyi", "viewer/*"]},
     include_package_data=False,
+    options={"build_ext": {"parallel": os.cpu_count()}},
     ext_modules=cythonize(
         [extension(source) for source in sorted(Path("src").rglob("*.pyx"))],
         build_dir="build/cython",

@@ -13,6 +13,7 @@ from hmp_pl.runs.checkpoint import read_checkpoint
 from hmp_pl.runs.folder import RunFolder
 from hmp_pl.runs.metrics import read_rows
 from hmp_pl.training.job import run_job
+from tests.forked import Command
 
 ROOT = Path(__file__).parents[1]
 TRAIN = [sys.executable, str(ROOT / "train.py")]
@@ -63,8 +64,12 @@ def resume(folder, name="last.ckpt", **changes):
     return run_job(checkpoint.config.model_copy(update=changes), RunFolder(folder), checkpoint)
 
 
-def run(command, cwd, **options):
-    return subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True, timeout=300, **options)
+def run(command, cwd, *, afresh=False, **options):
+    """Our own commands are forked, unless the test is about how they start."""
+    command = list(map(str, command))
+    if not afresh and set(options) <= {"env"} and (command[:2] == TRAIN or command[:1] == HMP_PL):
+        return Command(command[1:] if command[:2] == TRAIN else command, cwd, **options).finish()
+    return subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=300, **options)
 
 
 def rows(folder):

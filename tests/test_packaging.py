@@ -12,7 +12,11 @@ def test_a_wheel_built_from_the_source_archive_trains_outside_the_checkout(tmp_p
     leftovers = shutil.ignore_patterns(".*", "build", "dist", "outputs", "*.so", "*.egg-info", "__pycache__")
     shutil.copytree(ROOT, source, ignore=leftovers)
 
-    built = run([sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path / "dist"], source)
+    built = run(
+        [sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path / "dist"],
+        source,
+        env=os.environ | {"CFLAGS": "-O0"},
+    )
 
     assert built.returncode == 0, built.stdout[-3000:] + built.stderr
     with zipfile.ZipFile(next((tmp_path / "dist").glob("*.whl"))) as wheel:

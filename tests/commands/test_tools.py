@@ -24,7 +24,7 @@ def printed(capsys, command, *arguments):
 
 def test_the_console_script_evaluates_and_lists(folder, tmp_path):
     result = json.loads(run([*HMP_PL, "eval", folder, "--episodes", "5", "--json"], tmp_path).stdout)
-    listed = json.loads(run([*HMP_PL, "list", "--json"], tmp_path).stdout)
+    listed = json.loads(run([*HMP_PL, "list", "--json"], tmp_path, afresh=True).stdout)
 
     assert result == evaluate.evaluate(folder, episodes=5)
     assert (result["episodes"], result["opponent"], result["backend"]) == (5, "lined_attack", "native")

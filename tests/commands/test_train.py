@@ -14,7 +14,7 @@ from tests.wandb_files import wandb_runs
 
 
 def test_a_sweep_gives_a_folder_and_a_wandb_run_for_each_job(tmp_path):
-    done = run([*TRAIN, "-m", "seed=0,1", "algo=hete_league,ppo_ma", "max_updates=2", "env.num_envs=4"], tmp_path)
+    done = run([*TRAIN, "-m", "seed=0,1", "algo=hete_league,ppo_ma", "max_updates=2"], tmp_path, afresh=True)
 
     assert done.returncode == 0, done.stderr
     (sweep,) = (tmp_path / "outputs").iterdir()

@@ -5,7 +5,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from hmp_pl.datamodules.match import make_context
+from hmp_pl.datamodules.acting import make_context
 from hmp_pl.envs.protocol import TeamActions
 from hmp_pl.envs.uhmap.env import BattleEnv
 from hmp_pl.modules.networks import build_policy

@@ -5,7 +5,7 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
-from hmp_pl.config import ResonanceSettings
+from hmp_pl.config.algo import ResonanceSettings
 from hmp_pl.datamodules.resonance import Resonance, choose, scheduled_resonance
 from hmp_pl.datamodules.returns import discounts, generalised_advantages
 from hmp_pl.league.lineups import Lineup, context_table

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from numpy.testing import assert_allclose
 
-from hmp_pl.config import PublishedModelSettings
-from hmp_pl.datamodules.match import make_context
+from hmp_pl.config.models import PublishedModelSettings
+from hmp_pl.datamodules.acting import make_context
 from hmp_pl.envs.observation import EMPTY_SLOT, Observation
 from hmp_pl.importers.weights import load_policy
 from hmp_pl.league.lineups import Lineup

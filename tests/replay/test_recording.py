@@ -53,7 +53,7 @@ def test_every_frame_is_that_of_the_unrecorded_episode(league_run, side):
                     assert chance == pytest.approx(np.exp(decision.log_prob[2, agent]), abs=1e-3)
                     assert unit.value[frame] == pytest.approx(values[2, agent].item(), abs=1e-3)
                     rows = [row for row in decision.observation.views[2, agent, 1:10] if row >= 0]
-                    assert unit.sees[frame] == sorted(decision.observation.entities[2, rows, 13].tolist())
+                    assert unit.sees[frame] == sorted(((rows + 10 * side) % 20).tolist())
             ended = match.step(decisions, plan).ended
     assert 2 in ended.worlds
 
@@ -138,14 +138,14 @@ def test_an_engine_that_reports_only_the_world_gives_the_same_replay_without_sho
             self.state, self.step, self.reset = engine.state, engine.step, engine.reset
             self.power_on, self.close = engine.power_on, engine.close
 
-    def open_on_server(task, episodes):
-        env = open_for_episodes(task, episodes)
+    def open_on_server(task):
+        env = open_for_episodes(task, 1)
         env.engine = Server(env.engine)
         return env
 
     task = task_settings(max_steps=40)
     native = scripts_play(task)
-    monkeypatch.setattr(recording, "open_for_episodes", open_on_server)
+    monkeypatch.setattr(recording, "BattleEnv", open_on_server)
     served = scripts_play(task)
 
     assert served.effects == effects_of(native, "heal") != native.effects

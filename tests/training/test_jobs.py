@@ -1,6 +1,7 @@
 import json
 
 import pytest
+import torch
 import yaml
 
 from hmp_pl.config import Config
@@ -85,7 +86,7 @@ def test_init_from_takes_the_weights_and_nothing_else(tmp_path):
 
     new = train(tmp_path / "new", f"init_from={source}", "max_updates=1", *frozen)
 
-    assert differences(load(new)["state_dict"], load(source, "best.ckpt")["state_dict"]) == []
+    torch.testing.assert_close(load(new)["state_dict"], load(source, "best.ckpt")["state_dict"], atol=1e-20, rtol=0)
     assert [(row["update"], row["league/size"]) for row in rows(new)] == [(1, 0)]
     for override, message in [("env=uhmap_huge", "cannot play"), ("model.width=16", "model.width=64")]:
         with pytest.raises(UserError, match=message):
