@@ -1,3 +1,3 @@
-# The task's own opponent: lined_attack in the battles, random in a PettingZoo environment.
+# The task's own opponent: the first of its env.scripts, or random in a PettingZoo environment.
 kind: script
 name: standard

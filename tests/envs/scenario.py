@@ -6,9 +6,10 @@ import numpy as np
 
 from hmp_pl.envs.uhmap.assumptions import Assumptions
 from hmp_pl.envs.uhmap.commands import Commands, parse_command
+from hmp_pl.envs.uhmap.levels import BATTLE_LEVEL, LEVELS
 from hmp_pl.envs.uhmap.native.engine import NativeEngine
 from hmp_pl.envs.uhmap.roster import Roster
-from hmp_pl.envs.uhmap.settings import UnitSettings
+from hmp_pl.envs.uhmap.units import UnitSettings
 from hmp_pl.envs.uhmap.world import Spawn
 
 TICK = 0.0390625
@@ -58,6 +59,13 @@ def drone(x, y=0, **changes):
     return dummy(x, y, **stock | changes)
 
 
+def unit(class_name, x, y=0, z=None, *, floor=100, yaw=0, **changes):
+    """Of any class, with the original client's defaults but no dodging. By default it stands on the floor."""
+    settings = UnitSettings.parse({"class_name": class_name, "dodge": 0} | changes)
+    height = max(settings.radius, settings.unit_class.half_height * settings.scale)
+    return Placed(settings, (x, y, floor + height if z is None else z), yaw)
+
+
 def bystander():
     """Keeps a team in the game, far from everything."""
     return dummy(-9000, -9000)
@@ -74,10 +82,10 @@ class Scenario:
     orders from its spawn drives from tick 2.
     """
 
-    def __init__(self, team0, team1, *, max_steps=1000, num_envs=1, **assumptions):
+    def __init__(self, team0, team1, *, level=BATTLE_LEVEL, max_steps=1000, num_envs=1, **assumptions):
         self.roster = Roster([[unit.settings for unit in team] for team in (team0, team1)])
         self.engine = NativeEngine(
-            self.roster, num_envs, max_steps=max_steps, assumptions=Assumptions.parse(assumptions)
+            self.roster, num_envs, level=LEVELS[level], max_steps=max_steps, assumptions=Assumptions.parse(assumptions)
         )
         self.state, self._placed = self.engine.state, [*team0, *team1]
         self.reset()
@@ -153,6 +161,11 @@ class Scenario:
     @property
     def events(self):
         return [tuple(event) for event in self.state.events[0, : self.state.num_events[0]].tolist()]
+
+    @property
+    def ending(self):
+        """The server's word and the winner that it names, just after the episode has ended."""
+        return (self.state.end_reason_text(0), int(self.state.winner[0])) if self.state.end_reason[0] else None
 
     @property
     def shots(self):

@@ -66,7 +66,7 @@ def test_places_in_the_line():
 
 def test_a_spawn_turns_the_lines_but_not_the_headings_and_draws_hit_points():
     settings = task_settings()
-    spawn = Spawner(Roster.of(settings), settings.spawn).draw(streams.fold(0, np.arange(2000)))
+    spawn = Spawner(settings).draw(streams.fold(0, np.arange(2000)))
     ground = spawn.position[..., 0] + 1j * spawn.position[..., 1]
     turn = ground[:, 0] / (-2000 - 2000j)
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from hmp_pl import streams
-from hmp_pl.envs.uhmap.actions import ActionTable, combat_orders
-from hmp_pl.envs.uhmap.commands import parse_command
+from hmp_pl.envs.uhmap.actions import ActionTable
+from hmp_pl.envs.uhmap.commands import Commands, parse_command
 from hmp_pl.envs.uhmap.observer import Observer
 from hmp_pl.envs.uhmap.referee import Referee
 from hmp_pl.envs.uhmap.roster import Roster, Spawner
@@ -35,7 +35,7 @@ def test_observation(task, case):
 def test_reward_and_result(task, case):
     settings, world = task_settings(task), world_from(case["reply"])
 
-    reward, ended, ranking = Referee(settings.reward, Roster.of(settings)).judge(world)
+    reward, ended, ranking = Referee(settings.reward, settings.result, Roster.of(settings)).judge(world)
 
     assert reward[0] == pytest.approx(case["reward"] or [0, 0], abs=1e-5)
     assert ranking.tolist() == ([case["team_ranking"]] if case["done"] else [])
@@ -73,7 +73,7 @@ def test_a_spawn_is_that_of_the_reset_request_up_to_a_turn(task):
     requested = json.loads(VECTORS[task]["reset_request"])["AgentSettingArray"]
     sent = np.array([xyz(agent["InitLocation"]) for agent in requested])
 
-    spawn = Spawner(Roster.of(settings), settings.spawn).draw(streams.fold(0, 0))
+    spawn = Spawner(settings).draw(streams.fold(0, 0))
 
     ours, theirs = (places[:, 0] + 1j * places[:, 1] for places in (spawn.position[0], sent))
     turn = theirs[0] / ours[0]
@@ -85,13 +85,14 @@ def test_a_spawn_is_that_of_the_reset_request_up_to_a_turn(task):
 
 def test_action_table():
     expected, roster = load_json("wire.json")["action_table"], Roster.of(task_settings())
-    table = ActionTable(combat_orders(roster, 0), roster, 0, limit_support=True)
-    verbs, arguments = table.orders(np.arange(table.size)[:, None])  # one world for each action
+    table = ActionTable("combat", roster, 0, masked=True)
+    commands = Commands.keep(table.size, 10)  # one world for each action
+    table.write(np.arange(table.size)[:, None], commands)
 
     for agent, unit in enumerate(roster.units[roster.members[0]]):
         strings, available = expected[unit.class_name]["strings"], expected[unit.class_name]["available"]
         assert table.available[agent].tolist() == available
-        sent = list(zip(verbs[:, agent], arguments[:, agent], strict=True))
+        sent = list(zip(commands.verb[:, agent], commands.argument[:, agent], strict=True))
         assert sent == [parse_command(text, roster.uids)[:2] for text in strings]
         for action in np.flatnonzero(available):
             assert f"ActionSet2::{table.head.names[action]}" == strings[action]

@@ -6,11 +6,11 @@ import re
 import numpy as np
 import pytest
 
-from hmp_pl.envs.uhmap.actions import ActionTable, combat_orders
+from hmp_pl.envs.uhmap.actions import ActionTable
 from hmp_pl.envs.uhmap.assumptions import Assumptions
 from hmp_pl.envs.uhmap.commands import Commands
 from hmp_pl.envs.uhmap.roster import Roster
-from hmp_pl.envs.uhmap.scripts import LinedAttack
+from hmp_pl.envs.uhmap.scripts.battle import LinedAttack
 from hmp_pl.envs.uhmap.unreal.framing import TERMINATOR, FrameReader, encode_frame
 from hmp_pl.envs.uhmap.unreal.replies import read_reply
 from hmp_pl.envs.uhmap.unreal.requests import RequestWriter, end_request
@@ -56,9 +56,9 @@ def test_reset_request_has_the_same_keys_order_and_values(task, file):
 
 
 def test_step_request_of_a_learner_and_a_script():
-    table = ActionTable(combat_orders(ROSTER, 0), ROSTER, 0, limit_support=True)
+    table = ActionTable("combat", ROSTER, 0, masked=True)
     commands = Commands.keep(1, len(ROSTER))
-    commands.verb[:, :10], commands.argument[:, :10] = table.orders(np.array([WIRE["step_team0_action_ids"]]))
+    table.write(np.array([WIRE["step_team0_action_ids"]]), commands, slice(10))
     scripted = LinedAttack(ROSTER, 1, 1).orders(world_from(json.loads(WIRE["reset_reply"])), np.zeros(1, np.uint64))
     for name, orders in vars(scripted).items():
         getattr(commands, name)[:, 10:] = orders
@@ -73,9 +73,9 @@ def test_step_request_of_a_learner_and_a_script():
 
 
 def test_action_strings():
-    table, writer = ActionTable(combat_orders(ROSTER, 0), ROSTER, 0, limit_support=True), RequestWriter(ROSTER, 125)
+    table, writer = ActionTable("combat", ROSTER, 0, masked=True), RequestWriter(ROSTER, 125)
     commands = Commands.keep(table.size, len(ROSTER))  # one world for each action
-    commands.verb[:, :10], commands.argument[:, :10] = table.orders(np.arange(table.size)[:, None])
+    table.write(np.arange(table.size)[:, None], commands, slice(10))
 
     sent = [json.loads(writer.step(commands, action))["StringActions"] for action in range(table.size)]
 

@@ -11,6 +11,7 @@ import pytest
 
 from hmp_pl.envs.uhmap.assumptions import Assumptions
 from hmp_pl.envs.uhmap.env import BattleEnv
+from hmp_pl.envs.uhmap.levels import BATTLE_LEVEL
 from hmp_pl.envs.uhmap.unreal.connection import Connection
 from hmp_pl.envs.uhmap.unreal.framing import WireError, encode_frame
 from hmp_pl.envs.uhmap.unreal.server.simulation import Simulation
@@ -26,8 +27,8 @@ def unreal_env(log_dir, *, task=None, **unreal):
     return contextlib.closing(BattleEnv(task_settings(**changes), log_dir=log_dir))
 
 
-def new_simulation(step_seconds=0.5, seed=0, **assumptions):
-    return Simulation(step_seconds=step_seconds, seed=seed, assumptions=Assumptions(**assumptions))
+def new_simulation(step_seconds=0.5, seed=0, level=BATTLE_LEVEL, **assumptions):
+    return Simulation(level=level, step_seconds=step_seconds, seed=seed, assumptions=Assumptions(**assumptions))
 
 
 def script(path, body):

@@ -111,7 +111,7 @@ def test_it_takes_whatever_the_launcher_passes(dilation, tmp_path):
     ("flags", "message"),
     [
         ([], "give the level"),
-        (["-OpenLevel=UhmapCarrier"], "unknown level 'UhmapCarrier'"),
+        (["-OpenLevel=UhmapMoon"], "unknown level 'UhmapMoon'"),
         ([LEVEL, "-TcpPort=70000"], "-TcpPort=70000 should be a whole number from 1 to 65535"),
         ([LEVEL, "-IOInterval=nan"], "-IOInterval=nan should be a number"),
         ([LEVEL, "-TimeDilation=128"], "-TimeDilation=128"),

@@ -176,7 +176,7 @@ def test_a_bad_request_is_logged_and_answered(request_, reason, steps, caplog):
     [
         ([], "takes 1 to 800"),
         ([car(uid, 0, uid) for uid in range(801)], "takes 1 to 800"),
-        ([car(0, 0, 0, ClassName="Prey")], "unknown class 'Prey'"),
+        ([car(0, 0, 0, ClassName="Fleet")], "unknown class 'Fleet'"),
         ([car(1, 0, 0)], "UID should equal its place"),
         ([car(0, 1, 0), car(1, 0, 500)], "rising AgentTeam"),
         ([car(0, 0, 0, AgentScale=None)], "scale=0"),

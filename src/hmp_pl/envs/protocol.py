@@ -110,6 +110,7 @@ class EnvSpec:
     scripts: tuple[tuple[str, ...], ...] = ()
     external_worlds: bool = False  # each world is a costly process elsewhere, so evaluation borrows the training ones
     saves_state: bool = True  # without it, a resume restarts the episodes
+    untrainable: str | None = None  # why it can only be played
 
     def scripts_of(self, team: int) -> tuple[str, ...]:
         return self.scripts[team] if self.scripts else ()

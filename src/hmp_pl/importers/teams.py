@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hmp_pl.envs.uhmap.classes import UNIT_CLASSES
-from hmp_pl.envs.uhmap.settings import UnitSettings
+from hmp_pl.envs.uhmap.units import UnitSettings
 from hmp_pl.errors import UserError, unknown_name
 from hmp_pl.importers.options import BATTLES, LEAGUE_PACKAGE, PPO_PACKAGE
 from hmp_pl.importers.sections import Section, convert, split_prefix

@@ -4,9 +4,10 @@ import math
 import re
 from collections.abc import Sequence
 
-from hmp_pl.envs.uhmap.classes import UNIT_CLASSES, WALL_DISTANCE, Weapon
-from hmp_pl.envs.uhmap.commands import AT_POINT, DIRECTIONS, IDLE_WORDS, Command, Verb
-from hmp_pl.envs.uhmap.settings import UnitSettings
+from hmp_pl.envs.uhmap.classes import UNIT_CLASSES, Weapon
+from hmp_pl.envs.uhmap.commands import AT_POINT, DIRECTIONS, IDLE_WORDS, Command, Verb, format_command
+from hmp_pl.envs.uhmap.levels import WALL_DISTANCE
+from hmp_pl.envs.uhmap.units import UnitSettings
 from hmp_pl.replay.format import Arena, Kind
 
 ARENA = Arena(
@@ -44,6 +45,8 @@ def describe_order(command: Command, unit_names: Sequence[str]) -> str:
         return f"Idle: {IDLE_WORDS[argument]}"
     if verb == Verb.ATTACK:
         return f"Attack {unit_names[argument] if argument >= 0 else 'nobody'}"
+    if verb not in (Verb.MOVE, Verb.PATROL):
+        return format_command(*command, unit_names).replace(";", " ")
     if argument == AT_POINT:
         return f"{verb.name.capitalize()} to ({command.point[0]:.0f}, {command.point[1]:.0f})"
     return f"{verb.name.capitalize()} {list(DIRECTIONS)[argument].removeprefix('Dir')}"

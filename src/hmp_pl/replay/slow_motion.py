@@ -28,7 +28,7 @@ class SlowMotion:
 
     def __init__(self, task: BattleSettings, roster: Roster) -> None:
         self._engine = NativeEngine(
-            roster, 1, max_steps=_NEVER, assumptions=task.assumptions, step_seconds=TICK_SECONDS
+            roster, 1, max_steps=_NEVER, assumptions=task.assumptions, level=task.arena, step_seconds=TICK_SECONDS
         )
         self._no_orders = Commands.keep(1, len(roster))
         self._step_ticks, self._tick = ticks_per_step(task.step_seconds), 0

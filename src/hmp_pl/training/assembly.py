@@ -21,6 +21,9 @@ from hmp_pl.runs.players import require_fit, trained_spec
 def check_teams(config: Config, spec: EnvSpec) -> None:
     """Refuse an opponent that does not suit the environment's teams."""
     opponent, task, num_teams = config.opponent, config.env.name, len(spec.teams)
+    if spec.untrainable:
+        watch = f"hmp-pl replay {resolve_script(STANDARD, spec, 0)} --env {task} -o replay.html"
+        raise UserError(f"{task} cannot be trained on, because {spec.untrainable}; to watch it, run `{watch}`")
     if config.side >= num_teams:
         raise UserError(f"side={config.side} is not a team of {task}, which has {num_teams}, counted from 0")
     if isinstance(opponent, LearningOpponent):

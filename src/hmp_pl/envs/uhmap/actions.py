@@ -1,70 +1,82 @@
-"""Discrete action tables: the order behind each action number, and who may give it."""
+"""A team's action table: the order behind each action number, and who may give it."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from hmp_pl.envs.protocol import ActionHead, Array
 from hmp_pl.envs.uhmap.classes import SUPPORT_DRONE
-from hmp_pl.envs.uhmap.commands import DIRECTIONS, IDLE_WORDS, Verb, parse_command
+from hmp_pl.envs.uhmap.commands import AT_POINT, DIRECTIONS, Command, Commands, Verb, parse_command
 from hmp_pl.envs.uhmap.roster import Roster
+from hmp_pl.envs.uhmap.tables import ATTACKS, WITH_CLOSED_PATROLS, Table, entries_of
+from hmp_pl.envs.uhmap.units import UnitSettings
 
-KEEP_ORDER = "N/A;N/A"  # action 0 of every table
-_STAND = "Idle;StaticAlert"
-_AXES = ("Dir+X", "Dir+Y", "Dir-X", "Dir-Y")
-_MOVES = [f"SpecificMoving;{axis}" for axis in _AXES]
-
-
-def _attacks(roster: Roster, team: int) -> list[str]:
-    return [f"SpecificAttacking;T{roster.team[uid]}-{roster.index_in_team[uid]}" for uid in roster.enemies[team]]
+_KEEP = Command(Verb.KEEP)
+_STAND = parse_command("Idle;StaticAlert")
 
 
-def combat_orders(roster: Roster, team: int) -> list[str]:
-    """The table that learners use."""
-    idles = ["Idle;DynamicGuard", _STAND, "Idle;AsFarAsPossible", "Idle;StayWhenTargetInRange"]
-    return [KEEP_ORDER, *idles, *_MOVES, *_attacks(roster, team)]
+def _orders(table: Table, roster: Roster, team: int) -> Iterator[str]:
+    for entry in entries_of(table):
+        if entry == ATTACKS:
+            yield from (f"SpecificAttacking;{roster.names[uid]}" for uid in roster.enemies[team])
+        else:
+            yield entry
 
 
-def full_orders(roster: Roster, team: int) -> list[str]:
-    """The table of upstream's random controller, which adds patrols and the other stances."""
-    idles = [f"Idle;{word}" for word in IDLE_WORDS]
-    return [KEEP_ORDER, *idles, *_MOVES, *(f"PatrolMoving;{axis}" for axis in _AXES), *_attacks(roster, team)]
+def _as_sent(order: Command, unit: UnitSettings, table: Table, masked: bool) -> Command:
+    if order.verb not in unit.unit_class.verbs:
+        return _KEEP
+    if masked and order.verb == Verb.PATROL and table in WITH_CLOSED_PATROLS:
+        return _KEEP
+    if masked and unit.class_name == SUPPORT_DRONE:
+        return {Verb.IDLE: _STAND, Verb.ATTACK: _KEEP}.get(order.verb, order)
+    return order
 
 
-def _as_support_drone_sends(order: str) -> str:
-    if order.startswith("Idle;"):
-        return _STAND
-    return KEEP_ORDER if order.startswith("SpecificAttacking;") else order
+def _direction(order: Command) -> tuple[float, float]:
+    if order.verb in (Verb.MOVE, Verb.PATROL) and order.argument != AT_POINT:
+        return list(DIRECTIONS.values())[order.argument]
+    x, y, _ = order.point
+    if order.verb in (Verb.HEAD, Verb.CRUISE) and (length := math.hypot(x, y)):
+        return x / length, y / length
+    return 0.0, 0.0
 
 
 class ActionTable:
-    """One team's table. With `limit_support`, a support drone may only stand and move."""
+    """With `masked`, as for a learner, a support drone may only stand and move, and some tables close their patrols."""
 
-    def __init__(self, orders: Sequence[str], roster: Roster, team: int, *, limit_support: bool) -> None:
-        sent = [
-            [_as_support_drone_sends(order) for order in orders]
-            if limit_support and unit.class_name == SUPPORT_DRONE
-            else orders
-            for unit in roster.units[roster.members[team]]
-        ]
-        parsed = {order: parse_command(order, roster.uids) for order in {*orders, _STAND, KEEP_ORDER}}
+    def __init__(self, table: Table, roster: Roster, team: int, *, masked: bool) -> None:
+        names = tuple(_orders(table, roster, team))
+        orders = [parse_command(name, roster.uids) for name in names]
+        units = roster.units[roster.members[team]]
+        rows = {unit: [_as_sent(order, unit, table, masked) for order in orders] for unit in set(units)}
+        sent = [rows[unit] for unit in units]
         self.size = len(orders)
-        self.available = np.array(sent) == np.array(orders)  # [agent, action]
-        self._verbs = np.array([[parsed[order].verb for order in row] for row in sent], np.int32)
-        self._arguments = np.array([[parsed[order].argument for order in row] for row in sent], np.int32)
+        self.keeps = np.array([order.verb == Verb.KEEP for order in orders])  # [action]
+        self._verbs = np.array([[order.verb for order in row] for row in sent], np.int32)
+        self._arguments = np.array([[order.argument for order in row] for row in sent], np.int32)
+        self._points = np.array([order.point for order in orders], np.float32)
+        self._has_points = any(order.argument == AT_POINT for order in orders)
         self._agents = np.arange(len(sent))
+        self._target_uids = np.array([order.argument if order.verb == Verb.ATTACK else -1 for order in orders])
+        self.available = np.array([[a == b for a, b in zip(row, orders, strict=True)] for row in sent])
+        # Targets die, and an agent must always have something to choose.
+        self.available[~(self.available & (self._target_uids < 0)).any(axis=1), self._target_uids.argmin()] = True
 
-        self._target_uids = np.array([parsed[o].argument if parsed[o].verb == Verb.ATTACK else -1 for o in orders])
         enemy_rows = {uid: len(sent) + index for index, uid in enumerate(roster.enemies[team].tolist())}
         self.head = ActionHead(
-            names=tuple(orders),
+            names=names,
             target_rows=tuple(enemy_rows.get(uid, -1) for uid in self._target_uids.tolist()),
-            directions=tuple(DIRECTIONS.get(order.partition(";")[2], (0.0, 0.0)) for order in orders),
+            directions=tuple(map(_direction, orders)),
         )
 
-    def orders(self, actions: Array) -> tuple[Array, Array]:
-        """The verbs and arguments for `actions`, [env, agent]."""
-        return self._verbs[self._agents, actions], self._arguments[self._agents, actions]
+    def write(self, actions: Array, commands: Commands, units: slice = slice(None)) -> None:
+        """Give those units the orders behind `actions`, [env, agent]."""
+        commands.verb[:, units] = self._verbs[self._agents, actions]
+        commands.argument[:, units] = self._arguments[self._agents, actions]
+        if self._has_points:
+            commands.point[:, units] = self._points[actions]
 
     def target_is_alive(self, alive: Array) -> Array:
         """[env, action]; true also for actions that have no target."""

@@ -8,6 +8,8 @@ from pydantic import Field
 from hmp_pl.errors import UserError
 from hmp_pl.settings import Count, NonNegative, Number, Positive, Settings, Share
 
+Height = Annotated[Number, Field(ge=-10_000, le=10_000)]
+
 
 class Assumptions(Settings):
     """Units are cm, s and kg. Change one with `+env.assumptions.acceleration=1024`."""
@@ -25,6 +27,18 @@ class Assumptions(Settings):
     beam_hits: Annotated[Count, Field(le=1000)] = 26  # ticks of damage in a full beam; 27 from server 3.10 on
     support_helps_itself: bool = False
     marker_is_first_object: bool = True  # otherwise key objects are sorted by falling x, as from server 3.10 on
+    unknown_floor: Height = 100.0  # of the maps whose floor could not be read
+    edges_stop_units: bool = True  # otherwise a bounded floor goes on for ever
+    ring_thickness: Annotated[NonNegative, Field(le=1e6)] = 0.0  # of the round kill wall, outwards
+    waterdrop_speed: Annotated[NonNegative, Field(le=10_000)] = 600.0  # whatever the unit's own
+    both_ships_sink: bool = True  # otherwise the one with the higher UID survives a collision
+    turret_reach: Annotated[Positive, Field(le=100)] = 1.1  # a turret's beam breaks at this multiple of its sight
+    flyer_mass: Annotated[Number, Field(ge=50, le=1e6)] = 172 / 0.7**2.25  # at scale 1; it grows as a missile's does
+    cube_height: Height = 600.0  # of a killing cube's centre, on its tour
+    flag_outlives_holder: bool = False  # whether it still counts for a dead holder's team
+    landmark_height: Height = 300.0
+    plane_radius: Annotated[Positive, Field(le=10_000)] = 100.0  # at scale 1
+    ball_bounce: Share = 0.3  # of its speed
 
     @classmethod
     def from_words(cls, words: Iterable[str]) -> Self:

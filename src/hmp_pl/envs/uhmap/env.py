@@ -1,4 +1,4 @@
-"""A battle task on an engine, behind the environment protocol."""
+"""A UHMAP task on an engine, behind the environment protocol."""
 
 import copy
 from collections.abc import Mapping, Sequence
@@ -16,8 +16,8 @@ from hmp_pl.envs.uhmap.native.engine import NativeEngine
 from hmp_pl.envs.uhmap.observer import Observer
 from hmp_pl.envs.uhmap.referee import Referee
 from hmp_pl.envs.uhmap.roster import Roster, Spawner
-from hmp_pl.envs.uhmap.scripts import SCRIPTS, Script
-from hmp_pl.envs.uhmap.settings import BattleSettings
+from hmp_pl.envs.uhmap.scripts import Script, check_scripts, make_script
+from hmp_pl.envs.uhmap.settings import BattleSettings, for_team
 from hmp_pl.envs.uhmap.unreal.engine import UnrealEngine
 from hmp_pl.envs.uhmap.unreal.launcher import check_servers
 from hmp_pl.envs.uhmap.world import EndReason, Engine
@@ -29,7 +29,8 @@ _LOST = int(EndReason.LOST)  # numpy is slow to compare with an enum
 
 
 def check_backend(settings: BattleSettings) -> None:
-    """Refuse a backend that could not start, without starting it."""
+    """Refuse what could not start, without starting it."""
+    check_scripts(settings, Roster.of(settings))
     if settings.backend == "unreal":
         check_servers(settings)
 
@@ -40,6 +41,7 @@ def _make_engine(settings: BattleSettings, roster: Roster, threads: int, log_dir
     return NativeEngine(
         roster,
         settings.num_envs,
+        level=settings.arena,
         max_steps=settings.max_steps,
         assumptions=settings.assumptions,
         step_seconds=settings.step_seconds,
@@ -53,9 +55,10 @@ class BattleEnv:
     def __init__(self, settings: BattleSettings, *, threads: int = 1, log_dir: Path | None = None) -> None:
         self.settings, self.num_envs = settings, settings.num_envs
         self.roster = roster = Roster.of(settings)
+        check_scripts(settings, roster)
         self.engine = _make_engine(settings, roster, threads, log_dir)
-        self._spawner = Spawner(roster, settings.spawn)
-        self._referee = Referee(settings.reward, roster)
+        self._spawner = Spawner(settings)
+        self._referee = Referee(settings.reward, settings.result, roster, self.num_envs)
         self._observers = [Observer(settings, roster, team, self.engine.state) for team in range(roster.num_teams)]
         self._scripts: list[dict[str, Script]] = [{} for _ in self._observers]
         self._commands = Commands.keep(self.num_envs, len(roster))
@@ -67,9 +70,10 @@ class BattleEnv:
             teams=tuple(observer.spec for observer in self._observers),
             headline="win_rate",
             return_outlives_agent=True,
-            scripts=(tuple(SCRIPTS),) * roster.num_teams,
+            scripts=tuple(for_team(settings.scripts, team) for team in range(roster.num_teams)),
             external_worlds=settings.backend == "unreal",
             saves_state=settings.backend == "native",
+            untrainable=settings.untrainable,
         )
         if not self.spec.external_worlds:
             self.reset(seed=0)
@@ -130,6 +134,7 @@ class BattleEnv:
         keys = self._episode_keys[worlds] = streams.fold(self._world_keys[worlds], self._episodes[worlds])
         self.engine.reset(worlds, self._spawner.draw(streams.fold(keys, _SPAWN)))
         self._returns[worlds] = 0
+        self._referee.start(self.engine.state, worlds)
         for observer in self._observers:
             observer.forget(worlds)
 
@@ -153,7 +158,7 @@ class BattleEnv:
     def _write_commands(self, team: int, given: TeamActions) -> None:
         members, commands, observer = self.roster.members[team], self._commands, self._observers[team]
         if given.actions is not None:
-            commands.verb[:, members], commands.argument[:, members] = observer.table.orders(given.actions[..., 0])
+            observer.table.write(given.actions[..., 0], commands, members)
         for name, worlds in given.scripted.items():
             keys = streams.fold(self._episode_keys, _SCRIPT + 2 * team)
             orders = self._script(team, name).orders(self.engine.state, keys)
@@ -162,10 +167,10 @@ class BattleEnv:
                 getattr(commands, field)[played, members] = values[played]
 
     def _script(self, team: int, name: str) -> Script:
-        if name not in SCRIPTS:
-            raise UserError(unknown_name("script", name, SCRIPTS))
         if name not in self._scripts[team]:
-            self._scripts[team][name] = SCRIPTS[name](self.roster, team, self.num_envs)
+            if name not in self.spec.scripts[team]:
+                raise UserError(unknown_name("script", name, self.spec.scripts[team]))
+            self._scripts[team][name] = make_script(name, self.settings, self.roster, team)
         return self._scripts[team][name]
 
     def _arrays(self) -> dict[str, Array]:
@@ -174,6 +179,7 @@ class BattleEnv:
             "episodes": self._episodes,
             "episode_keys": self._episode_keys,
             "returns": self._returns,
+            **self._referee.memory,
         }
         for team, observer in enumerate(self._observers):
             arrays |= {f"order/{team}": observer.order, f"order_age/{team}": observer.order_age}
@@ -197,7 +203,7 @@ class BattleEnv:
         self.engine.load_state_dict(state["engine"])
         restore(self._arrays(), state["task"])
         for team, (observer, scripts) in enumerate(zip(self._observers, state["scripts"], strict=True)):
-            if not 0 <= observer.order.min() <= observer.order.max() < observer.table.size:
+            if not 0 <= observer.order.min() <= observer.order.max() < observer.num_orders:
                 raise damaged(f"team {team}'s standing orders are not actions")
             self._scripts[team].clear()
             for name, memory in scripts.items():

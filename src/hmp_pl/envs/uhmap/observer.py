@@ -6,9 +6,9 @@ from hmp_pl import streams
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, Geometry, TeamSpec
 from hmp_pl.envs.uhmap._observe import fill_unit_rows, fill_views
-from hmp_pl.envs.uhmap.actions import ActionTable, combat_orders
+from hmp_pl.envs.uhmap.actions import ActionTable
 from hmp_pl.envs.uhmap.roster import Roster
-from hmp_pl.envs.uhmap.settings import BattleSettings
+from hmp_pl.envs.uhmap.settings import BattleSettings, for_team
 from hmp_pl.envs.uhmap.world import WorldState
 
 # Upstream's 23 features. Columns 0 to 9 are the bits of the UID, and the last is the top speed.
@@ -30,7 +30,7 @@ class Observer:
     def __init__(self, settings: BattleSettings, roster: Roster, team: int, world: WorldState) -> None:
         self._settings, self._world, self._team = settings, world, team
         self._members = roster.members[team]
-        self.table = ActionTable(combat_orders(roster, team), roster, team, limit_support=True)
+        self.table = ActionTable(for_team(settings.actions, team), roster, team, masked=True)
         uids = np.concatenate([np.flatnonzero(roster.team == team), roster.enemies[team]]).astype(np.int32)
         self._uid_of_row = uids
         num_envs, num_agents = len(world.alive), roster.team_size(team)
@@ -47,16 +47,21 @@ class Observer:
         self._entities[:, len(uids) :, _HP] = -1
         self._views = np.zeros((num_envs, num_agents, self.spec.num_slots), np.int16)
         self._views[:, :, self.spec.num_slots - len(objects) :] = len(uids) + objects
-        self._order_codes = np.eye(self.table.size, self.spec.num_own_features, dtype=np.float32)
+        self._order_codes = np.eye(self.spec.num_own_features, dtype=np.float32)
+        # A table without "keep" has one code more, which is set for none of its actions.
+        self._no_order = int(self.table.keeps.argmax()) if self.table.keeps.any() else self.table.size
+        self.num_orders = max(self.table.size, self._no_order + 1)
 
         # Each agent's memory of its own actions: the last that was not "keep", and the steps since.
-        self.order = np.zeros((num_envs, num_agents), np.int32)
+        self.order = np.full((num_envs, num_agents), self._no_order, np.int32)
         self.order_age = np.zeros((num_envs, num_agents), np.int32)
 
     def _describe(self, num_agents: int, num_objects: int) -> TeamSpec:
         sight, rosters = self._settings.observation, self._settings.teams
         names = [name for roster in rosters for name in roster]
-        kinds = list(dict.fromkeys(names))
+        props = [item.kind for item in self._settings.arena.objects[:num_objects]]
+        rows = [*(names[uid] for uid in self._uid_of_row), *props]
+        kinds = list(dict.fromkeys(rows))
         types = list(dict.fromkeys(rosters[self._team]))
         num_enemies = len(names) - num_agents
         return TeamSpec(
@@ -74,23 +79,23 @@ class Observer:
                 yaw=_YAW,
                 health=_HP,
                 present=_ALIVE,
-                length_scale=1000.0,
-                speed_scale=600.0,
-                health_scale=100.0,
+                length_scale=sight.length_scale,
+                speed_scale=sight.speed_scale,
+                health_scale=sight.health_scale,
                 row_sides=(0,) * num_agents + (1,) * num_enemies + (2,) * num_objects,
-                row_kinds=tuple(kinds.index(names[uid]) for uid in self._uid_of_row) + (len(kinds),) * num_objects,
+                row_kinds=tuple(map(kinds.index, rows)),
                 slot_groups=(0,) + (1,) * (sight.allies - 1) + (2,) * sight.enemies + (3,) * num_objects,
             ),
         )
 
     def remember(self, actions: Array) -> None:
-        changed = (actions != 0) & (actions != self.order)
+        changed = (actions != self._no_order) & (actions != self.order)
         self.order_age += 1
         self.order_age[changed] = 0
         np.copyto(self.order, actions, where=changed, casting="unsafe")
 
     def forget(self, worlds: Array) -> None:
-        self.order[worlds] = self.order_age[worlds] = 0
+        self.order[worlds], self.order_age[worlds] = self._no_order, 0
 
     def observe(self, shuffle_keys: streams.Keys) -> Observation[Array]:
         world, sight = self._world, self._settings.observation

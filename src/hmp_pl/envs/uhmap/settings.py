@@ -1,87 +1,39 @@
-"""The `env` section of the config for a battle task."""
+"""The `env` section of the config for a UHMAP task."""
 
-import math
-from typing import Annotated, Literal, Self
+from collections.abc import Sequence
+from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import Field, field_validator, model_validator
 
 from hmp_pl.envs.uhmap.assumptions import Assumptions
-from hmp_pl.envs.uhmap.classes import BODY_RADIUS, UNIT_CLASSES, WALL_DISTANCE
-from hmp_pl.envs.uhmap.commands import parse_command
+from hmp_pl.envs.uhmap.classes import ENDINGS, Role
+from hmp_pl.envs.uhmap.commands import Verb, parse_command
+from hmp_pl.envs.uhmap.layouts import SpawnSettings
+from hmp_pl.envs.uhmap.levels import BATTLE_LEVEL, LEVELS, Level, Prop
+from hmp_pl.envs.uhmap.tables import ATTACKS, TABLES, Table, entries_of
 from hmp_pl.envs.uhmap.timing import MAX_STEP_SECONDS, TICK_SECONDS
+from hmp_pl.envs.uhmap.units import Range, UnitSettings
 from hmp_pl.envs.uhmap.unreal.settings import UnrealSettings
+from hmp_pl.envs.uhmap.world import END_WORDS, EndReason, wipe_out_word
 from hmp_pl.errors import unknown_name
-from hmp_pl.settings import Count, CountOrZero, NonNegative, Number, Positive, Settings, Share
+from hmp_pl.settings import Count, CountOrZero, Number, Positive, Settings
 
-MAX_TEAM_SIZE = 512  # observations hold a UID in ten bits
+MAX_TEAMS = 8
+MAX_TEAM_SIZE = 512
+MAX_UNITS = 1024  # observations hold a UID in ten bits
+MAX_TABLE_ENTRIES = 256
 MAX_ENVS = 65_536
 MAX_STEPS = 10**6
 MAX_UNIT_STEPS_PER_UPDATE = 20_000_000  # about 5 GB of buffers at 10 v 10
 MAX_UNIT_PAIRS = 200_000_000  # over all worlds; the engine keeps eight bytes for each
 
-Range = Annotated[Positive, Field(le=100_000)]
 StepSeconds = Annotated[Number, Field(ge=TICK_SECONDS, le=MAX_STEP_SECONDS)]
+T = TypeVar("T")
 
 
-class UnitSettings(Settings):
-    class_name: str
-    speed: Annotated[NonNegative, Field(le=10_000)]
-    hp: tuple[Annotated[Count, Field(le=10**6)], Annotated[Count, Field(le=10**6)]]  # drawn per episode, ends included
-    damage: Annotated[NonNegative, Field(le=10**6)]
-    cooldown: Annotated[Positive, Field(le=1e10)]
-    perception_range: Range
-    guard_range: Range
-    fire_range: Range
-    scale: Annotated[Number, Field(ge=0.1, le=4)]
-    dodge: Share
-    initial_order: str
-    rings: Annotated[str, Field(pattern=r"^( ?-[Rr]ing[123]=[0-9]{1,6}){0,3}$")] = ""  # circles that Unreal draws
-
-    @field_validator("class_name")
-    @classmethod
-    def _known_class(cls, name: str) -> str:
-        if name not in UNIT_CLASSES:
-            raise ValueError(unknown_name("class", name, UNIT_CLASSES))
-        return name
-
-    @field_validator("hp", mode="before")
-    @classmethod
-    def _one_number_is_a_range(cls, hp: object) -> object:
-        return (hp, hp) if isinstance(hp, int | float) else hp
-
-    @field_validator("hp")
-    @classmethod
-    def _rising_range(cls, hp: tuple[int, int]) -> tuple[int, int]:
-        if hp[0] > hp[1]:
-            raise ValueError(f"{list(hp)} should be [lowest, highest]")
-        return hp
-
-    @field_validator("initial_order")
-    @classmethod
-    def _known_order(cls, order: str) -> str:
-        parse_command(order)
-        return order
-
-    @property
-    def flies(self) -> bool:
-        return UNIT_CLASSES[self.class_name].flies
-
-    @property
-    def radius(self) -> float:
-        return BODY_RADIUS * self.scale
-
-
-class LineSpawn(Settings):
-    """Two facing lines, turned about the centre by a random angle each episode."""
-
-    line_size: Count  # the line is centred for this many units, whatever the team's size
-    rows: Count
-
-    def place(self, team: int, index: int, flies: bool) -> tuple[float, float, float]:
-        """A unit's position before the turn. The zigzag is upstream's, kept because it shapes results."""
-        x = 800 * (index - self.line_size // 2) // self.rows
-        depth = 2000 if flies else 2000 + 400 * (index % self.rows)
-        return x, -depth if team == 0 else depth, 1000 if flies else 500
+def for_team(entries: Sequence[T], team: int) -> T:
+    """From a list that has an entry for each team, or one for all."""
+    return entries[team % len(entries)]
 
 
 class ObservationSettings(Settings):
@@ -91,14 +43,29 @@ class ObservationSettings(Settings):
     objects: CountOrZero
     shuffle: bool
     absolute_ids: bool = False
+    # What a network may take for a typical distance, speed and number of hit points.
+    length_scale: Positive = 1000.0
+    speed_scale: Positive = 600.0
+    health_scale: Positive = 100.0
 
 
 class RewardSettings(Settings):
-    kill: Number
-    death: Number
-    win: Number
-    loss: Number
-    draw: Number
+    kill: Number = 0  # for each death in another team
+    death: Number = 0
+    win: Number = 0
+    loss: Number = 0
+    draw: Number = 0
+    flag: Number = 0  # for each step on which the team holds the flag
+    object_distance: Number = 0  # on each step, for each cm between a unit and its nearest key object
+    outcome_replaces_step: bool = False  # otherwise `win` and `loss` add to the last step's rewards
+
+
+class ResultSettings(Settings):
+    """The winner is the one that `winners` names, or else the engine, or else `otherwise`."""
+
+    winners: dict[str, CountOrZero] = Field({})  # by end reason
+    otherwise: Literal["survivors", "flag", "draw"] = "survivors"
+    ties_go_to: CountOrZero | None = None
 
 
 class BattleSettings(Settings):
@@ -108,29 +75,60 @@ class BattleSettings(Settings):
     num_envs: Annotated[Count, Field(le=MAX_ENVS)]
     max_steps: Annotated[Count, Field(le=MAX_STEPS)]
     step_seconds: StepSeconds = 0.5
+    level: str = BATTLE_LEVEL
     units: dict[str, UnitSettings]
     teams: tuple[tuple[str, ...], ...]
-    spawn: LineSpawn
+    # These three have an entry for each team, or one for all. A table is a name or a list of orders.
+    actions: tuple[str | tuple[str, ...], ...] = ("combat",)
+    random_actions: tuple[str | tuple[str, ...], ...] = ("full",)  # what the script `random` draws from
+    scripts: tuple[tuple[str, ...], ...] = (("lined_attack", "seq_fire", "idle", "march", "random"),)
+    spawn: SpawnSettings = SpawnSettings()
     observation: ObservationSettings
     reward: RewardSettings
+    result: ResultSettings = ResultSettings()
+    untrainable: str | None = None  # why training is refused
     mask_dead_targets: bool
     assumptions: Assumptions = Assumptions()
     unreal: UnrealSettings = UnrealSettings()
 
+    @field_validator("level")
+    @classmethod
+    def _known_level(cls, name: str) -> str:
+        if name not in LEVELS:
+            raise ValueError(unknown_name("level", name, LEVELS))
+        return name
+
     @model_validator(mode="after")
     def _playable(self) -> Self:
-        if len(self.teams) != 2:
-            raise ValueError(f"teams has {len(self.teams)} rosters; a battle needs two")
-        for team, roster in enumerate(self.teams):
-            if not 1 <= len(roster) <= MAX_TEAM_SIZE:
-                raise ValueError(f"team {team} has {len(roster)} units; a team needs 1 to {MAX_TEAM_SIZE}")
-            for name in roster:
-                if name not in self.units:
-                    raise ValueError(f"team {team} has an {unknown_name('unit', name, self.units)}")
-            self._check_spawn(team)
+        if not (1 if self.untrainable else 2) <= len(self.teams) <= MAX_TEAMS:
+            raise ValueError(f"teams has {len(self.teams)} rosters; a battle needs two to {MAX_TEAMS}")
+        for key in ("actions", "random_actions", "scripts"):
+            if len(entries := getattr(self, key)) not in (1, len(self.teams)) or not all(entries):
+                raise ValueError(f"{key} should have one entry, or one for each of the {len(self.teams)} teams")
+        for team in range(len(self.teams)):
+            self._check_roster(team)
+            for key in ("actions", "random_actions"):
+                self._check_table(key, for_team(getattr(self, key), team), team)
+        if (size := sum(map(len, self.teams))) > MAX_UNITS:
+            raise ValueError(f"teams has {size} units in all; the limit is {MAX_UNITS}")
+        for name in self.spawn.places.keys() - self.units:
+            raise ValueError(f"spawn.places has an {unknown_name('unit', name, self.units)}")
+        self.spawn.check(self.teams, self.units, self.arena)
+        self._check_result()
         if self.num_envs > self.max_envs:
             raise ValueError(f"num_envs={self.num_envs} is too many for this roster; the limit is {self.max_envs}")
         return self
+
+    @property
+    def arena(self) -> Level:
+        return LEVELS[self.level]
+
+    @property
+    def endings(self) -> set[EndReason]:
+        """Those that this roster and level can come to, besides a wipe-out."""
+        roles = {self.units[name].unit_class.role for roster in self.teams for name in roster}
+        hacked = {EndReason.LANDMARK_HACKED} if self.arena.count(Prop.LANDMARK) else set()
+        return {EndReason.TIME_UP, *hacked, *(ENDINGS[role] for role in roles & ENDINGS.keys())}
 
     @property
     def max_envs(self) -> int:
@@ -140,18 +138,40 @@ class BattleSettings(Settings):
     def max_env_steps_per_update(self) -> int:
         return MAX_UNIT_STEPS_PER_UPDATE // sum(map(len, self.teams))
 
-    def _check_spawn(self, team: int) -> None:
-        placed: list[tuple[tuple[float, float, float], float]] = []
-        for index, name in enumerate(self.teams[team]):
-            unit = self.units[name]
-            place = self.spawn.place(team, index, unit.flies)
-            if math.hypot(place[0], place[1]) + unit.radius >= WALL_DISTANCE:
-                raise ValueError(
-                    f"unit {index} of team {team} would spawn beyond the kill walls; "
-                    "set env.spawn.line_size to the team's size, or change env.spawn.rows"
-                )
-            if any(math.dist(place, other) < unit.radius + radius for other, radius in placed):
-                raise ValueError(
-                    f"unit {index} of team {team} would spawn inside another; lower its scale or env.spawn.rows"
-                )
-            placed.append((place, unit.radius))
+    def _check_roster(self, team: int) -> None:
+        roster = self.teams[team]
+        if not 1 <= len(roster) <= MAX_TEAM_SIZE:
+            raise ValueError(f"team {team} has {len(roster)} units; a team needs 1 to {MAX_TEAM_SIZE}")
+        for name in roster:
+            if name not in self.units:
+                raise ValueError(f"team {team} has an {unknown_name('unit', name, self.units)}")
+        carriers = [index for index, name in enumerate(roster) if self.units[name].unit_class.role == Role.CARRIER]
+        for name in roster:
+            if (carrier := self.units[name].carrier) not in (None, *carriers):
+                raise ValueError(f"units.{name}.carrier={carrier}, but that member of team {team} is not a Carrier")
+
+    def _check_table(self, key: str, table: Table, team: int) -> None:
+        if isinstance(table, str) and table not in TABLES:
+            raise ValueError(f"{key} has an {unknown_name('table', table, TABLES)}")
+        orders = [entry for entry in entries_of(table) if entry != ATTACKS]
+        if not 1 <= len(orders) <= MAX_TABLE_ENTRIES:
+            raise ValueError(f"{key}: a table needs 1 to {MAX_TABLE_ENTRIES} orders besides '{ATTACKS}'")
+        verbs = {parse_command(order).verb for order in orders}
+        if Verb.ATTACK in verbs:
+            raise ValueError(f"{key}: write '{ATTACKS}', which stands for an attack on each enemy")
+        verbs |= {Verb.ATTACK} if ATTACKS in entries_of(table) else set()
+        for unit in map(self.units.__getitem__, dict.fromkeys(self.teams[team])):
+            if unit.unit_class.verbs and verbs.isdisjoint(unit.unit_class.verbs):
+                raise ValueError(f"team {team}'s {unit.class_name} takes no order of its table; change env.{key}")
+
+    def _check_result(self) -> None:
+        result, teams = self.result, range(len(self.teams))
+        reasons = [*END_WORDS.values(), *map(wipe_out_word, teams)]
+        for reason in result.winners.keys() - reasons:
+            raise ValueError(f"result.winners has an {unknown_name('end reason', reason, reasons)}")
+        for team in {*result.winners.values(), result.ties_go_to} - {None, *teams}:
+            raise ValueError(f"result names team {team}, and the teams are 0 to {len(teams) - 1}")
+        if (self.reward.flag or result.otherwise == "flag") and not self.arena.count(Prop.FLAG):
+            raise ValueError(f"the reward or the result counts a flag, and {self.level} has none; change env.level")
+        if self.reward.object_distance and not self.arena.objects:
+            raise ValueError(f"reward.object_distance needs key objects, and {self.level} has none; change env.level")

@@ -14,14 +14,37 @@ from hmp_pl.envs.uhmap.commands import Commands
 class Event(IntEnum):
     DESTROYED = 1  # subject: the UID
     HIT_WALL = 2  # subject: the UID; its DESTROYED follows
-    END_EPISODE = 3
+    END_EPISODE = 3  # subject: the team that was wiped out, or else the winner named, or -1
+    CAUGHT = 4  # subject: the prey
+    IMPACT = 5  # subject: the ship that a drop hit; its DESTROYED follows
+    COLLISION = 6  # subject: a ship that touched another; its DESTROYED follows
 
 
 class EndReason(IntEnum):
     RUNNING = 0
     TIME_UP = 1
-    TEAM_DEAD = 2  # the END_EPISODE event's subject is that team
+    TEAM_DEAD = 2
     LOST = 3  # the server failed; the world still shows its last good state, and there are no events
+    PREY_CAUGHT = 4
+    LANDMARK_DESTROYED = 5
+    FEW_SHIPS = 6
+    LANDMARK_HACKED = 7
+    VIP_FALLEN = 8
+
+
+# As the server spells them.
+END_WORDS = {
+    EndReason.TIME_UP: "TimeMaxCntReached",
+    EndReason.PREY_CAUGHT: "AllPreyCaught",
+    EndReason.LANDMARK_DESTROYED: "LandmarkDestroy",
+    EndReason.FEW_SHIPS: "ShipNumLessThanTheshold",
+    EndReason.LANDMARK_HACKED: "LandmarkHacked",
+    EndReason.VIP_FALLEN: "VipDroneFallen",
+}
+
+
+def wipe_out_word(team: int) -> str:
+    return f"Team_{team}_AllDead"
 
 
 @dataclass(frozen=True)
@@ -32,12 +55,14 @@ class WorldState:
     position: Array  # [env, unit, 3], cm
     velocity: Array  # [env, unit, 3], cm/s
     yaw: Array  # [env, unit], degrees
-    hp: Array  # [env, unit]
+    hp: Array  # [env, unit]; -1 for the classes that report none
     max_speed: Array  # [env, unit]
     distance: Array  # [env, unit, unit], about one tick older than the positions
     object_position: Array  # [env, object, 3]
     object_velocity: Array  # [env, object, 3]
     object_yaw: Array  # [env, object]
+    flag_object: Array  # int32 [env, flag]: which of the objects it is
+    flag_team: Array  # int32 [env, flag]: its holder's team, or -1
     events: Array  # int32 [env, event, 2]: kind and subject, in order, since the last step
     num_events: Array  # int32 [env]
     steps: Array  # int32 [env], since the reset
@@ -45,7 +70,7 @@ class WorldState:
     winner: Array  # int32 [env]: the team that the engine names, or -1
 
     @classmethod
-    def allocate(cls, num_envs: int, num_units: int, num_objects: int) -> Self:
+    def allocate(cls, num_envs: int, num_units: int, num_objects: int, num_flags: int = 0) -> Self:
         def zeros(*shape: int, dtype: type = np.float32) -> Array:
             return np.zeros((num_envs, *shape), dtype)
 
@@ -60,7 +85,9 @@ class WorldState:
             object_position=zeros(num_objects, 3),
             object_velocity=zeros(num_objects, 3),
             object_yaw=zeros(num_objects),
-            events=zeros(2 * num_units + 1, 2, dtype=np.int32),  # each unit dies once, at worst on a wall
+            flag_object=zeros(num_flags, dtype=np.int32),
+            flag_team=zeros(num_flags, dtype=np.int32),
+            events=zeros(2 * num_units + 1, 2, dtype=np.int32),  # each unit has a death and one other event at most
             num_events=zeros(dtype=np.int32),
             steps=zeros(dtype=np.int32),
             end_reason=zeros(dtype=np.int32),
@@ -69,9 +96,9 @@ class WorldState:
 
     def end_reason_text(self, world: int) -> str:
         """The server's word for why an episode that has just ended did so."""
-        if self.end_reason[world] == EndReason.TIME_UP:
-            return "TimeMaxCntReached"
-        return f"Team_{self.events[world, self.num_events[world] - 1, 1]}_AllDead"
+        if self.end_reason[world] == EndReason.TEAM_DEAD:
+            return wipe_out_word(self.events[world, self.num_events[world] - 1, 1])
+        return END_WORDS[self.end_reason[world]]
 
 
 @dataclass(frozen=True)

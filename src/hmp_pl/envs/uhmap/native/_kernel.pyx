@@ -1,6 +1,6 @@
 """The tick loop. Worlds share nothing, so any thread may step any range of them."""
 
-from libc.math cimport INFINITY, M_PI, atan2f, cos, fabsf, isfinite, sin, sqrtf
+from libc.math cimport INFINITY, M_PI, atan2f, cos, cosf, fabsf, isfinite, remainderf, sin, sinf, sqrtf, tanf
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
@@ -8,26 +8,39 @@ from hmp_pl.envs.uhmap._splitmix cimport next_uniform
 
 import numpy as np
 
-from hmp_pl.envs.uhmap.classes import Weapon
+from hmp_pl.envs.uhmap.classes import Family, Role, Weapon
 from hmp_pl.envs.uhmap.commands import DIRECTIONS, Verb
+from hmp_pl.envs.uhmap.levels import Prop
 from hmp_pl.envs.uhmap.world import EndReason, Event
 
 include "state.pxi"
 include "support.pxi"
 include "perception.pxi"
+include "bounds.pxi"
 include "movement.pxi"
 include "weapons.pxi"
 include "combat.pxi"
+include "carriers.pxi"
+include "movers.pxi"
+include "flyers.pxi"
+include "planes.pxi"
+include "balls.pxi"
+include "props.pxi"
+include "families.pxi"
 
 
 cdef dict record_types():
     cdef Traits traits
     cdef Unit unit
+    cdef Special special
+    cdef Item item
     cdef Shot shot
     cdef Clock clock
     return {
         "traits": np.asarray(<Traits[:1]>&traits).dtype,
         "unit": np.asarray(<Unit[:1]>&unit).dtype,
+        "special": np.asarray(<Special[:1]>&special).dtype,
+        "item": np.asarray(<Item[:1]>&item).dtype,
         "shot": np.asarray(<Shot[:1]>&shot).dtype,
         "clock": np.asarray(<Clock[:1]>&clock).dtype,
     }
@@ -50,9 +63,16 @@ cdef void run_tick(World* world) noexcept nogil:
             look_around(world, uid)
         uid += TICKS_PER_LOOK
     for uid in range(world.num_units):
-        if world.units[uid].alive:
+        if world.units[uid].alive and (world.specials == NULL or has_controller(world, uid)):
             run_controller(world, uid)
+    if world.specials != NULL:
+        decide_others(world)
     move_all(world)
+    if world.specials != NULL:
+        move_others(world)
+        meet_others(world)
+    if world.num_items:
+        run_props(world)
     advance_shots(world)
     heal(world)
 
@@ -66,6 +86,9 @@ cdef class Kernel:
     cdef int32_t[::1] supporters
     cdef Clock[::1] clocks
     cdef Unit[:, ::1] units
+    cdef Special[:, ::1] specials
+    cdef Item[:, ::1] items
+    cdef int32_t[::1] winner
     cdef Shot[:, ::1] shots
     cdef int16_t[:, :, ::1] seen, neighbours
     cdef int32_t[:, ::1] drivers
@@ -80,6 +103,7 @@ cdef class Kernel:
         self.traits = traits
         self.supporters = np.flatnonzero(traits["heal_per_tick"]).astype(np.int32)
         self.clocks, self.units, self.shots = arrays["clocks"], arrays["units"], arrays["shots"]
+        self.specials, self.items, self.winner = arrays["specials"], arrays["items"], state.winner
         self.seen, self.neighbours = arrays["seen"], arrays["neighbours"]
         self.columns = np.zeros((len(state.alive), (len(traits) // LANES + 1) * sizeof(Drivers) // 4), np.float32)
         self.drivers = np.zeros(state.alive.shape, np.int32)
@@ -98,6 +122,9 @@ cdef class Kernel:
         world.vectorised = self.vectorised
         world.clock = &self.clocks[index]
         world.units = &self.units[index, 0]
+        world.specials = &self.specials[index, 0] if self.specials.shape[1] else NULL
+        world.items, world.num_items = &self.items[index, 0], self.items.shape[1]
+        world.winner = &self.winner[index]
         world.shots = &self.shots[index, 0]
         world.distance = &self.distance[index, 0, 0]
         world.columns = &self.columns[index, 0]
@@ -115,7 +142,7 @@ cdef class Kernel:
             self.alive[index, uid] = unit.alive
             (<Vector*>&self.position[index, uid, 0])[0] = unit.position
             (<Vector*>&self.velocity[index, uid, 0])[0] = unit.velocity
-            self.hp[index, uid] = unit.hp
+            self.hp[index, uid] = unit.hp if self.traits[uid].reports_hp or not unit.alive else -1
             if unit.alive:
                 self.yaw[index, uid] = atan2f(unit.facing_y, unit.facing_x) * <float>(180 / M_PI)
 
@@ -129,6 +156,7 @@ cdef class Kernel:
             for row in range(worlds.shape[0]):
                 world = self.open_world(worlds[row])
                 world.clock[0] = Clock(seed[row], 0, 0, 0, 0, RUNNING, world.clock.total_steps)
+                world.winner[0] = NOBODY
                 memset(world.units, 0, world.num_units * sizeof(Unit))
                 for uid in range(world.num_units):
                     unit = &world.units[uid]
@@ -137,11 +165,14 @@ cdef class Kernel:
                     unit.position = Vector(position[row, uid, 0], position[row, uid, 1], position[row, uid, 2])
                     unit.facing_x = cos(yaw[row, uid] * M_PI / 180)
                     unit.facing_y = sin(yaw[row, uid] * M_PI / 180)
-                    unit.hp = unit.max_hp = hp[row, uid]
+                    unit.hp = unit.max_hp = world.traits[uid].own_hp if world.traits[uid].own_hp else hp[row, uid]
                     start_controller(unit)
+                if world.specials != NULL:
+                    start_others(&world)
+                start_props(&world)
                 for uid in range(world.num_units):
                     traits = &world.traits[uid]
-                    give_order(&world, uid, traits.initial_verb, traits.initial_argument, traits.initial_point)
+                    obey(&world, uid, traits.initial_verb, traits.initial_argument, traits.initial_point)
                 measure_distances(&world)
                 self.report(worlds[row])
 
@@ -160,9 +191,9 @@ cdef class Kernel:
                 # Before the orders, because one that cancels a move would show in the velocity a step early.
                 self.report(index)
                 for uid in range(world.num_units):
-                    if world.units[uid].alive:
-                        give_order(&world, uid, verb[index, uid], argument[index, uid],
-                                   (<const Vector*>&point[index, uid, 0])[0])
+                    if world.units[uid].alive and (verb[index, uid] == DETACH or not is_docked(&world, uid)):
+                        obey(&world, uid, verb[index, uid], argument[index, uid],
+                             (<const Vector*>&point[index, uid, 0])[0])
                 world.clock.steps += 1
                 world.clock.total_steps += 1
                 if world.clock.steps >= self.rules.max_steps:

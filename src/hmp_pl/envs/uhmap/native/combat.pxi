@@ -106,7 +106,7 @@ cdef inline void keep_spacing(World* world, int uid, int enemy, const float* ban
         unit.ticks_in_band += 1
         unit.adjusting = unit.ticks_in_band < SETTLING_TICKS
     if unit.adjusting:
-        if world.traits[uid].flies or world.traits[enemy].flies:
+        if world.traits[uid].raised or world.traits[enemy].raised:
             aim = sqrtf(max(<float>0, square(aim) - square(goal.z - unit.position.z)))
         goal.x -= aim * unit.facing_x
         goal.y -= aim * unit.facing_y

@@ -10,16 +10,16 @@ import numpy as np
 from hmp_pl.envs.protocol import Array
 from hmp_pl.envs.saved import damaged, restore
 from hmp_pl.envs.uhmap.assumptions import Assumptions
-from hmp_pl.envs.uhmap.classes import KEY_OBJECTS, WALL_DISTANCE
+from hmp_pl.envs.uhmap.classes import Family
 from hmp_pl.envs.uhmap.commands import Commands, Verb
+from hmp_pl.envs.uhmap.levels import BATTLE_LEVEL, LEVELS, Level
 from hmp_pl.envs.uhmap.native._kernel import HAS_VECTOR_UNIT, RECORD_TYPES, Kernel
+from hmp_pl.envs.uhmap.native.scenery import Scenery
 from hmp_pl.envs.uhmap.native.traits import most_shots_at_once, unit_traits
 from hmp_pl.envs.uhmap.roster import Roster
 from hmp_pl.envs.uhmap.timing import TICK_SECONDS, ticks_per_step
 from hmp_pl.envs.uhmap.world import Spawn, WorldState
 
-_KEY_OBJECTS = np.array(KEY_OBJECTS)
-_MARKER_SPIN = 45.0  # degrees a second
 _MIN_UNITS_PER_THREAD = 1000  # fewer are stepped before another thread has woken
 
 
@@ -40,6 +40,7 @@ class NativeEngine:
         *,
         max_steps: int,
         assumptions: Assumptions,
+        level: Level = LEVELS[BATTLE_LEVEL],
         step_seconds: float = 0.5,
         threads: int = 1,
         vectorised: bool = True,
@@ -50,24 +51,24 @@ class NativeEngine:
         self.units = np.zeros((num_envs, num_units), RECORD_TYPES["unit"])
         self.shots = np.zeros((num_envs, most_shots_at_once(self.traits, assumptions)), RECORD_TYPES["shot"])
         self.seen, neighbours = np.zeros((2, num_envs, num_units, num_units), np.int16)
+        mixed = (self.traits["family"] != Family.COMBAT).any()
+        self.specials = np.zeros((num_envs, num_units if mixed else 0), RECORD_TYPES["special"])
+        self.scenery = Scenery(level, assumptions, num_envs)
         self._arrays: dict[str, Array] = {
             "clocks": self.clocks,
             "units": self.units,
+            "specials": self.specials,
+            "items": self.scenery.items,
             "shots": self.shots,
             "seen": self.seen,
             "neighbours": neighbours,
         }
 
-        self.state = WorldState.allocate(num_envs, num_units, len(_KEY_OBJECTS))
-        self.state.max_speed[:] = self.traits["speed"]
-        self.state.winner[:] = -1  # the server names no winner, even after a wipe-out
-        order = np.arange(len(_KEY_OBJECTS))
-        if not assumptions.marker_is_first_object:
-            order = np.argsort(-_KEY_OBJECTS[:, 0], kind="stable")
-        self.state.object_position[:], self.state.object_yaw[:] = _KEY_OBJECTS[order, :3], _KEY_OBJECTS[order, 3]
-        self.marker = int(order.argmin())
+        self.state = WorldState.allocate(num_envs, num_units, len(level.objects), len(self.scenery.flags))
+        self.state.max_speed[:] = [unit.speed for unit in roster.units]
+        self.scenery.lay_out(self.state)
 
-        rules = assumptions.model_dump() | {"max_steps": max_steps, "wall_distance": WALL_DISTANCE}
+        rules = assumptions.model_dump() | self.scenery.rules | {"max_steps": max_steps}
         rules["step_ticks"] = self._step_ticks = ticks_per_step(step_seconds)
         rules["top_unit_speed"] = self.traits["speed"].max()
         self._kernel = Kernel(rules, self.traits, self._arrays, self.state, vectorised and HAS_VECTOR_UNIT)
@@ -107,13 +108,12 @@ class NativeEngine:
     def _report_clocks(self) -> None:
         for name in ("steps", "num_events", "end_reason"):
             getattr(self.state, name)[:] = self.clocks[name]
-        # The marker's spin is never reset between episodes.
-        turned = self.clocks["total_steps"] * (_MARKER_SPIN * self._step_ticks * TICK_SECONDS)
-        self.state.object_yaw[:, self.marker] = (turned + 180) % 360 - 180
+        self.scenery.report(self.state, self.clocks["total_steps"], self._step_ticks * TICK_SECONDS)
 
     def _saved_fields(self) -> Iterator[tuple[str, Array]]:
         for name, array in (self._arrays | vars(self.state)).items():
-            yield from _fields(name, array)
+            if array.size:
+                yield from _fields(name, array)
 
     def state_dict(self) -> dict[str, Any]:
         return {name: field.copy() for name, field in self._saved_fields()}
@@ -130,12 +130,16 @@ class NativeEngine:
         last_uid, units = len(self.traits) - 1, self.units
         in_flight = self.shots[np.arange(self.shots.shape[1]) < self.clocks["num_shots"][:, None]]
         spacings = units["kept_spacing"]
-        bounds = [
+        bounds: list[tuple[Array, int, Array | int]] = [
             *((units[name], -1, last_uid) for name in ("target", "nearest", "lock", "fight_target")),
             *((in_flight[name], 0, last_uid) for name in ("shooter", "target")),
             *((self._arrays[name], 0, last_uid) for name in ("seen", "neighbours")),
             *((units[name], 0, last_uid) for name in ("num_seen", "num_neighbours")),
             (units["target"][units["state"] == Verb.ATTACK], 0, last_uid),
+            (self.specials["culprit"], 0, last_uid),
+            (self.scenery.items["holder"], -1, last_uid),
+            (self.specials["docked"], 0, self.traits["carrier"][: self.specials.shape[1]] >= 0),
+            (self.state.flag_object, 0, self.state.object_yaw.shape[1] - 1),
             (units["alive"], 0, 1),
             (units["spacing"], 3, 5),
             (spacings[spacings != -1], 3, 5),

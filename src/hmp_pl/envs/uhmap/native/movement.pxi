@@ -1,4 +1,4 @@
-# Bodies: falling, driving, blocking one another, and the kill walls.
+# Bodies: falling, driving and blocking one another.
 
 cdef const float ARRIVAL_DISTANCE = 30
 cdef const float CONTACT_SLACK = 0.01  # cm of overlap put down to rounding
@@ -20,7 +20,7 @@ cdef inline bint drive_to(Unit* unit, const Vector* point) noexcept nogil:
 
 cdef inline void fall(World* world, int uid) noexcept nogil:
     cdef Unit* unit = &world.units[uid]
-    cdef float rest = GROUND + world.traits[uid].radius
+    cdef float rest = world.rules.ground + world.traits[uid].radius + world.traits[uid].stem
     unit.velocity.z -= world.rules.gravity * TICK
     unit.position.z += unit.velocity.z * TICK
     if unit.position.z <= rest:
@@ -34,18 +34,21 @@ cdef inline bint slide_off_bodies(World* world, int uid, Vector* place) noexcept
     cdef Unit* unit = &world.units[uid]
     cdef const int16_t* neighbours = world.neighbours + uid * world.num_units
     cdef const Vector* centre
-    cdef float contact, wanted2, allowed2, stretch
+    cdef float contact, rise, wanted2, allowed2, stretch
     cdef bint blocked = False
     cdef int index, other
     for index in range(unit.num_neighbours):
         other = neighbours[index]
         centre = &world.units[other].position
         contact = world.traits[uid].radius + world.traits[other].radius
-        if gap2(place, centre) >= square(contact - CONTACT_SLACK) or not world.units[other].alive:
+        rise = gap_beyond(place.z, centre.z, world.traits[uid].stem + world.traits[other].stem)
+        wanted2 = ground_gap2(place, centre)
+        if wanted2 + square(rise) >= square(contact - CONTACT_SLACK) or not world.units[other].alive:
+            continue
+        if not world.traits[other].solid or is_docked(world, other):
             continue
         # Bodies that overlap already, as after one fell on the other, may part but not close in.
-        wanted2 = ground_gap2(place, centre)
-        allowed2 = min(square(contact) - square(place.z - centre.z), ground_gap2(&unit.position, centre))
+        allowed2 = min(square(contact) - square(rise), ground_gap2(&unit.position, centre))
         if wanted2 >= allowed2:
             continue
         blocked = True
@@ -56,13 +59,6 @@ cdef inline bint slide_off_bodies(World* world, int uid, Vector* place) noexcept
         place.x = centre.x + (place.x - centre.x) * stretch
         place.y = centre.y + (place.y - centre.y) * stretch
     return blocked
-
-
-cdef inline void check_walls(World* world, int uid) noexcept nogil:
-    cdef const Vector* place = &world.units[uid].position
-    if max(fabsf(place.x), fabsf(place.y)) + world.traits[uid].radius >= world.rules.wall_distance:
-        announce(world, HIT_WALL, uid)
-        destroy(world, uid)
 
 
 cdef inline void roll(World* world, int uid, float vx, float vy) noexcept nogil:
@@ -77,6 +73,11 @@ cdef inline void roll(World* world, int uid, float vx, float vy) noexcept nogil:
     check_walls(world, uid)
 
 
+cdef inline bint is_driven(World* world, int uid) noexcept nogil:
+    """Otherwise its own family moves it."""
+    return has_controller(world, uid) or (world.traits[uid].family == MOVER and not world.traits[uid].flies)
+
+
 cdef void move_all(World* world) noexcept nogil:
     cdef Drivers* blocks = <Drivers*>world.columns
     cdef Drivers* block
@@ -84,7 +85,7 @@ cdef void move_all(World* world) noexcept nogil:
     cdef unsigned int uid, turn, lane, count = 0
     for uid in range(<unsigned int>world.num_units):
         unit = &world.units[uid]
-        if not unit.alive:
+        if not unit.alive or (world.specials != NULL and not is_driven(world, uid)):
             continue
         if unit.falling:
             fall(world, uid)
@@ -93,6 +94,7 @@ cdef void move_all(World* world) noexcept nogil:
             block.goal_x[lane], block.goal_y[lane] = unit.goal.x - unit.position.x, unit.goal.y - unit.position.y
             block.vx[lane], block.vy[lane] = unit.velocity.x, unit.velocity.y
             block.top[lane], block.swing[lane] = world.traits[uid].speed, world.traits[uid].swing
+            block.budget[lane] = world.traits[uid].acceleration * TICK
             world.drivers[count] = uid
             count += 1
             continue
@@ -100,9 +102,9 @@ cdef void move_all(World* world) noexcept nogil:
             unit.velocity.x = unit.velocity.y = 0
         check_walls(world, uid)
     if world.vectorised:
-        hmp_accelerate_vector(blocks, (count + LANES - 1) // LANES, world.rules.acceleration * TICK, TICK)
+        hmp_accelerate_vector(blocks, (count + LANES - 1) // LANES, TICK)
     else:
-        hmp_accelerate_plain(blocks, (count + LANES - 1) // LANES, world.rules.acceleration * TICK, TICK)
+        hmp_accelerate_plain(blocks, (count + LANES - 1) // LANES, TICK)
     for turn in range(count):
         # Whoever moves first has the right of way, so the order is reversed on every other tick.
         lane = turn if world.clock.tick % 2 else count - 1 - turn

@@ -25,8 +25,8 @@ cdef void measure_distances(World* world) noexcept nogil:
         unit.num_neighbours = 0
         speed = world.traits[uid].speed
         if unit.falling:
-            speed += world.rules.gravity * span - unit.velocity.z
-        reach[uid] = world.traits[uid].radius + speed * span + 1 if unit.alive else -INFINITY
+            speed += world.rules.gravity * span + fabsf(unit.velocity.z)
+        reach[uid] = world.traits[uid].radius + world.traits[uid].stem + speed * span + 1 if unit.alive else -INFINITY
     if world.vectorised:
         hmp_distances_vector(world.columns, n, world.distance)
     else:
@@ -63,6 +63,8 @@ cdef void look_around(World* world, int uid) noexcept nogil:
     for index in range(count_enemies(world, traits)):
         other = seen[count] = enemy_uid(traits, index)
         count += world.units[other].alive & (distance[other] <= traits.perception_range)
+    if traits.sight_cosine > 0:
+        count = keep_those_ahead(world, uid, seen, count)
     for index in range(count):
         nearest = seen[index] if distance[seen[index]] < least else nearest
         least = min(least, distance[seen[index]])

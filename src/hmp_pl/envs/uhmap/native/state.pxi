@@ -4,23 +4,26 @@
 cdef extern from "vector.h" nogil:
     enum: LANES "HMP_LANES"
     ctypedef struct Drivers:
-        float[LANES] goal_x, goal_y, vx, vy, top, swing
+        float[LANES] goal_x, goal_y, vx, vy, top, swing, budget
     int hmp_has_vector_unit()
     void hmp_distances_plain(const float* columns, int n, float* out)
     void hmp_distances_vector(const float* columns, int n, float* out)
-    void hmp_accelerate_plain(Drivers* blocks, int num_blocks, float budget, float tick)
-    void hmp_accelerate_vector(Drivers* blocks, int num_blocks, float budget, float tick)
+    void hmp_accelerate_plain(Drivers* blocks, int num_blocks, float tick)
+    void hmp_accelerate_vector(Drivers* blocks, int num_blocks, float tick)
 
 cdef const float TICK = 0.0390625  # TICK_SECONDS, as a constant for the compiler
-cdef const float GROUND = 100
+cdef const float DEGREE = 0.017453293
 
 cdef enum:
     NOBODY = -1
     UNSET = -1
+    TOUR_POINTS = 5
 
 cdef int DESTROYED = Event.DESTROYED, HIT_WALL = Event.HIT_WALL, END_EPISODE = Event.END_EPISODE
 cdef int RUNNING = EndReason.RUNNING, TIME_UP = EndReason.TIME_UP, TEAM_DEAD = EndReason.TEAM_DEAD
+cdef int VIP_FALLEN = EndReason.VIP_FALLEN
 cdef int MISSILE = Weapon.MISSILE, LASER = Weapon.LASER
+cdef int VIP = Role.VIP, CARRIER = Role.CARRIER, TURRET = Role.TURRET
 
 cdef struct Vector:
     float x
@@ -29,9 +32,18 @@ cdef struct Vector:
 
 cdef struct Rules:
     float gravity
-    float acceleration
     float speed_kept_on_restart
+    float ground
     float wall_distance
+    float[4] edges  # of the floor: least x and y, then greatest
+    float[2] ring  # radius and top; zeros where there is none
+    float[3] corridor  # |y|, least x and greatest x; the same
+    float ring_thickness
+    float cube_height
+    float ball_bounce
+    int32_t has_other_bounds  # than the four square walls
+    int32_t both_ships_sink
+    int32_t flag_outlives_holder
     float top_unit_speed
     int32_t bodies_slide
     int32_t blast_reaches_bodies
@@ -45,7 +57,13 @@ cdef struct Traits:  # fixed by the roster, the same in every world
     int32_t team_start  # the team's UIDs are team_start to team_end - 1
     int32_t team_end
     int32_t class_id
+    int32_t family
+    int32_t role
     int32_t flies
+    int32_t raised  # its centre is well above those of the cars
+    int32_t solid  # it blocks those that drive
+    int32_t reports_hp
+    int32_t carrier  # the UID on which it starts, or NOBODY
     int32_t weapon
     int32_t cooldown_ticks
     int32_t missile_ticks
@@ -54,13 +72,22 @@ cdef struct Traits:  # fixed by the roster, the same in every world
     int32_t initial_argument
     Vector initial_point
     float speed
+    float acceleration
     float swing  # the share of the velocity that friction turns towards the goal in a tick
     float damage
     float perception_range
     float guard_range
     float fire_range
+    float reach  # a lock or a beam holds up to this distance
+    float catch_range
+    float sight_cosine  # of a cone's half-angle; 0 for sight all round
     float scale
     float radius
+    float stem  # half the straight part of a capsule
+    float mass
+    float berth  # its angle on the carrier's ring
+    float own_hp  # if not 0, in place of the spawn's
+    float blast_radius
     float dodge
     float dodge_bonus
     float heal_per_tick
@@ -101,6 +128,28 @@ cdef struct Unit:
     Vector goal
     int32_t num_neighbours
 
+cdef struct Special:  # the rest of a unit, in worlds that hold more than the combat family
+    int32_t docked
+    int32_t caught
+    int32_t culprit  # who caught or rammed it
+    int32_t has_goal
+    float airspeed
+    float pitch
+    float roll
+    float yaw
+    float wanted_airspeed
+    float wanted_height
+    float wanted_yaw
+
+cdef struct Item:  # a key object, on levels where they act
+    int32_t kind
+    Vector home
+    Vector position
+    int32_t holder_team
+    int32_t holder
+    int32_t ticks_visited
+    float[TOUR_POINTS] tour  # angles
+
 cdef struct Shot:  # a missile in flight, or a laser beam
     int32_t shooter
     int32_t target
@@ -128,6 +177,10 @@ cdef struct World:  # pointers into the arrays, for one world
     bint vectorised
     Clock* clock
     Unit* units
+    Special* specials  # NULL where all are of the combat family
+    Item* items
+    int num_items
+    int32_t* winner
     Shot* shots
     float* distance
     float* columns  # scratch for the vector loops
@@ -151,6 +204,46 @@ cdef inline float gap2(const Vector* a, const Vector* b) noexcept nogil:
 
 cdef inline float length(const Vector* a) noexcept nogil:
     return sqrtf(square(a.x) + square(a.y) + square(a.z))
+
+
+cdef inline Vector between(const Vector* start, const Vector* end) noexcept nogil:
+    return Vector(end.x - start.x, end.y - start.y, end.z - start.z)
+
+
+cdef inline Vector scaled(Vector a, float factor) noexcept nogil:
+    return Vector(a.x * factor, a.y * factor, a.z * factor)
+
+
+cdef inline Vector moved(Vector a, Vector way, float factor) noexcept nogil:
+    return Vector(a.x + way.x * factor, a.y + way.y * factor, a.z + way.z * factor)
+
+
+cdef inline float dot(Vector a, Vector b) noexcept nogil:
+    return a.x * b.x + a.y * b.y + a.z * b.z
+
+
+cdef inline float clamp(float value, float low, float high) noexcept nogil:
+    return max(low, min(high, value))
+
+
+cdef inline float gap_beyond(float a, float b, float margin) noexcept nogil:
+    return max(fabsf(a - b) - margin, <float>0)
+
+
+cdef inline float axis_gap2(World* world, const Vector* point, int uid) noexcept nogil:
+    """To a sphere's centre, or to the axis of a capsule."""
+    cdef const Vector* centre = &world.units[uid].position
+    if world.specials == NULL:
+        return gap2(point, centre)
+    return ground_gap2(point, centre) + square(gap_beyond(point.z, centre.z, world.traits[uid].stem))
+
+
+cdef inline bint body_within(World* world, const Vector* point, int uid, float reach) noexcept nogil:
+    return world.units[uid].alive and axis_gap2(world, point, uid) <= square(reach + world.traits[uid].radius)
+
+
+cdef inline bint is_docked(World* world, int uid) noexcept nogil:
+    return world.specials != NULL and world.specials[uid].docked
 
 
 cdef inline bint is_alive(World* world, int uid) noexcept nogil:
@@ -177,6 +270,7 @@ cdef inline void end_episode(World* world, int reason, int team) noexcept nogil:
     if world.clock.end_reason == RUNNING:
         announce(world, END_EPISODE, team)
         world.clock.end_reason = reason
+        world.winner[0] = NOBODY if reason == TEAM_DEAD else team
 
 
 cdef void destroy(World* world, int uid) noexcept nogil:
@@ -187,6 +281,10 @@ cdef void destroy(World* world, int uid) noexcept nogil:
     world.units[uid].hp = 0
     world.units[uid].velocity = Vector(0, 0, 0)
     announce(world, DESTROYED, uid)
+    if traits.role == VIP:
+        end_episode(world, VIP_FALLEN, 1)
+    elif traits.role == CARRIER:
+        sink_passengers(world, uid)
     for ally in range(traits.team_start, traits.team_end):
         if world.units[ally].alive:
             return
@@ -195,7 +293,7 @@ cdef void destroy(World* world, int uid) noexcept nogil:
 
 cdef inline void hit(World* world, int uid, float damage) noexcept nogil:
     cdef float dodge = dodge_chance(world, uid)
-    if dodge > 0 and next_uniform(&world.clock.dice) < dodge:
+    if is_docked(world, uid) or (dodge > 0 and next_uniform(&world.clock.dice) < dodge):
         return
     world.units[uid].hp -= damage
     if world.units[uid].hp <= 0:

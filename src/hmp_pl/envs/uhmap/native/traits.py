@@ -1,40 +1,80 @@
 """Turns a roster into the kernel's table of fixed unit traits."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from hmp_pl.envs.protocol import Array
 from hmp_pl.envs.uhmap.assumptions import Assumptions
-from hmp_pl.envs.uhmap.classes import UNIT_CLASSES, Weapon
-from hmp_pl.envs.uhmap.commands import parse_command
+from hmp_pl.envs.uhmap.classes import UNIT_CLASSES, Family, Role, Weapon
+from hmp_pl.envs.uhmap.commands import NOBODY, parse_command
 from hmp_pl.envs.uhmap.native._kernel import MISSILE_TOP_SPEED, RECORD_TYPES
 from hmp_pl.envs.uhmap.roster import Roster
 from hmp_pl.envs.uhmap.timing import TICK_SECONDS
+from hmp_pl.envs.uhmap.units import UnitSettings
+
+_GUN_REACH = np.float32(1.1)  # times the fire range
+_TURRET_DAMAGE = 100.0
+_CATCH_RANGE = 700.0
+_DETACHED_COOLDOWN = 3.0
+_FLYER_SIGHT = math.cos(math.radians(45))
 
 
 def _whole_ticks(seconds: float) -> int:
     return min(math.ceil(seconds / TICK_SECONDS), np.iinfo(np.int32).max)
 
 
+def _properties(unit: UnitSettings, assumptions: Assumptions) -> dict[str, Any]:
+    """The unit's settings as its class reads them."""
+    unit_class = unit.unit_class
+    given = unit.model_dump(exclude_none=True)
+    if unit.class_name != "RLA_UAV_Support_V2":
+        given.pop("heal_per_tick", None)
+    usual = {"acceleration": assumptions.acceleration, "own_hp": 0, "catch_range": _CATCH_RANGE}
+    values = {**vars(unit_class), **usual, **given, **unit_class.fixed, "radius": unit.radius}
+    values["reach"] = _GUN_REACH * np.float32(values["fire_range"])
+    if unit_class.role == Role.TURRET:
+        values["damage"] = given.get("laser_damage", _TURRET_DAMAGE)
+        values["reach"] = assumptions.turret_reach * values["perception_range"]
+    if unit_class.role == Role.DROP:
+        values["speed"] = assumptions.waterdrop_speed
+    if unit_class.family == Family.PLANE:
+        values["radius"] = assumptions.plane_radius * unit.scale
+    return values
+
+
+def _carrier(roster: Roster, uid: int) -> int:
+    unit, team = roster.units[uid], roster.members[roster.team[uid]]
+    if unit.carrier is None or unit.unit_class.role != Role.PASSENGER:
+        return NOBODY
+    return team.start + unit.carrier
+
+
 def unit_traits(roster: Roster, assumptions: Assumptions) -> Array:
     traits = np.zeros(len(roster), RECORD_TYPES["traits"])
     for uid, unit in enumerate(roster.units):
-        unit_class, team = UNIT_CLASSES[unit.class_name], roster.team[uid]
+        unit_class, team, carrier = unit.unit_class, roster.team[uid], _carrier(roster, uid)
         order = parse_command(unit.initial_order, roster.uids)
         friction = assumptions.air_friction if unit.flies else assumptions.ground_friction
-        values = {
-            **vars(unit_class),
-            **unit.model_dump(),
+        growth = unit.scale**assumptions.missile_mass_exponent
+        values = _properties(unit, assumptions)
+        values |= {
             "team": team,
             "team_start": roster.members[team].start,
             "team_end": roster.members[team].stop,
             "class_id": list(UNIT_CLASSES).index(unit.class_name),
             "swing": min(1.0, friction * TICK_SECONDS),
-            "radius": unit.radius,
-            "cooldown_ticks": _whole_ticks(unit.cooldown),
+            "stem": max(unit_class.half_height - unit_class.radius, 0) * unit.scale,
+            "raised": unit.flies or unit_class.half_height > 0,
+            "solid": unit_class.family == Family.COMBAT or not unit.flies,
+            "sight_cosine": _FLYER_SIGHT if unit_class.family == Family.FLYER else 0,
+            "mass": assumptions.flyer_mass * growth,
+            "carrier": carrier,
+            "berth": math.tau * roster.index_in_team[uid] / roster.berths(uid),
+            "cooldown_ticks": _whole_ticks(values["cooldown"] if carrier == NOBODY else _DETACHED_COOLDOWN),
             "missile_ticks": _whole_ticks(2 * unit.fire_range / MISSILE_TOP_SPEED),
-            "missile_mass": assumptions.missile_mass * unit.scale**assumptions.missile_mass_exponent,
+            "missile_mass": assumptions.missile_mass * growth,
             "missile_radius": assumptions.missile_radius * unit.scale,
             "initial_verb": order.verb,
             "initial_argument": order.argument,

@@ -34,10 +34,11 @@ typedef struct {
     float vx[HMP_LANES], vy[HMP_LANES];
     float top[HMP_LANES];   /* speed */
     float swing[HMP_LANES]; /* the share of the velocity that turns towards the goal in a tick */
+    float budget[HMP_LANES]; /* the most that acceleration may add to the velocity in a tick */
 } Drivers;
 
-/* One tick of steering. `budget` is the most that acceleration may add to the velocity. */
-HMP_INLINE void hmp_accelerate(Drivers *__restrict blocks, int num_blocks, float budget, float tick) {
+/* One tick of steering. */
+HMP_INLINE void hmp_accelerate(Drivers *__restrict blocks, int num_blocks, float tick) {
     for (Drivers *d = blocks; d < blocks + num_blocks; d++) {
 #ifdef __GNUC__
 #pragma GCC unroll 1 /* unrolled first, the loop would not be vectorised */
@@ -51,7 +52,7 @@ HMP_INLINE void hmp_accelerate(Drivers *__restrict blocks, int num_blocks, float
 
             float short_x = top * x - vx, short_y = top * y - vy;
             float shortfall = sqrtf(short_x * short_x + short_y * short_y);
-            float share = shortfall > budget ? budget / shortfall : 1.0f;
+            float share = shortfall > d->budget[i] ? d->budget[i] / shortfall : 1.0f;
             vx += share * short_x;
             vy += share * short_y;
 
@@ -65,10 +66,10 @@ HMP_INLINE void hmp_accelerate(Drivers *__restrict blocks, int num_blocks, float
     }
 }
 
-static void hmp_accelerate_plain(Drivers *blocks, int num_blocks, float budget, float tick) {
-    hmp_accelerate(blocks, num_blocks, budget, tick);
+static void hmp_accelerate_plain(Drivers *blocks, int num_blocks, float tick) {
+    hmp_accelerate(blocks, num_blocks, tick);
 }
 
-HMP_VECTOR void hmp_accelerate_vector(Drivers *blocks, int num_blocks, float budget, float tick) {
-    hmp_accelerate(blocks, num_blocks, budget, tick);
+HMP_VECTOR void hmp_accelerate_vector(Drivers *blocks, int num_blocks, float tick) {
+    hmp_accelerate(blocks, num_blocks, tick);
 }

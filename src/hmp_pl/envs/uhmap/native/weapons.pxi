@@ -1,16 +1,14 @@
 # The gun, missiles and laser beams.
 
-cdef const float GUN_REACH = 1.1  # times the fire range
 cdef const float LAUNCH_AHEAD = 133.3, LAUNCH_ABOVE = 200  # times the shooter's scale
 cdef const float LAUNCH_SPEED = 600, LAUNCH_CLIMB = 0.1
 cdef const float MISSILE_SPEED = 1800, THRUST = 14000, THRUST_FADE = 450
 cdef const float STEERING = 70000, FULL_STEERING_ANGLE = 0.17453293  # 10 degrees
 cdef const float HOMING_DELAY = 0.1
-cdef const float BLAST_RADIUS = 200
 
 
 cdef inline bint within_reach(World* world, int shooter, int target) noexcept nogil:
-    cdef float reach = GUN_REACH * world.traits[shooter].fire_range
+    cdef float reach = world.traits[shooter].reach
     return gap2(&world.units[shooter].position, &world.units[target].position) < square(reach)
 
 
@@ -41,6 +39,20 @@ cdef inline void fire_if_ready(World* world, int uid) noexcept nogil:
     shot.position.y = unit.position.y + LAUNCH_AHEAD * traits.scale * unit.facing_y
     shot.position.z = unit.position.z + LAUNCH_ABOVE * traits.scale
     shot.velocity = Vector(LAUNCH_SPEED * unit.facing_x, LAUNCH_SPEED * unit.facing_y, LAUNCH_SPEED * LAUNCH_CLIMB)
+
+
+cdef void run_turret(World* world, int uid) noexcept nogil:
+    """Towers, tanks and armed flyers need no order: they fire at the nearest enemy that they have seen."""
+    cdef Unit* unit = &world.units[uid]
+    cdef const int16_t* seen = world.seen + uid * world.num_units
+    cdef float away2, least = square(world.traits[uid].reach)
+    cdef int index
+    unit.lock = NOBODY
+    for index in range(unit.num_seen if unit.cooldown <= 1 else 0):
+        away2 = gap2(&unit.position, &world.units[seen[index]].position)
+        if world.units[seen[index]].alive and away2 < least:
+            unit.lock, least = seen[index], away2
+    fire_if_ready(world, uid)
 
 
 cdef inline bint burn(World* world, Shot* beam) noexcept nogil:
@@ -78,18 +90,18 @@ cdef inline bint touches_enemy(World* world, Shot* missile) noexcept nogil:
     cdef const Traits* shooter = &world.traits[missile.shooter]
     cdef const Unit* enemy
     cdef float clearance = 1e6
-    cdef int index, uid, falling = False
+    cdef int index, uid, unbounded = world.specials != NULL  # whether someone may outrun `top_unit_speed`
     if missile.clear_ticks > 0:
         missile.clear_ticks -= 1
         return False
     for index in range(count_enemies(world, shooter)):
         uid = enemy_uid(shooter, index)
         enemy = &world.units[uid]
-        if enemy.alive:
-            clearance = min(clearance, sqrtf(gap2(&missile.position, &enemy.position)) - world.traits[uid].radius)
-            falling |= enemy.falling
+        if enemy.alive and not is_docked(world, uid):
+            clearance = min(clearance, sqrtf(axis_gap2(world, &missile.position, uid)) - world.traits[uid].radius)
+            unbounded |= enemy.falling
     clearance -= shooter.missile_radius
-    if not falling:
+    if not unbounded:
         missile.clear_ticks = <int>(clearance / ((MISSILE_SPEED + world.rules.top_unit_speed) * TICK + 1))
     return clearance <= 0
 
@@ -100,8 +112,8 @@ cdef void explode(World* world, const Shot* missile) noexcept nogil:
     cdef int uid
     for uid in range(world.num_units):
         if world.units[uid].alive and world.traits[uid].team != shooter.team:
-            reach = BLAST_RADIUS + (world.traits[uid].radius if world.rules.blast_reaches_bodies else 0)
-            if gap2(&missile.position, &world.units[uid].position) <= square(reach):
+            reach = shooter.blast_radius + (world.traits[uid].radius if world.rules.blast_reaches_bodies else 0)
+            if axis_gap2(world, &missile.position, uid) <= square(reach):
                 hit(world, uid, shooter.damage)
 
 
@@ -124,7 +136,7 @@ cdef inline bint fly(World* world, Shot* missile) noexcept nogil:
     missile.position.y += v.y * TICK
     missile.position.z += v.z * TICK
     missile.age += 1
-    if missile.age >= shooter.missile_ticks or missile.position.z <= GROUND or touches_enemy(world, missile):
+    if missile.age >= shooter.missile_ticks or missile.position.z <= world.rules.ground or touches_enemy(world, missile):
         explode(world, missile)
         return False
     return True

@@ -14,25 +14,23 @@ from hmp_pl.envs.uhmap.assumptions import Assumptions
 from hmp_pl.envs.uhmap.commands import Commands
 from hmp_pl.envs.uhmap.referee import Referee
 from hmp_pl.envs.uhmap.roster import Roster, Spawner
-from hmp_pl.envs.uhmap.scripts import SCRIPTS
-from hmp_pl.envs.uhmap.settings import MAX_STEPS, BattleSettings, RewardSettings
+from hmp_pl.envs.uhmap.scripts import make_script
+from hmp_pl.envs.uhmap.settings import MAX_STEPS, BattleSettings, ResultSettings, RewardSettings, for_team
 from hmp_pl.envs.uhmap.unreal.engine import UnrealEngine
 from hmp_pl.envs.uhmap.unreal.exchange import MAX_EXCHANGE_BYTES, Exchange
 from hmp_pl.envs.uhmap.unreal.framing import WireError
 from hmp_pl.envs.uhmap.unreal.replies import Reply, read_reply
 from hmp_pl.envs.uhmap.unreal.server.requests import read_agents, read_number, read_request
 from hmp_pl.envs.uhmap.unreal.server.simulation import Simulation
-from hmp_pl.envs.uhmap.world import EndReason, WorldState
+from hmp_pl.envs.uhmap.world import END_WORDS, EndReason, WorldState
 from hmp_pl.errors import UserError
 
 POSITION_TOLERANCE = 1.0  # cm
 HP_TOLERANCE = 0.1
 # The two sides' dice cannot be made the same, so they are taken out of play. No sum of bonuses outweighs this.
 _NEVER_DODGES = -1000.0
-_MATCHES = (("lined_attack", "lined_attack"), ("random", "lined_attack"))  # together they give every kind of order
 _NO_NEW_ORDERS = b'{"DataCmd":"step","StringActions":[]}'
 _SHOWN_STEPS = (0, 1, 2, 5, 10, 20, 50, 100)
-_NO_REWARDS = RewardSettings(kill=0, death=0, win=0, loss=0, draw=0)
 
 
 def record(settings: BattleSettings, *, episodes: int, seed: int) -> Exchange:
@@ -49,12 +47,15 @@ def record(settings: BattleSettings, *, episodes: int, seed: int) -> Exchange:
             if 1.25 * sum(len(request) + len(reply) for request, reply in messages) > MAX_EXCHANGE_BYTES:
                 raise UserError(f"the messages would pass {MAX_EXCHANGE_BYTES // 2**20} MiB; play {episode} episodes")
     server = (*settings.unreal.addresses, settings.unreal.executable)[0]
-    return Exchange(settings.name, str(server), settings.step_seconds, messages)
+    return Exchange(settings.name, str(server), settings.step_seconds, messages, settings.level)
 
 
 def _play(engine: UnrealEngine, settings: BattleSettings, roster: Roster, keys: streams.Keys, episode: int) -> bool:
-    engine.reset(np.zeros(1, np.int64), Spawner(roster, settings.spawn).draw(keys))
-    scripts = [SCRIPTS[name](roster, team, 1) for team, name in enumerate(_MATCHES[episode % len(_MATCHES)])]
+    engine.reset(np.zeros(1, np.int64), Spawner(settings).draw(keys))
+    names = [for_team(settings.scripts, team)[0] for team in range(roster.num_teams)]
+    if episode % 2:  # so that every kind of order is given
+        names[0] = "random"
+    scripts = [make_script(name, settings, roster, team) for team, name in enumerate(names)]
     while engine.state.end_reason[0] == EndReason.RUNNING:
         orders = [vars(script.orders(engine.state, keys)).values() for script in scripts]
         engine.step(Commands(*(np.concatenate(parts, axis=1) for parts in zip(*orders, strict=True))))
@@ -78,7 +79,7 @@ class _Course:
             reply.store(world, 0)
             steps.append((world.alive[0].copy(), world.position[0].copy(), world.hp[0].copy(), reply.objects[:, :3]))
             if reply.end_reason != EndReason.RUNNING:
-                ranking = Referee(_NO_REWARDS, roster).judge(world)[2][0]
+                ranking = Referee(RewardSettings(), ResultSettings(), roster).judge(world)[2][0]
                 alive, position, hp, objects = zip(*steps, strict=True)
                 winner = int(ranking.argmin()) if ranking.min() == 0 else -1
                 return cls(np.array(alive), np.array(position), np.array(hp), objects[0], winner)
@@ -94,13 +95,16 @@ def _replay(messages: Sequence[tuple[bytes, bytes]], simulation: Simulation) -> 
     reset = read_request(messages[0][0])[0]
     agents = read_agents(reset.get("agentsettingarray", []))
     teams = [agent.team for agent in agents]
-    if set(teams) != {0, 1}:
-        raise UserError("it is not a battle of teams 0 and 1")
-    roster = Roster([[agent.unit for agent in agents if agent.team == team] for team in (0, 1)])
+    numbers = range(len(set(teams)))
+    if set(teams) != set(numbers):
+        raise UserError("its teams are not numbered from 0")
+    roster = Roster([[agent.unit for agent in agents if agent.team == team] for team in numbers])
     most_steps = min(max(int(read_number(reset, "TimeStepMax")), 1), MAX_STEPS)
     requests = itertools.chain((request for request, _ in messages), itertools.repeat(_NO_NEW_ORDERS, most_steps))
-    server = _Course.of((read_reply(reply, teams) for _, reply in messages), roster)
-    return server, _Course.of((read_reply(simulation.answer(request), teams) for request in requests), roster)
+    server = _Course.of((read_reply(reply, teams, END_WORDS) for _, reply in messages), roster)
+    return server, _Course.of(
+        (read_reply(simulation.answer(request), teams, END_WORDS) for request in requests), roster
+    )
 
 
 def _gaps(server: _Course, native: _Course) -> tuple[Array, Array]:
@@ -118,7 +122,7 @@ def _spread(gaps: Sequence[Array]) -> dict[str, float]:
 
 def measure(exchange: Exchange, assumptions: Assumptions) -> dict[str, Any]:
     """What `hmp-pl compare --json` prints."""
-    simulation = Simulation(step_seconds=exchange.step_seconds, seed=0, assumptions=assumptions)
+    simulation = Simulation(step_seconds=exchange.step_seconds, seed=0, assumptions=assumptions, level=exchange.level)
     commands = [str(read_request(request)[0].get("datacmd")).lower() for request, _ in exchange.messages]
     starts = sorted({0, *(index for index, command in enumerate(commands) if command == "reset")})
     episodes: list[dict[str, Any]] = []
@@ -135,9 +139,8 @@ def measure(exchange: Exchange, assumptions: Assumptions) -> dict[str, Any]:
         positions.append(position)
         hps.append(hp)
         # The first is the one that policies observe, and it differs between server versions.
-        same_objects &= len(server.objects) > 0 and np.allclose(
-            server.objects[0], native.objects[0], rtol=0, atol=POSITION_TOLERANCE
-        )
+        theirs, ours = server.objects[:1], native.objects[:1]
+        same_objects &= len(theirs) == len(ours) and np.allclose(theirs, ours, rtol=0, atol=POSITION_TOLERANCE)
 
     def column(side: str, key: str) -> Array:
         return np.array([episode[side][key] for episode in episodes])

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from hmp_pl.envs.protocol import Array
-from hmp_pl.envs.uhmap.classes import KEY_OBJECTS
 from hmp_pl.envs.uhmap.commands import Commands
+from hmp_pl.envs.uhmap.levels import Prop
 from hmp_pl.envs.uhmap.roster import Roster
 from hmp_pl.envs.uhmap.settings import BattleSettings
 from hmp_pl.envs.uhmap.timing import TICK_SECONDS, ticks_per_step
@@ -34,7 +34,8 @@ class UnrealEngine:
         self._settings, self._log_dir, self._listener = settings, log_dir, listener
         self._teams: list[int] = roster.team.tolist()
         self._requests = RequestWriter(roster, settings.max_steps)
-        self.state = WorldState.allocate(settings.num_envs, len(roster), len(KEY_OBJECTS))
+        self._endings, level = settings.endings, settings.arena
+        self.state = WorldState.allocate(settings.num_envs, len(roster), len(level.objects), level.count(Prop.FLAG))
         self.fleet: Fleet | None = None
         self._step_length_checked = False
 
@@ -59,7 +60,7 @@ class UnrealEngine:
 
     def _exchange(self, fleet: Fleet, requests: Mapping[int, bytes], *, resetting: bool) -> list[int]:
         def accept(world: int, text: bytes) -> None:
-            reply, station = read_reply(text, self._teams), fleet.stations[world]
+            reply, station = read_reply(text, self._teams, self._endings), fleet.stations[world]
             if resetting:
                 self._check_start(reply)
                 station.resets += 1
@@ -76,8 +77,14 @@ class UnrealEngine:
     def _check_start(self, reply: Reply) -> None:
         if reply.steps != 0 or reply.events or not reply.units[:, -1].all():
             raise WireError("the reply to a reset does not show a new episode with every unit alive")
-        if len(reply.objects) < min(self._settings.observation.objects, len(KEY_OBJECTS)):
-            found = len(reply.objects)
+        found, expected = len(reply.objects), self.state.object_yaw.shape[1]
+        flags = sum(index < expected for index, _ in reply.flags)
+        if flags < self.state.flag_team.shape[1] or (self._settings.reward.object_distance and found < expected):
+            level = self._settings.level
+            raise UserError(
+                f"the server's level lacks the key objects of {level}, which this task needs; open that one"
+            )
+        if found < min(self._settings.observation.objects, expected):
             raise UserError(f"the server's level has {found} key objects; set env.observation.objects={found}")
 
     def _check_step(self, reply: Reply, step: int) -> None:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
+from hmp_pl.envs.uhmap.levels import BATTLE_LEVEL, LEVELS
 from hmp_pl.envs.uhmap.settings import StepSeconds
-from hmp_pl.errors import UserError
+from hmp_pl.errors import UserError, unknown_name
 from hmp_pl.settings import Settings
 
 MAX_EXCHANGE_BYTES = 512 * 2**20
@@ -20,6 +21,7 @@ class _Header(Settings):
     env: str
     server: str
     step_seconds: StepSeconds
+    level: str = BATTLE_LEVEL
 
 
 @dataclass(frozen=True)
@@ -28,9 +30,10 @@ class Exchange:
     server: str
     step_seconds: float
     messages: list[tuple[bytes, bytes]]  # each request with its reply, over whole episodes
+    level: str = BATTLE_LEVEL
 
     def to_bytes(self) -> bytes:
-        about = {"env": self.env, "server": self.server, "step_seconds": self.step_seconds}
+        about = {"env": self.env, "server": self.server, "step_seconds": self.step_seconds, "level": self.level}
         # As strings, because a reply need not be strict JSON.
         rows = [{"request": request.decode(), "reply": reply.decode()} for request, reply in self.messages]
         header = {"format": _FORMAT, "version": _VERSION, **about}
@@ -58,7 +61,7 @@ class Exchange:
                 raise UserError(f"line {number} of '{path}' is not as `hmp-pl compare --save` writes it") from None
         if header is None or not messages:
             raise UserError(f"'{path}' holds no messages; make one with `hmp-pl compare --save`")
-        return cls(header.env, header.server, header.step_seconds, messages)
+        return cls(header.env, header.server, header.step_seconds, messages, header.level)
 
 
 def _read_header(row: dict[str, object]) -> _Header:
@@ -66,4 +69,6 @@ def _read_header(row: dict[str, object]) -> _Header:
         raise ValueError(row["format"])
     if isinstance(row["version"], int) and row["version"] > _VERSION:
         raise UserError(f"its format {row['version']} is newer than this hmp-pl's {_VERSION}; upgrade hmp-pl")
-    return _Header.parse(row)
+    if (header := _Header.parse(row)).level not in LEVELS:
+        raise UserError(unknown_name("level", header.level, LEVELS))
+    return header

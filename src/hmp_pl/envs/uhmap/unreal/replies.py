@@ -3,6 +3,7 @@
 import json
 import re
 from array import array
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,14 +11,22 @@ import numpy as np
 import orjson
 
 from hmp_pl.envs.protocol import Array
+from hmp_pl.envs.uhmap.levels import PROP_CLASSES, Prop
 from hmp_pl.envs.uhmap.unreal._numbers import read_numbers
 from hmp_pl.envs.uhmap.unreal.framing import WireError
-from hmp_pl.envs.uhmap.world import EndReason, Event, WorldState
+from hmp_pl.envs.uhmap.world import END_WORDS, EndReason, Event, WorldState, wipe_out_word
 
 _MATRIX_KEY = b'"flat_arr"'
 _ARRAY_OPENS = re.compile(rb"\s*:\s*\[")
 _EVENT_FIELD = re.compile(r"<([^<>]*)>([^<>]*)")
-_UNIT_EVENTS = {"Destroyed": Event.DESTROYED, "AgentSuicide": Event.HIT_WALL}
+_UNIT_EVENTS = {  # each with the key that holds its subject
+    "Destroyed": (Event.DESTROYED, "UID"),
+    "AgentSuicide": (Event.HIT_WALL, "UID"),
+    "AgentCaught": (Event.CAUGHT, "Prey"),
+    "WaterdropImpact": (Event.IMPACT, "ShipUid"),
+    "ShipCollision": (Event.COLLISION, "ShipUid"),
+}
+_FLAG_CLASS = PROP_CLASSES[Prop.FLAG]
 _DEAD_ROW = (0.0,) * 10
 _LARGEST = 1e15  # beyond any real value, and its square still fits a float32
 
@@ -26,6 +35,7 @@ _LARGEST = 1e15  # beyond any real value, and its square still fits a float32
 class Reply:
     units: Array  # [unit, 10]: position, velocity, yaw, hit points, top speed, alive; all zero for the dead
     objects: Array  # [object, 7]: position, velocity, yaw
+    flags: list[tuple[int, int]]  # the index among the objects, and the holder's team or -1
     distance: Array  # [unit, unit]
     events: list[tuple[Event, int]]
     steps: int
@@ -42,14 +52,19 @@ class Reply:
         shown = (world, slice(len(objects)))
         state.object_position[shown], state.object_velocity[shown] = objects[:, :3], objects[:, 3:6]
         state.object_yaw[shown] = objects[:, 6]
+        for column, flag in zip(range(state.flag_team.shape[1]), self.flags, strict=False):
+            state.flag_object[world, column], state.flag_team[world, column] = flag
         if self.events:
             state.events[world, : len(self.events)] = self.events
         state.num_events[world], state.steps[world] = len(self.events), self.steps
         state.end_reason[world], state.winner[world] = self.end_reason, self.winner
 
 
-def read_reply(text: bytes, teams: list[int]) -> Reply:
-    """`teams` gives the team of each UID. Raises `WireError` for anything that is not a reply about those units."""
+def read_reply(text: bytes, teams: list[int], endings: Collection[EndReason] = (EndReason.TIME_UP,)) -> Reply:
+    """`teams` gives the team of each UID, and `endings` the ways in which the task can end, besides a wipe-out.
+
+    Raises `WireError` for anything that is not a reply about those units.
+    """
     distance = np.empty((len(teams), len(teams)), np.float32)
     rest = _cut_out_matrix(text, distance)
     try:
@@ -62,7 +77,8 @@ def read_reply(text: bytes, teams: list[int]) -> Reply:
         if rest is None:
             raise WireError(f"the reply's distance matrix is not {distance.size} numbers")
         numbers = array("f", _unit_numbers(records, teams) + _object_numbers(shared["keyObjArr"]))
-        events, end_reason, winner = _read_events(shared["events"], teams)
+        events, end_reason, winner = _read_events(shared["events"], teams, endings)
+        flags = _read_flags(shared["keyObjArr"], teams)
         steps, seconds, done = shared["timeCnt"], float(shared.get("time", 0)), shared["episodeDone"]
     except KeyError as error:
         raise WireError(f"the reply lacks {error}") from None
@@ -77,7 +93,7 @@ def read_reply(text: bytes, teams: list[int]) -> Reply:
         raise WireError("the reply's episodeDone and its events disagree")
     split = len(teams) * len(_DEAD_ROW)
     units, objects = values[:split].reshape(len(teams), -1), values[split:].reshape(-1, 7)
-    return Reply(units, objects, distance, events, steps, seconds, end_reason, winner)
+    return Reply(units, objects, flags, distance, events, steps, seconds, end_reason, winner)
 
 
 def _cut_out_matrix(text: bytes, distance: Array) -> bytes | None:
@@ -121,21 +137,33 @@ def _object_numbers(records: list[dict[str, Any]]) -> list[float]:
     return numbers
 
 
-def _read_events(texts: list[str], teams: list[int]) -> tuple[list[tuple[Event, int]], EndReason, int]:
-    """The events that a battle knows, up to the episode's end; why it ended; and the winner named."""
-    events: list[tuple[Event, int]] = []
+def _read_flags(records: list[dict[str, Any]], teams: list[int]) -> list[tuple[int, int]]:
+    flags = []
+    for index, record in enumerate(records):
+        if record.get("className") == _FLAG_CLASS:
+            statuses = {f"Captured By Team {team}": team for team in set(teams)}
+            flags.append((index, statuses.get(record["rSVD1"], -1)))
+    return flags
+
+
+def _read_events(
+    texts: list[str], teams: list[int], endings: Collection[EndReason]
+) -> tuple[list[tuple[Event, int]], EndReason, int]:
+    """The events that a task knows, up to the episode's end; why it ended; and the winner named."""
+    events: dict[tuple[bool, int], tuple[Event, int]] = {}
     for text in texts:
         fields = dict(_EVENT_FIELD.findall(text))
         if fields["Event"] == "EndEpisode":
-            reason, winner = fields["EndReason"], int(fields["WinTeam"])
-            wiped_out = {f"Team_{team}_AllDead": team for team in teams}.get(reason, -1)
-            if (wiped_out < 0 and reason != "TimeMaxCntReached") or (winner != -1 and winner not in teams):
+            word, winner = fields["EndReason"], int(fields["WinTeam"])
+            known = {END_WORDS[reason]: (reason, winner) for reason in endings}
+            known |= {wipe_out_word(team): (EndReason.TEAM_DEAD, team) for team in set(teams)}
+            if word not in known or (winner != -1 and winner not in teams):
                 raise WireError(f"the reply's event {text!r:.100} is not an end that this task has")
-            end_reason = EndReason.TIME_UP if wiped_out < 0 else EndReason.TEAM_DEAD
-            return [*events, (Event.END_EPISODE, wiped_out)], end_reason, winner
-        if kind := _UNIT_EVENTS.get(fields["Event"]):
-            if not 0 <= (uid := int(fields["UID"])) < len(teams):
+            end_reason, subject = known[word]
+            return [*events.values(), (Event.END_EPISODE, subject)], end_reason, winner
+        if fields["Event"] in _UNIT_EVENTS:
+            kind, key = _UNIT_EVENTS[fields["Event"]]
+            if not 0 <= (uid := int(fields[key])) < len(teams):
                 raise WireError(f"the reply's event {text!r:.100} names no unit")
-            if (kind, uid) not in events:  # a unit dies once
-                events.append((kind, uid))
-    return events, EndReason.RUNNING, -1
+            events.setdefault((kind == Event.DESTROYED, uid), (kind, uid))  # a unit dies once, of one cause
+    return list(events.values()), EndReason.RUNNING, -1

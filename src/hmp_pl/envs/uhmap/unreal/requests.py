@@ -3,13 +3,15 @@
 import json
 from typing import Any
 
-from hmp_pl.envs.protocol import Array
-from hmp_pl.envs.uhmap.commands import AT_POINT, DIRECTIONS, IDLE_WORDS, PREFIX, TRAVEL_VERBS, Commands, Verb
+from hmp_pl.envs.uhmap.classes import UNIT_CLASSES, Family
+from hmp_pl.envs.uhmap.commands import KEEP_ORDER, KEYWORDS, Commands, Verb, format_command, without_prefix
 from hmp_pl.envs.uhmap.roster import Roster
 from hmp_pl.envs.uhmap.world import Spawn
 
-_COLOURS = ("(R=0,G=1,B=0,A=1)", "(R=0,G=0,B=1,A=1)")
-_TRAVEL_WORDS = {int(verb): word for word, verb in TRAVEL_VERBS.items()}
+_COLOURS = ("(R=0,G=1,B=0,A=1)", "(R=0,G=0,B=1,A=1)", "(R=1,G=0,B=0,A=1)", "(R=1,G=1,B=0,A=1)")
+# The one way to say nothing that every class survives: ActionSet4 has no such word.
+_NO_ORDER = f"ActionSet2::{KEEP_ORDER}"
+_PLANE_OPTIONS = "-maxAcc=10 -numMissile=5"
 
 
 def _request(command: str, before: dict[str, Any], after: dict[str, Any]) -> bytes:
@@ -30,20 +32,50 @@ def end_request(max_steps: int) -> bytes:
     return _request("end_unreal_engine", {"TimeStepMax": max_steps}, {})
 
 
+class _Phrasebook:
+    """Words the orders of one class. It sends nothing that the class does not take, which could kill a server."""
+
+    def __init__(self, class_name: str, unit_names: list[str]) -> None:
+        self._class, self._names = UNIT_CLASSES[class_name], unit_names
+        choices = {verb: unit_names if verb == Verb.ATTACK else KEYWORDS.get(verb, ()) for verb in self._class.verbs}
+        pairs = [(int(verb), index) for verb, words in choices.items() for index in range(len(words))]
+        self.known = {pair: self.word(*pair, [0, 0, 0]) for pair in [(int(Verb.KEEP), 0), *pairs]}
+
+    def word(self, verb: int, argument: int, point: list[float]) -> str:
+        taken = verb in self._class.verbs
+        order = format_command(Verb(verb), argument, point, self._names) if taken else KEEP_ORDER
+        return _NO_ORDER if order == KEEP_ORDER else f"ActionSet{self._class.action_set}::{order}"
+
+
 class RequestWriter:
     def __init__(self, roster: Roster, max_steps: int) -> None:
         self._roster, self._max_steps = roster, max_steps
-        names = [f"T{team}-{index}" for team, index in zip(roster.team, roster.index_in_team, strict=True)]
-        choices = {
-            ("Idle", Verb.IDLE): IDLE_WORDS,
-            ("SpecificAttacking", Verb.ATTACK): names,
-            **dict.fromkeys(TRAVEL_VERBS.items(), DIRECTIONS),
+        books = {name: _Phrasebook(name, roster.names) for name in {unit.class_name for unit in roster.units}}
+        self._books = [books[unit.class_name] for unit in roster.units]
+        self._options = [(self._class_options(uid), self._first_order(uid)) for uid in range(len(roster))]
+
+    def _class_options(self, uid: int) -> str:
+        unit = self._roster.units[uid]
+        values: dict[str, object] = {
+            name: f"{value:f}".rstrip("0").rstrip(".")
+            for name, value in (
+                ("LaserDmg", unit.laser_damage),
+                ("CatchRange", unit.catch_range),
+                ("RestoreHpSpeed", unit.heal_per_tick),
+            )
+            if value is not None
         }
-        self._orders = {
-            (int(verb), index): f"{PREFIX}{word};{argument}"
-            for (word, verb), arguments in choices.items()
-            for index, argument in enumerate(arguments)
-        }
+        if unit.carrier is not None:
+            values |= {"CarrierName": f"T{self._roster.team[uid]}-{unit.carrier}", "NumDrone": self._roster.berths(uid)}
+        words = [unit.rings, *(f"-{name}={value}" for name, value in values.items())]
+        return " ".join([*words, _PLANE_OPTIONS if unit.unit_class.family == Family.PLANE else ""]).strip()
+
+    def _first_order(self, uid: int) -> str:
+        unit = self._roster.units[uid]
+        # A docked drone would not hear its own set.
+        action_set = 2 if unit.unit_class.family == Family.CARRIER else unit.unit_class.action_set
+        order = without_prefix(unit.initial_order)
+        return "" if order.startswith("N/A") else f"-InitAct=ActionSet{action_set}::{order}"
 
     def reset(self, spawn: Spawn, row: int) -> bytes:
         starts = zip(spawn.position[row].tolist(), spawn.yaw[row].tolist(), spawn.hp[row].tolist(), strict=True)
@@ -74,21 +106,16 @@ class RequestWriter:
             "FireRange": unit.fire_range,
             "GuardRange": unit.guard_range,
             "PerceptionRange": unit.perception_range,
-            "Color": _COLOURS[team],
-            "RSVD1": unit.rings,
-            "RSVD2": f"-InitAct={PREFIX}{unit.initial_order.removeprefix(PREFIX)}",
+            "Color": _COLOURS[team % len(_COLOURS)],
+            "RSVD1": self._options[uid][0],
+            "RSVD2": self._options[uid][1],
             "InitRotator": {"pitch": 0, "roll": 0, "yaw": yaw},
         }
 
     def step(self, commands: Commands, world: int) -> bytes:
         pairs = zip(commands.verb[world].tolist(), commands.argument[world].tolist(), strict=True)
-        known = self._orders.get
-        orders = [known(pair) or _other_order(*pair, commands.point, world, uid) for uid, pair in enumerate(pairs)]
+        orders = [
+            book.known.get(pair) or book.word(*pair, commands.point[world, uid].tolist())
+            for uid, (book, pair) in enumerate(zip(self._books, pairs, strict=True))
+        ]
         return (_STEP % '", "'.join(orders)).encode()
-
-
-def _other_order(verb: int, argument: int, points: Array, world: int, uid: int) -> str:
-    if argument == AT_POINT and verb in _TRAVEL_WORDS:
-        x, y, z = points[world, uid].tolist()
-        return f"{PREFIX}{_TRAVEL_WORDS[verb]};X={x:f} Y={y:f} Z={z:f}"
-    return f"{PREFIX}N/A;N/A"

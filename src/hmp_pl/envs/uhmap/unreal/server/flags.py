@@ -1,25 +1,28 @@
 """The server's command line, in Unreal's style: -Name=value, in any case."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hmp_pl.envs.uhmap.assumptions import Assumptions
+from hmp_pl.envs.uhmap.levels import BATTLE_LEVEL, LEVELS
 from hmp_pl.envs.uhmap.timing import MAX_STEP_SECONDS, TICK_SECONDS
 from hmp_pl.errors import UserError, unknown_name
 
-LEVEL = "UhmapLargeScale"
-USAGE = f"""usage: hmp-pl-server -OpenLevel={LEVEL} [-Name=value ...]
+_LEVEL_LIST = textwrap.fill(", ".join(LEVELS), 110, initial_indent=" " * 21, subsequent_indent=" " * 21)
+USAGE = f"""usage: hmp-pl-server -OpenLevel=L [-Name=value ...]
 
 Serves the native simulator to one Unreal-MAP client, and exits when that client leaves.
 
-  -OpenLevel=L       the level; only {LEVEL} exists
+  -OpenLevel=L       the level, one of
+{_LEVEL_LIST}
   -TcpPort=N         default: 21051
   -TcpHost=H         the address to listen on; default: 127.0.0.1. Whoever connects first is served
   -IOInterval=S      seconds in a step, rounded down to whole ticks; default: 1. The tasks use 0.5
   -TimeDilation=D    default: 1. The simulator never waits for the wall clock
   -FrameRate=F       must be 25.6 x TimeDilation, the default, which gives a tick of 5/128 s
-  -Seed=N            for dodge rolls; default: 0
+  -Seed=N            for the game's dice; default: 0
   -ABSLOG=FILE       write the log to this file as well as to standard output
   -Assume=NAME=VALUE change one of the simulator's assumed constants; may be repeated
 
@@ -31,6 +34,7 @@ _WITHOUT_EFFECT |= {"perceptionignorevisionblock"}  # nothing blocks sight here 
 
 @dataclass(frozen=True)
 class Flags:
+    level: str
     host: str
     port: int
     step_seconds: float
@@ -57,9 +61,10 @@ def read_flags(arguments: Sequence[str]) -> Flags:
 
     level = given.pop("openlevel", None)
     if level is None:
-        raise UserError(f"give the level, as -OpenLevel={LEVEL}; --help lists the flags")
-    if level.lower() != LEVEL.lower():
-        raise UserError(unknown_name("level", level, [LEVEL]))
+        raise UserError(f"give the level, as -OpenLevel={BATTLE_LEVEL}; --help lists the flags")
+    levels = {name.lower(): name for name in LEVELS}
+    if level.lower() not in levels:
+        raise UserError(unknown_name("level", level, LEVELS))
     dilation = number("TimeDilation", 1, 2 * TICK_SECONDS, 100)
     frame_rate = number("FrameRate", dilation / TICK_SECONDS, 2, 5000)
     if not math.isclose(dilation / frame_rate, TICK_SECONDS, rel_tol=1e-6):
@@ -70,6 +75,7 @@ def read_flags(arguments: Sequence[str]) -> Flags:
     if given.pop("perceptiononlyenemy", "true").lower() != "true":
         raise UserError("-PerceptionOnlyEnemy can only be True: the simulator's units perceive enemies alone")
     return Flags(
+        level=levels[level.lower()],
         host=given.pop("tcphost", "") or "127.0.0.1",
         port=int(number("TcpPort", 21051, 1, 2**16 - 1, int)),
         step_seconds=number("IOInterval", 1, TICK_SECONDS, MAX_STEP_SECONDS),

@@ -68,7 +68,9 @@ def main() -> None:
         _open_log(flags.log_file)
         for name in flags.unknown:
             _log.warning("ignoring the flag -%s", name)
-        simulation = Simulation(step_seconds=flags.step_seconds, seed=flags.seed, assumptions=flags.assumptions)
+        simulation = Simulation(
+            level=flags.level, step_seconds=flags.step_seconds, seed=flags.seed, assumptions=flags.assumptions
+        )
         with contextlib.closing(Connection(_accept_one(flags), _READ_SECONDS)) as connection:
             serve(connection, simulation)
     except UserError as error:

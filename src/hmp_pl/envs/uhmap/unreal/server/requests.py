@@ -3,13 +3,13 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
-from hmp_pl.envs.uhmap.classes import UNIT_CLASSES
-from hmp_pl.envs.uhmap.commands import PREFIX, Command, Verb, parse_command
-from hmp_pl.envs.uhmap.settings import UnitSettings
+from hmp_pl.envs.uhmap.classes import UNIT_CLASSES, Family, Role, UnitClass
+from hmp_pl.envs.uhmap.commands import KEEP_ORDER, WORDS, Command, Verb, parse_command
 from hmp_pl.envs.uhmap.timing import TICK_SECONDS
+from hmp_pl.envs.uhmap.units import UnitSettings
 from hmp_pl.errors import UserError
 
 MAX_UNITS = 800  # more could make a reply that the original client cannot read
@@ -18,6 +18,12 @@ _LARGEST = 1e10
 _KEYS = ("datacmd", "agentsettingarray", "timestepmax", "actions", "stringactions")
 _ARRAYS = {"agentsettingarray", "actions", "stringactions"}
 _CLASS_NAMES = {name.lower(): name for name in UNIT_CLASSES}
+_NUMBER_OPTIONS = {
+    "LaserDmg": "laser_damage",
+    "CatchRange": "catch_range",
+    "RestoreHpSpeed": "heal_per_tick",
+    "NumDrone": "berths",
+}
 _ACTION_SET = re.compile(r"ActionSet([1-4])::(.*)", re.IGNORECASE | re.DOTALL)
 
 
@@ -32,7 +38,7 @@ class Agent:
     position: tuple[float, ...]
     yaw: float
     hp: float
-    heal_per_tick: float | None  # in place of its class's
+    carrier_name: str | None
 
 
 def _lower_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -79,11 +85,27 @@ def _option(fields: Mapping[str, Any], key: str, name: str) -> str | None:
     return found[1].strip() if found else None
 
 
-def read_order(text: object, uids: Mapping[str, int]) -> Command:
-    parts = _ACTION_SET.fullmatch(text) if isinstance(text, str) else None
-    if parts is None or parts[1] == "4":
-        raise UserError(f"{text!r:.100} would kill an Unreal server; these units take orders that begin {PREFIX}")
-    return parse_command(parts[2], uids) if parts[1] == "2" else Command(Verb.KEEP)
+def read_order(text: object, unit_class: UnitClass, uids: Mapping[str, int]) -> Command:
+    """An order of a set that is not the class's does nothing, unless it is one that kills a server."""
+    own_set, parts = unit_class.action_set, _ACTION_SET.fullmatch(text) if isinstance(text, str) else None
+    fatal = UserError(f"{text!r:.100} would kill an Unreal server; this unit's orders begin ActionSet{own_set}::")
+    if parts is None or int(parts[1]) == 4 != own_set:
+        raise fatal
+    action_set, word = int(parts[1]), parts[2].partition(";")[0]
+    if action_set != own_set and (action_set, unit_class.family) != (2, Family.CARRIER):
+        return Command(Verb.KEEP)
+    is_taken = word in (WORDS[verb] for verb in unit_class.verbs)
+    if action_set == 4 and not is_taken:
+        if word != "AttackDirection":
+            raise fatal
+        return Command(Verb.KEEP)
+    try:
+        order = parse_command(parts[2], uids)
+    except UserError:
+        if is_taken and unit_class.family in (Family.MOVER, Family.FLYER):
+            raise fatal from None
+        raise
+    return order if is_taken and (action_set, order.verb) != (2, Verb.DETACH) else Command(Verb.KEEP)
 
 
 def read_agents(entries: list[Any]) -> list[Agent]:
@@ -98,7 +120,23 @@ def read_agents(entries: list[Any]) -> list[Agent]:
     teams = [agent.team for agent in agents]
     if teams[0] < 0 or teams != sorted(teams):
         raise UserError("the units should be listed by rising AgentTeam, from 0 up")
-    return agents
+    return [_docked(agent, agents) for agent in agents]
+
+
+def _docked(agent: Agent, agents: list[Agent]) -> Agent:
+    """A name that is not that of a carrier of its own team leaves a drone free."""
+    for place, other in enumerate(other for other in agents if agent.carrier_name and other.team == agent.team):
+        if agent.carrier_name == f"T{other.team}-{other.index}" and other.unit.unit_class.role == Role.CARRIER:
+            return replace(agent, unit=agent.unit.model_copy(update={"carrier": place}))
+    return agent
+
+
+def _first_order(fields: Mapping[str, Any], class_name: str) -> str:
+    text = _option(fields, "rsvd2", "InitAct")
+    if not text or class_name not in UNIT_CLASSES or not _ACTION_SET.fullmatch(text):
+        return KEEP_ORDER
+    is_order = read_order(text, UNIT_CLASSES[class_name], {}).verb not in (Verb.KEEP, Verb.DETACH)
+    return text.partition("::")[2] if is_order else KEEP_ORDER
 
 
 def _read_agent(uid: int, fields: object) -> Agent:
@@ -107,10 +145,10 @@ def _read_agent(uid: int, fields: object) -> Agent:
     if read_number(fields, "UID") != uid:
         raise UserError("its UID should equal its place in AgentSettingArray")
     sent_class = str(fields.get("classname", ""))
-    order = _ACTION_SET.fullmatch(_option(fields, "rsvd2", "InitAct") or "")
+    class_name = _CLASS_NAMES.get(sent_class.lower(), sent_class)
     unit = UnitSettings.parse(
         {
-            "class_name": _CLASS_NAMES.get(sent_class.lower(), sent_class),
+            "class_name": class_name,
             "speed": read_number(fields, "MaxMoveSpeed"),
             "hp": 1,  # the range to draw from, and nothing is drawn here
             "damage": read_number(fields, "ExplodeDmg", 20),
@@ -120,10 +158,10 @@ def _read_agent(uid: int, fields: object) -> Agent:
             "fire_range": read_number(fields, "FireRange", 1000),
             "scale": _numbers(fields, "AgentScale", "x")[0],
             "dodge": 0,
-            "initial_order": order[2] if order and order[1] == "2" else "N/A;N/A",
+            "initial_order": _first_order(fields, class_name),
+            **{key: _option(fields, "rsvd1", name) for name, key in _NUMBER_OPTIONS.items()},
         }
     )
-    healing = _option(fields, "rsvd1", "RestoreHpSpeed") if unit.class_name == "RLA_UAV_Support_V2" else None
     return Agent(
         unit=unit.model_copy(update={"dodge": read_number(fields, "DodgeProb")}),  # any number, not just a share
         sent_class=sent_class,
@@ -132,5 +170,5 @@ def _read_agent(uid: int, fields: object) -> Agent:
         position=_numbers(fields, "InitLocation", "x", "y", "z"),
         yaw=_numbers(fields, "InitRotator", "yaw")[0],
         hp=read_number(fields, "AgentHp"),
-        heal_per_tick=None if healing is None else read_number({"restorehpspeed": float(healing)}, "RestoreHpSpeed"),
+        carrier_name=_option(fields, "rsvd1", "CarrierName"),
     )

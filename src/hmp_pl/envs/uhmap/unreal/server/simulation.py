@@ -8,7 +8,8 @@ import numpy as np
 
 from hmp_pl import streams
 from hmp_pl.envs.uhmap.assumptions import Assumptions
-from hmp_pl.envs.uhmap.commands import Command, Commands, Verb
+from hmp_pl.envs.uhmap.commands import KEEP_ORDER, Commands
+from hmp_pl.envs.uhmap.levels import BATTLE_LEVEL, LEVELS
 from hmp_pl.envs.uhmap.native.engine import NativeEngine
 from hmp_pl.envs.uhmap.roster import Roster
 from hmp_pl.envs.uhmap.timing import TICK_SECONDS, ticks_per_step
@@ -17,12 +18,14 @@ from hmp_pl.envs.uhmap.unreal.server.requests import Agent, read_agents, read_nu
 from hmp_pl.envs.uhmap.world import EndReason, Spawn
 from hmp_pl.errors import UserError
 
+_NO_ORDER: object = f"ActionSet2::{KEEP_ORDER}"
+
 _log = logging.getLogger(__name__)
 
 
 class Simulation:
-    def __init__(self, *, step_seconds: float, seed: int, assumptions: Assumptions) -> None:
-        self._step_seconds, self._assumptions = step_seconds, assumptions
+    def __init__(self, *, step_seconds: float, seed: int, assumptions: Assumptions, level: str = BATTLE_LEVEL) -> None:
+        self._step_seconds, self._assumptions, self._level = step_seconds, assumptions, level
         self._dice = (streams.derive_seed(seed, "server", reset) for reset in itertools.count())
         self._engine: NativeEngine | None = None
         self._agents: list[Agent] = []
@@ -49,6 +52,7 @@ class Simulation:
         return write_reply(
             self._engine,
             self._agents,
+            level=self._level,
             steps=self._steps,
             seconds=seconds,
             max_steps=self._max_steps,
@@ -72,12 +76,10 @@ class Simulation:
             1,
             max_steps=min(max(self._max_steps, 1), 2**31 - 1),
             assumptions=self._assumptions,
+            level=LEVELS[self._level],
             step_seconds=self._step_seconds,
         )
         engine.clocks["total_steps"] = self._total_steps  # the centre marker spins on
-        for uid, agent in enumerate(agents):
-            if agent.heal_per_tick is not None:
-                engine.traits["heal_per_tick"][uid] = agent.heal_per_tick
         position, yaw, hp = (np.array([[getattr(a, name) for a in agents]]) for name in ("position", "yaw", "hp"))
         engine.reset(np.zeros(1, np.int64), Spawn(position, yaw, hp, np.array([next(self._dice)], np.uint64)))
 
@@ -91,14 +93,14 @@ class Simulation:
             self._end_reason = end_reason_text(engine, self._agents)
 
     def _commands(self, texts: list[Any], engine: NativeEngine) -> Commands:
-        commands, order = Commands.keep(1, len(self._agents)), Command(Verb.KEEP)
+        commands, text = Commands.keep(1, len(self._agents)), _NO_ORDER
         for uid in np.flatnonzero(engine.state.alive[0]).tolist():
-            if uid < len(texts):  # beyond the array's end, the last order is repeated
-                try:
-                    order = read_order(texts[uid], self._uids)
-                except UserError as error:
-                    _log.warning("unit %d keeps its order: %.300s", uid, error)
-                    order = Command(Verb.KEEP)
+            text = texts[uid] if uid < len(texts) else text  # beyond the array's end, the last order is repeated
+            try:
+                order = read_order(text, self._agents[uid].unit.unit_class, self._uids)
+            except UserError as error:
+                _log.warning("unit %d keeps its order: %.300s", uid, error)
+                continue
             with np.errstate(over="ignore"):  # the engine ignores a point at infinity
                 commands.put((0, uid), order)
         return commands

@@ -1,31 +1,17 @@
-"""Scripted teams. Like upstream's, they read the true state of the whole world."""
-
-from abc import ABC, abstractmethod
+"""Scripts for teams of combat units."""
 
 import numpy as np
 
 from hmp_pl import streams
-from hmp_pl.envs.protocol import Array
 from hmp_pl.envs.uhmap import _lined_attack
-from hmp_pl.envs.uhmap.actions import ActionTable, full_orders
 from hmp_pl.envs.uhmap.classes import SUPPORT_DRONE
 from hmp_pl.envs.uhmap.commands import DIRECTIONS, Commands, Verb, parse_command
 from hmp_pl.envs.uhmap.roster import Roster
+from hmp_pl.envs.uhmap.scripts.base import Script
 from hmp_pl.envs.uhmap.world import WorldState
 
 _GUARD = parse_command("Idle;DynamicGuard")
 _PURSUE = parse_command("Idle;AggressivePersue")
-
-
-class Script(ABC):
-    def __init__(self, roster: Roster, team: int, num_envs: int) -> None:
-        self.members, self.enemies = roster.members[team], roster.enemies[team]
-        self.shape = (num_envs, roster.team_size(team))
-        self.memory: dict[str, Array] = {}  # saved with the environment
-
-    @abstractmethod
-    def orders(self, world: WorldState, episode_keys: streams.Keys) -> Commands:
-        """The team's orders in every world. The keys stay the same through an episode."""
 
 
 class LinedAttack(Script):
@@ -88,26 +74,3 @@ class March(Script):
         commands.verb[:], commands.argument[:] = Verb.PATROL, self.memory["direction"][:, None]
         commands.put(starting, _PURSUE)
         return commands
-
-
-class Random(Script):
-    """Each unit draws any order, uniformly, on every step."""
-
-    def __init__(self, roster: Roster, team: int, num_envs: int) -> None:
-        super().__init__(roster, team, num_envs)
-        self._table = ActionTable(full_orders(roster, team), roster, team, limit_support=False)
-
-    def orders(self, world: WorldState, episode_keys: streams.Keys) -> Commands:
-        draws = streams.uniform(streams.fold(episode_keys, world.steps), self.shape[1])
-        commands = Commands.keep(*self.shape)
-        commands.verb[:], commands.argument[:] = self._table.orders((draws * self._table.size).astype(np.intp))
-        return commands
-
-
-SCRIPTS: dict[str, type[Script]] = {
-    "lined_attack": LinedAttack,
-    "seq_fire": SeqFire,
-    "idle": Idle,
-    "march": March,
-    "random": Random,
-}

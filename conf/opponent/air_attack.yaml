@@ -1,0 +1,3 @@
+# Climbs, speeds up, and sends each block of 20 planes down on one target.
+kind: script
+name: air_attack

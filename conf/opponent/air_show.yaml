@@ -1,0 +1,3 @@
+# Flies figures in formation.
+kind: script
+name: air_show

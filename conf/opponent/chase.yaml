@@ -1,0 +1,3 @@
+# Predators, attackers, defenders and drops each head for the nearest unit that they hunt.
+kind: script
+name: chase

@@ -1,0 +1,3 @@
+# All attack the first enemy, and nobody else.
+kind: script
+name: escape_green

@@ -1,0 +1,3 @@
+# The tanks close in from both ends.
+kind: script
+name: escape_red

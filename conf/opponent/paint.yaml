@@ -1,0 +1,3 @@
+# Colours each ball by where it is.
+kind: script
+name: paint

@@ -1,0 +1,3 @@
+# Gives no orders.
+kind: script
+name: passive

@@ -1,0 +1,3 @@
+# The cars harass the defenders while the drone makes for the less guarded landmark.
+kind: script
+name: raid

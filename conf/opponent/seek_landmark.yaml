@@ -1,0 +1,3 @@
+# Everyone goes to the first landmark.
+kind: script
+name: seek_landmark

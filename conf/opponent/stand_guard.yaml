@@ -1,0 +1,3 @@
+# Stands and shoots.
+kind: script
+name: stand_guard

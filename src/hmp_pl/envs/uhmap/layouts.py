@@ -1,0 +1,132 @@
+"""The `env.spawn` section: where each unit starts."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from hmp_pl.envs.uhmap.levels import Level
+from hmp_pl.envs.uhmap.units import UnitSettings
+from hmp_pl.settings import Count, Number, Positive, Settings
+
+Coordinate = Annotated[Number, Field(ge=-1e6, le=1e6)]
+Point = tuple[Coordinate, Coordinate, Coordinate]
+_ORIGIN = (0.0, 0.0, 0.0)
+
+
+class InLine(Settings):
+    kind: Literal["line"]
+    air: bool  # in the flyers' row or among the cars, whatever the class
+
+
+class _Fixed(Settings):
+    yaw: Annotated[Number, Field(ge=-360, le=360)] = 0
+    spread: Point = _ORIGIN  # on each axis, a uniform share of this is added for each episode
+
+
+class InRows(_Fixed):
+    kind: Literal["rows"]
+    start: Point
+    step: Point = _ORIGIN
+    columns: Count | None = None
+    row_step: Point = _ORIGIN
+
+    def place(self, index: int, count: int) -> Sequence[float]:
+        row, column = divmod(index, self.columns or count)
+        return (np.array(self.start) + column * np.array(self.step) + row * np.array(self.row_step)).tolist()
+
+
+class InGrid(_Fixed):
+    """Fills the rectangle between two corners with cells that are about square."""
+
+    kind: Literal["grid"]
+    start: Point
+    end: Point
+
+    @model_validator(mode="after")
+    def _is_a_rectangle(self) -> Self:
+        sides = np.abs(np.subtract(self.end, self.start))
+        if np.count_nonzero(sides) != 2 or np.count_nonzero(sides >= 1) != 2:
+            raise ValueError("a grid's start and end should agree on one axis, and lie 1 or more apart on the others")
+        return self
+
+    def place(self, index: int, count: int) -> Sequence[float]:
+        span, shares = np.subtract(self.end, self.start), np.zeros(3)
+        along, across = np.flatnonzero(span)
+        columns = math.ceil(math.sqrt(count * abs(span[along] / span[across])))
+        shares[along], shares[across] = index % columns / columns, index // columns / math.ceil(count / columns)
+        return (self.start + shares * span).tolist()
+
+
+class AtPoints(_Fixed):
+    kind: Literal["points"]
+    points: tuple[Point, ...]
+
+    def place(self, index: int, count: int) -> Sequence[float]:
+        if count > len(self.points):
+            raise ValueError(f"spawn.places lists {len(self.points)} points for {count} units of one type; add more")
+        return self.points[index]
+
+
+class Start(NamedTuple):
+    position: Sequence[float]
+    yaw: float
+    spread: Sequence[float] = _ORIGIN
+    in_line: bool = False
+
+
+class SpawnSettings(Settings):
+    """The teams stand in lines that face the centre, turned about it by a random angle each episode.
+
+    A unit type that `places` names starts where that says.
+    """
+
+    line_size: Count | None = None  # the line is centred for this many units; by default, for the team's size
+    rows: Count = 2
+    depth: Annotated[Positive, Field(le=1e6)] = 2000  # from the centre to the first row
+    places: dict[str, Annotated[InLine | InRows | InGrid | AtPoints, Field(discriminator="kind")]] = Field({})
+
+    def starts(self, teams: Sequence[Sequence[str]], units: Mapping[str, UnitSettings]) -> Iterator[Start]:
+        """By UID, before the turn."""
+        for team, names in enumerate(teams):
+            counts, placed = Counter(names), Counter[str]()
+            for index, name in enumerate(names):
+                layout = self.places.get(name)
+                if layout is None or isinstance(layout, InLine):
+                    yield self._in_line(
+                        team, len(teams), index, len(names), layout.air if layout else units[name].flies
+                    )
+                else:
+                    yield Start(layout.place(placed[name], counts[name]), layout.yaw, layout.spread)
+                placed[name] += 1
+
+    def _in_line(self, team: int, num_teams: int, index: int, size: int, air: bool) -> Start:
+        """The zigzag is upstream's, kept because it shapes results."""
+        x = 800 * (index - (self.line_size or size) // 2) // self.rows
+        depth, z = (self.depth, 1000) if air else (self.depth + 400 * (index % self.rows), 500)
+        if num_teams <= 2:  # mirror images
+            return Start((x, depth if team else -depth, z), -90 if team else 90, in_line=True)
+        cos, sin = math.cos(math.tau * team / num_teams), math.sin(math.tau * team / num_teams)
+        return Start((x * cos + depth * sin, x * sin - depth * cos, z), 90 + 360 * team / num_teams, in_line=True)
+
+    def check(self, teams: Sequence[Sequence[str]], units: Mapping[str, UnitSettings], level: Level) -> None:
+        """Bodies in given places may overlap, as upstream's do; they part as they move."""
+        wall = min(level.square, *(bound[0] if bound else math.inf for bound in (level.ring, level.corridor)))
+        members = [(team, index, units[name]) for team, names in enumerate(teams) for index, name in enumerate(names)]
+        lined_up: list[tuple[Sequence[float], float]] = []
+        for (team, index, unit), (place, _, spread, in_line) in zip(members, self.starts(teams, units), strict=True):
+            who = f"unit {index} of team {team}"
+            if not in_line:
+                x, y = (max(abs(place[axis]), abs(place[axis] + spread[axis])) for axis in (0, 1))
+                if (math.hypot(x, y) if level.ring else y if level.corridor else max(x, y)) + unit.radius >= wall:
+                    raise ValueError(f"{who} would spawn beyond the kill walls; change env.spawn.places")
+                continue
+            if math.hypot(place[0], place[1]) + unit.radius >= wall:
+                remedy = "set env.spawn.line_size to the team's size, or change env.spawn.rows"
+                raise ValueError(f"{who} would spawn beyond the kill walls; {remedy}")
+            if any(math.dist(place, other) < unit.radius + radius for other, radius in lined_up):
+                raise ValueError(f"{who} would spawn inside another; lower its scale or env.spawn.rows")
+            lined_up.append((place, unit.radius))
