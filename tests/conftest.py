@@ -1,12 +1,10 @@
 import os
 
 import pytest
-import torch
 
-# Set before anything imports wandb, and inherited by every subprocess.
-os.environ.update(WANDB_MODE="offline", WANDB_ERROR_REPORTING="false")
+# Set before anything imports wandb or torch, and inherited by every subprocess.
+os.environ.update(WANDB_MODE="offline", WANDB_ERROR_REPORTING="false", OMP_NUM_THREADS="1", GOMP_SPINCOUNT="1000")
 os.environ.pop("WANDB_API_KEY", None)
-torch.set_num_threads(1)
 
 
 @pytest.fixture(scope="session", autouse=True)

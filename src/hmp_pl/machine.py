@@ -5,3 +5,12 @@ import os
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def share_cores_politely() -> None:
+    """Must run before torch is imported.
+
+    By default its idle threads spin for milliseconds, which slows training eightfold when another program wants a core.
+    """
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "1000")
