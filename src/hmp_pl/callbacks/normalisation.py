@@ -1,4 +1,4 @@
-"""Keeps a policy's input statistics up to date."""
+"""Keeps a policy's statistics of inputs and returns up to date."""
 
 from hmp_pl.callbacks.base import UpdateCallback
 
@@ -8,4 +8,6 @@ class Normalisation(UpdateCallback):
 
     def after_update(self) -> None:
         for learner in self.job.learners:
-            learner.policy.update_statistics(self.job.data.latest[learner.team].batch.observation)
+            batch = self.job.data.latest[learner.team].batch
+            learner.policy.update_statistics(batch.observation)
+            learner.policy.update_return_statistics(batch.returns[batch.valued])

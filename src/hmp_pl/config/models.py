@@ -21,6 +21,19 @@ class PublishedModelSettings(Settings):
     warmup_updates: Count
 
 
+class EncoderSettings(Settings):
+    """What the general network and its variants have in common."""
+
+    entity_width: Width
+    width: Width
+    channels: Annotated[Count, Field(le=512)]
+    identity: bool
+
+
+class GeneralModelSettings(EncoderSettings):
+    name: Literal["general"]
+
+
 class CustomModelSettings(Settings):
     """A network that a plugin registers."""
 
@@ -28,7 +41,7 @@ class CustomModelSettings(Settings):
     options: dict[str, JsonValue] = Field(default_factory=dict)
 
 
-BUILT_IN_MODELS = ("relative", "published")
+BUILT_IN_MODELS = ("relative", "published", "general")
 
 
 def _kind(model: Any) -> str:
@@ -39,6 +52,7 @@ def _kind(model: Any) -> str:
 ModelSettings = Annotated[
     Annotated[RelativeModelSettings, Tag("relative")]
     | Annotated[PublishedModelSettings, Tag("published")]
+    | Annotated[GeneralModelSettings, Tag("general")]
     | Annotated[CustomModelSettings, Tag("custom")],
     Discriminator(_kind),
 ]

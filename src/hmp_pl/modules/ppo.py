@@ -77,7 +77,9 @@ class TeamLearner(nn.Module):
             log_ratio, advantage, clip=self.settings.clip, dual_clip=self.settings.dual_clip
         )
         share = len(samples) / num_learning
-        value_loss = losses.value_loss(value[chunk.valued], chunk.returns[chunk.valued])
+        value_loss = (
+            losses.value_loss(value[chunk.valued], chunk.returns[chunk.valued]) / self.policy.return_scale() ** 2
+        )
         terms = share * policy_loss, share * entropy, chunk.valued.sum() / num_valued * value_loss
         loss = losses.total_loss(*terms, entropy_weight=self.entropy_weight, value_weight=self.settings.value_weight)
         if extra_loss is not None:

@@ -10,12 +10,14 @@ from hmp_pl.config import Config
 from hmp_pl.config.models import (
     BUILT_IN_MODELS,
     CustomModelSettings,
+    GeneralModelSettings,
     ModelSettings,
     PublishedModelSettings,
     RelativeModelSettings,
 )
 from hmp_pl.envs.protocol import TeamSpec
 from hmp_pl.errors import UserError, unknown_name
+from hmp_pl.modules.networks.general import GeneralNet
 from hmp_pl.modules.networks.policy import Policy
 from hmp_pl.modules.networks.published import HeteNet, SharedTrunkNet
 from hmp_pl.modules.networks.relative import RelativeNet
@@ -47,6 +49,8 @@ def build_network(model: ModelSettings, spec: TeamSpec, *, hyper_network: bool, 
                 return RelativeNet(spec, model, hyper_network=hyper_network)
             case PublishedModelSettings():
                 return HeteNet(spec, model) if hyper_network else SharedTrunkNet(spec, model)
+            case GeneralModelSettings():
+                return GeneralNet(spec, model, hyper_network=hyper_network)
             case CustomModelSettings():
                 return _build_custom(model, spec)
 

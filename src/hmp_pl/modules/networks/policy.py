@@ -32,6 +32,13 @@ class Policy(nn.Module):
     def update_statistics(self, observation: Observation[Tensor]) -> None:
         """Take in a segment's observations once learning from it is over."""
 
+    def update_return_statistics(self, returns: Tensor) -> None:
+        """Take in a segment's returns [sample] once learning from it is over."""
+
+    def return_scale(self) -> Tensor | float:
+        """The unit in which the critic's errors are measured."""
+        return 1.0
+
     def snapshot(self) -> nn.Module:
         """A frozen copy of the actor."""
         actor = copy.deepcopy(self.actor).requires_grad_(False)

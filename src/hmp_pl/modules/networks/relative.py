@@ -6,30 +6,10 @@ from torch import Tensor, nn
 from hmp_pl.config.models import RelativeModelSettings
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
+from hmp_pl.modules.networks.layers import Modulation, linear
 from hmp_pl.modules.networks.policy import Policy
 from hmp_pl.modules.networks.relative_features import RelativeFeatures
 from hmp_pl.records import Context
-
-
-def _linear(inputs: int, outputs: int, gain: float = 2**0.5) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs)
-    nn.init.normal_(layer.weight, std=gain / inputs**0.5)
-    nn.init.zeros_(layer.bias)
-    return layer
-
-
-class Modulation(nn.Module):
-    """A hyper-network that generates, from the context, a gain and a bias for each feature of a layer."""
-
-    def __init__(self, spec: TeamSpec, width: int) -> None:
-        super().__init__()
-        self.generate = nn.Sequential(_linear(2 * spec.num_types, width), nn.ReLU(), _linear(width, 2 * width, 0.1))
-
-    def forward(self, features: Tensor, table: Tensor, index: Tensor) -> Tensor:
-        gain, bias = self.generate(table).chunk(2, dim=1)
-        # A product with a one-hot matrix, because its gradient is much cheaper than that of indexing.
-        choice = (index[:, None] == torch.arange(len(table), device=index.device)).float()
-        return torch.addcmul(choice @ bias, features, choice @ (1 + gain))
 
 
 class RelativeActor(nn.Module):
@@ -37,14 +17,14 @@ class RelativeActor(nn.Module):
         super().__init__()
         self.features = features = RelativeFeatures(spec)
         narrow, wide = settings.entity_width, settings.width
-        self.encode = _linear(features.num_sighting_features, narrow)
-        self.gather = _linear(features.num_groups * narrow, wide, 0.7)
-        self.recall = _linear(features.num_own_features, wide, 1.0)
+        self.encode = linear(features.num_sighting_features, narrow)
+        self.gather = linear(features.num_groups * narrow, wide, 0.7)
+        self.recall = linear(features.num_own_features, wide, 1.0)
         self.modulation = Modulation(spec, wide) if hyper_network else None
-        self.mix = _linear(wide, wide)
-        self.ask = _linear(wide, narrow, 0.7)
-        self.score = _linear(narrow, 3, 0.01)  # attack it, move towards it, move the way it faces
-        self.choose = _linear(wide, features.num_classes + features.num_actions + 1, 0.01)
+        self.mix = linear(wide, wide)
+        self.ask = linear(wide, narrow, 0.7)
+        self.score = linear(narrow, 3, 0.01)  # attack it, move towards it, move the way it faces
+        self.choose = linear(wide, features.num_classes + features.num_actions + 1, 0.01)
 
     def forward(self, observation: Observation[Tensor], context: Context, acting: Tensor) -> Tensor:
         features = self.features
@@ -79,11 +59,11 @@ class RelativeCritic(nn.Module):
         super().__init__()
         self.features = RelativeFeatures(spec)
         narrow, wide = settings.entity_width, settings.width
-        self.encode = _linear(self.features.num_unit_features, narrow)
-        self.refine = _linear(narrow, narrow)
-        self.gather = _linear(2 * narrow + spec.num_state_features, wide)
+        self.encode = linear(self.features.num_unit_features, narrow)
+        self.refine = linear(narrow, narrow)
+        self.gather = linear(2 * narrow + spec.num_state_features, wide)
         self.modulation = Modulation(spec, wide) if hyper_network else None
-        self.output = nn.Sequential(nn.ReLU(), _linear(wide, wide), nn.ReLU(), _linear(wide, 1, 0.1))
+        self.output = nn.Sequential(nn.ReLU(), linear(wide, wide), nn.ReLU(), linear(wide, 1, 0.1))
 
     def forward(self, observation: Observation[Tensor], context: Context) -> Tensor:
         units, sides = self.features.units(observation)

@@ -50,7 +50,7 @@ class RelativeFeatures(nn.Module):
     def __init__(self, spec: TeamSpec) -> None:
         super().__init__()
         if (geometry := spec.geometry) is None:
-            raise UserError("model=relative needs an environment with positions; use model=published")
+            raise UserError("model=relative needs an environment with positions; use model=general")
         self.present = geometry.present
         roles = list(zip(geometry.row_sides, geometry.row_kinds, strict=True))
         target_rows = [row for head in spec.heads for row in head.target_rows]

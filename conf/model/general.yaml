@@ -1,0 +1,6 @@
+# For any environment: vectors, entities and grids; plain, pointer and spatial action heads.
+name: general
+entity_width: 32
+width: 64
+channels: 16 # of the convolutions over a grid
+identity: true # each agent learns a bias of its own, so that teammates who see the same can act differently

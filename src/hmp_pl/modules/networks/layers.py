@@ -1,0 +1,42 @@
+"""Small parts that several networks use."""
+
+import torch
+from torch import Tensor, nn
+
+from hmp_pl.envs.protocol import TeamSpec
+
+
+def linear(inputs: int, outputs: int, gain: float = 2**0.5) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs)
+    nn.init.normal_(layer.weight, std=gain / inputs**0.5)
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
+def marked(agents: Tensor) -> Tensor:
+    """Where `agents` [env, agent] is true, as indices into the two axes flattened."""
+    return agents.flatten().nonzero()[:, 0]
+
+
+def pick(block: Tensor, samples: Tensor) -> Tensor:
+    """[env, agent, ...] to [sample, ...]."""
+    return block.flatten(0, 1).index_select(0, samples)
+
+
+def place(rows: Tensor, places: Tensor, length: int) -> Tensor:
+    """The reverse of picking: `rows` at their `places`, and zeros between."""
+    return rows.new_zeros(length, *rows.shape[1:]).index_copy(0, places, rows)
+
+
+class Modulation(nn.Module):
+    """A hyper-network that generates, from the context, a gain and a bias for each feature of a layer."""
+
+    def __init__(self, spec: TeamSpec, width: int) -> None:
+        super().__init__()
+        self.generate = nn.Sequential(linear(2 * spec.num_types, width), nn.ReLU(), linear(width, 2 * width, 0.1))
+
+    def forward(self, features: Tensor, table: Tensor, index: Tensor) -> Tensor:
+        gain, bias = self.generate(table).chunk(2, dim=1)
+        # A product with a one-hot matrix, because its gradient is much cheaper than that of indexing.
+        choice = (index[:, None] == torch.arange(len(table), device=index.device)).float()
+        return torch.addcmul(choice @ bias, features, choice @ (1 + gain))

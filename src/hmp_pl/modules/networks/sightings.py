@@ -1,0 +1,55 @@
+"""What agents see, as one entry for each filled slot."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from hmp_pl.envs.observation import Observation
+from hmp_pl.envs.protocol import TeamSpec
+from hmp_pl.modules.networks.layers import marked, pick
+from hmp_pl.modules.networks.packed import Runs
+from hmp_pl.modules.networks.scaling import BoundedNormaliser
+
+
+@dataclass(frozen=True)
+class Sightings:
+    """One entry for each entity that each acting agent sees, itself included."""
+
+    features: Tensor  # [sighting, feature]
+    row: Tensor  # [sighting]
+    slot: Tensor  # [sighting]
+    by_agent: Runs
+    by_agent_and_group: Runs
+    own: Tensor  # [agent, feature]
+
+
+def filled_slots(views: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """For `views` [sample, slot]: the sample, the slot and the row of each sighting."""
+    viewer, slot = (views >= 0).nonzero().T.contiguous()
+    return viewer, slot, views.flatten().index_select(0, viewer * views.shape[1] + slot).long()
+
+
+class PlainFeatures(nn.Module):
+    """The environment's own numbers, standardised."""
+
+    num_groups = 1
+
+    def __init__(self, spec: TeamSpec) -> None:
+        super().__init__()
+        self.entities, self.own = BoundedNormaliser(spec.num_features), BoundedNormaliser(spec.num_own_features)
+        self.num_sighting_features, self.num_own_features = spec.num_features, spec.num_own_features
+
+    def sightings(self, observation: Observation[Tensor], acting: Tensor) -> Sightings:
+        samples = marked(acting)
+        viewer, slot, row = filled_slots(pick(observation.views, samples))
+        env = (samples // acting.shape[1]).index_select(0, viewer)
+        features = self.entities(pick(observation.entities, env * observation.entities.shape[1] + row))
+        by_agent = Runs.of(viewer, len(samples))
+        return Sightings(features, row, slot, by_agent, by_agent, self.own(pick(observation.own, samples)))
+
+    def update_statistics(self, observation: Observation[Tensor]) -> None:
+        self.own.take_in(observation.own[observation.alive])
+        views, (num_envs, num_rows, _) = observation.views.flatten(1).long(), observation.entities.shape
+        seen = views.new_zeros(num_envs, num_rows + 1, dtype=torch.bool).scatter_(1, (views + 1).clamp(min=0), True)
+        self.entities.take_in(observation.entities[seen[:, 1:]])
