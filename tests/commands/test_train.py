@@ -128,7 +128,12 @@ def test_a_mistake_gets_one_line_and_leaves_nothing_behind(tmp_path, arguments):
 def test_every_listed_option_is_a_valid_config(group):
     for name, description in group_options(group).items():
         assert description
-        assert getattr(load_config([f"{group}={name}"]), group).name == name
+        needed = {
+            "frozen": ["opponent.players=idle"],
+            "custom": ["model.name=custom"],
+            "pettingzoo": ["env.id=pettingzoo"],
+        }
+        assert getattr(load_config([f"{group}={name}", *needed.get(name, [])]), group).name == name
 
 
 def test_large_numbers_may_be_written_with_an_exponent():

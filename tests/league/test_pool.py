@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+
+from hmp_pl.league.lineups import LeagueCasting, SpreadCasting
+from hmp_pl.league.members import Member
+from hmp_pl.league.pool import Pool
+from tests.helpers import tiny_config
+from tests.league.test_league import KEYS, settings
+
+
+def make_pool(**changes):
+    return Pool(tiny_config("opponent=self_play").opponent.model_copy(update=changes))
+
+
+def pool_with_win_rates(rates, **changes):
+    pool = make_pool(**changes)
+    for env_steps, rate in enumerate(rates):
+        pool.add_snapshot(env_steps).recent = [100 * rate - 0.5, 99]
+    return pool
+
+
+@pytest.mark.parametrize(
+    ("matchmaking", "latest", "expected"),
+    [
+        ("latest", 0.0, [0, 0, 1]),
+        ("uniform", 0.0, [1 / 3] * 3),
+        ("uniform", 0.4, [0.2, 0.2, 0.6]),
+        ("prioritised", 0.0, np.array([0.01, 0.64, 0.25]) / 0.9),
+        ("even", 0.0, [0.18, 0.32, 0.5]),
+    ],
+)
+def test_matchmaking_follows_its_weights(matchmaking, latest, expected):
+    pool = pool_with_win_rates([0.9, 0.2, 0.5], matchmaking=matchmaking, latest_opponent_prob=latest)
+    drawn = []
+    for seed in range(500):
+        pool.draw(seed)
+        drawn += pool.playing
+
+    assert pool.chances() == pytest.approx(expected)
+    assert np.bincount(drawn, minlength=4)[1:] / len(drawn) == pytest.approx(expected, abs=0.02)
+
+
+def test_the_worlds_are_shared_out_evenly():
+    lineup = SpreadCasting([4, 7, 7, 9], num_types=2).draw(KEYS[:12], np.arange(12))
+    assert lineup.policy_of_type.tolist() == [[4, 4], [7, 7], [7, 7], [9, 9]] * 3
+
+
+def test_a_full_pool_keeps_its_players_and_spans_the_run():
+    pool = make_pool(capacity=5)
+    pool.add_player("idle")
+    for env_steps in range(101):
+        for entry in list(pool.entries):
+            pool.record(entry, 1.0)
+        pool.add_snapshot(env_steps)
+
+    times = [entry.env_steps for entry in pool.snapshots]
+    assert (pool.entries[1].name, len(times), times[0], times[-1]) == ("idle", 5, 0, 100)
+    assert np.diff(times).max() <= 50
+    assert all(set(entry.points) <= set(pool.entries) for entry in pool.entries.values())
+    pool.record(min(set(range(1, 100)) - set(pool.entries)), 1.0)  # an evicted entry may still finish a game
+
+
+def test_a_pool_of_one_holds_the_latest():
+    assert [entry.env_steps for entry in pool_with_win_rates([0.5] * 4, capacity=1).snapshots] == [3]
+
+
+def test_the_learners_games_become_the_next_snapshots_row():
+    pool = make_pool()
+    first = pool.add_snapshot(0)
+    for points in [1.0] * 700 + [0.5] * 100 + [0.0] * 200:
+        pool.record(first.id, points)
+    pool.record(first.id, 1.0, rated=False)
+
+    second, third = pool.add_snapshot(10), pool.add_snapshot(20)
+
+    assert pool.payoff().tolist() == [[0, 250, 0], [750, 0, 0], [0, 0, 0]]
+    assert first.rating == 0
+    assert second.rating == pytest.approx(400 * np.log10(3), abs=0.2)
+    assert third.rating == pytest.approx(second.rating, abs=0.2), "with no games it keeps its parent's rating"
+    assert first.learner_win_rate < 0.2, "recent games count most"
+
+
+@pytest.mark.parametrize("fair_handicap", [0.2, 0.7])
+def test_an_adapting_entry_finds_the_handicap_that_evens_the_game(fair_handicap):
+    pool, rng = make_pool(adapt_rate=0.002), np.random.default_rng(0)
+    entry = pool.add_player("strong")
+    for _ in range(5000):
+        pool.record(entry.id, float(rng.random() < 0.5 + 2 * (entry.handicap - fair_handicap)))
+    assert entry.handicap == pytest.approx(fair_handicap, abs=0.05)
+
+
+def test_scores_that_are_not_rates_give_skills_by_place():
+    members = [Member(1, -80.0, 0), Member(2, -30.0, 0), Member(3, 250.0, 0)]
+    lineup = LeagueCasting(members, settings(), 2, scores_are_rates=False).draw(KEYS, np.arange(len(KEYS)))
+    assert set(zip(lineup.policy_of_type.flat, lineup.skill.flat, strict=True)) == {(0, 1), (2, 0.5), (3, 0.75)}
