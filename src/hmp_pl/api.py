@@ -1,6 +1,7 @@
 """The public Python interface. Every other module may change between releases."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from hmp_pl.commands.composition import load_config
 from hmp_pl.commands.evaluate import evaluate
@@ -8,10 +9,23 @@ from hmp_pl.envs.catalogue import check_env, open_env
 from hmp_pl.envs.protocol import Env, TeamActions
 from hmp_pl.envs.scripted import register_script
 from hmp_pl.errors import UserError
+from hmp_pl.extras import require_pettingzoo
 from hmp_pl.modules.networks import register_model
 from hmp_pl.modules.networks.policy import Policy
 
-__all__ = ["Policy", "TeamActions", "UserError", "evaluate", "make_env", "register_model", "register_script"]
+if TYPE_CHECKING:
+    from pettingzoo import ParallelEnv
+
+__all__ = [
+    "Policy",
+    "TeamActions",
+    "UserError",
+    "evaluate",
+    "make_env",
+    "parallel_env",
+    "register_model",
+    "register_script",
+]
 
 
 def make_env(overrides: Sequence[str] = ()) -> Env:
@@ -19,3 +33,18 @@ def make_env(overrides: Sequence[str] = ()) -> Env:
     settings = load_config(overrides).env
     check_env(settings)
     return open_env(settings)
+
+
+def parallel_env(
+    overrides: Sequence[str] = (), *, scripts: Mapping[int, str] | None = None, remove_dead: bool = False
+) -> "ParallelEnv":
+    """One world of a task as a PettingZoo `ParallelEnv`. `scripts` names, by team, those that you do not play.
+
+    Where the dead go on sharing their team's rewards, they stay among `agents` unless `remove_dead` is set.
+    """
+    require_pettingzoo("parallel_env")
+    from hmp_pl.envs.pettingzoo.exported import ExportedEnv
+
+    settings = load_config([*overrides, "env.num_envs=1"]).env
+    check_env(settings)
+    return ExportedEnv(open_env(settings), settings.name, scripts or {}, remove_dead=remove_dead)

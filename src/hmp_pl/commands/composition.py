@@ -25,7 +25,8 @@ CONFIG_MODULE = "hmp_pl.conf"
 HYDRA_VERSION = "1.3"
 _LEARNER_GROUPS = ("algo", "model", "league")
 # Sections that start empty, so that Hydra would want a + before each key.
-_OPEN_KEY = re.compile(r"((opponent\.(algo|model|league|teams)|model\.options|env\.kwargs)\.[^=]+|opponent\.teams)=")
+_OPEN_SECTIONS = r"opponent\.(algo|model|league|teams)|model\.options|env\.(kwargs|parts|heads)"
+_OPEN_KEY = re.compile(rf"(({_OPEN_SECTIONS})\.[^=]+|opponent\.teams|env\.(kwargs|parts|heads))=")
 
 
 def _share_of(total: object, share: float) -> object:

@@ -7,7 +7,7 @@ from hmp_pl.config import Config
 from hmp_pl.errors import UserError
 from hmp_pl.runs.tuning import TUNABLE
 
-_CIRCUMSTANCES = ("threads", "trainer", "logger", "checkpoint", "env.unreal")
+_CIRCUMSTANCES = ("threads", "trainer", "logger", "checkpoint", "env.unreal", "env.workers")
 
 
 def _within(key: str, sections: Iterable[str]) -> bool:

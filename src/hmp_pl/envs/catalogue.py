@@ -2,22 +2,42 @@
 
 from contextlib import closing
 from pathlib import Path
+from typing import Annotated, Any
 
+from pydantic import Discriminator, Tag
+
+from hmp_pl.envs.pettingzoo.settings import PettingZooSettings
 from hmp_pl.envs.protocol import Env, EnvSpec
 from hmp_pl.envs.uhmap.env import BattleEnv, check_backend
 from hmp_pl.envs.uhmap.settings import BattleSettings
+from hmp_pl.extras import require_pettingzoo
+from hmp_pl.settings import field_of
 
-EnvSettings = BattleSettings
+
+def _kind(settings: Any) -> str:
+    return str(field_of(settings, "kind") or "uhmap")
+
+
+EnvSettings = Annotated[
+    Annotated[BattleSettings, Tag("uhmap")] | Annotated[PettingZooSettings, Tag("pettingzoo")], Discriminator(_kind)
+]
 
 _MAX_EVALUATION_ENVS = 256
 
 
 def check_env(settings: EnvSettings) -> None:
     """Refuse what could not start, without starting it."""
-    check_backend(settings)
+    if isinstance(settings, BattleSettings):
+        check_backend(settings)
 
 
-def open_env(settings: EnvSettings, *, threads: int = 1, log_dir: Path | None = None) -> Env:
+def open_env(settings: EnvSettings, *, threads: int = 1, log_dir: Path | None = None, rollout_steps: int = 1) -> Env:
+    """Refuses to open worlds whose observations over `rollout_steps` would be too large to keep."""
+    if isinstance(settings, PettingZooSettings):
+        require_pettingzoo("env=pettingzoo")
+        from hmp_pl.envs.pettingzoo.env import PettingZooEnv
+
+        return PettingZooEnv(settings, threads=threads, rollout_steps=rollout_steps)
     return BattleEnv(settings, threads=threads, log_dir=log_dir)
 
 
@@ -35,5 +55,7 @@ def sized_for_episodes(settings: EnvSettings, episodes: int) -> EnvSettings:
 
 
 def without_servers(settings: EnvSettings) -> EnvSettings:
-    """For the tools: a checkpoint must not decide which program we launch or which host we call."""
+    """For the tools: a checkpoint must not decide which program we launch, how often, or which host we call."""
+    if isinstance(settings, PettingZooSettings):
+        return settings.model_copy(update={"workers": "auto"})
     return settings.model_copy(update={"backend": "native"})

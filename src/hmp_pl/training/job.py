@@ -65,7 +65,8 @@ def run_job(
     episodes = max(config.evaluation.episodes, config.evaluation.sampled_episodes)
 
     with ExitStack() as stack:
-        env = stack.enter_context(closing(open_env(config.env, threads=threads, log_dir=folder.path / "servers")))
+        env = open_env(config.env, threads=threads, log_dir=folder.path / "servers", rollout_steps=config.rollout.steps)
+        stack.callback(env.close)
         check_teams(config, env.spec)
         job = build_job(config, seat(config, env))
         if not env.spec.external_worlds:

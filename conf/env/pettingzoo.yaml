@@ -1,0 +1,41 @@
+# @package _global_
+# Anyone's PettingZoo environment with discrete actions: env=pettingzoo env.id=MODULE
+defaults:
+  - override /model: general
+  - override /algo: ppo_ma
+
+env:
+  kind: pettingzoo
+  backend: pettingzoo
+  id: null # a module with parallel_env, env or raw_env; installed, or in the current folder
+  name: null # in metrics and reports; null is the id
+  kwargs: {} # for that function, as env.kwargs.KEY=VALUE
+  api: auto # parallel where the module has it; or parallel, aec
+  num_envs: 64
+  workers: auto # processes that step the worlds; 0 steps them in the trainer
+  max_steps: 2000 # an episode is truncated here; in an AEC game each turn is a step
+  teams: auto # from the names; or together, apart, or lists of names such as [[red_*],[blue_*]]
+  types: auto # likewise, within a team
+  headline: auto # win_rate where several teams are alike, else return
+  parts: {} # how to read a part of the observation, as env.parts.NAME=vector, grid, planes, entities or ignored
+  max_entities: 32 # in a Sequence space
+  use_state: true # the critic reads state(), if there is one
+  heads: {} # env.heads.NAME.used_with=[ACTION,...] and env.heads.NAME.points_at=cells or slots
+  illegal: mask # or penalise: an illegal move may be chosen, costs illegal_reward and is not played
+  illegal_reward: -0.1
+  idle_action: 0 # stands in for an illegal move in a parallel game
+
+horizon_env_steps: 409_600
+rollout:
+  steps: ${per_world:2048,${env.num_envs}}
+algo:
+  learning_rate: 2.0e-3
+  entropy: 0.01
+  gamma: 0.97
+  gae_lambda: 0.9
+  passes: 2
+  minibatches: 8
+evaluation:
+  every_env_steps: ${share_of:${horizon_env_steps},0.1}
+  episodes: 128
+  sampled_episodes: 0

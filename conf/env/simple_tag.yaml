@@ -1,0 +1,10 @@
+# @package _global_
+# Three hunters chase one faster prey; both learn with opponent=learner. Needs the mpe2 package.
+defaults:
+  - pettingzoo
+  - _self_
+
+env:
+  name: simple_tag
+  id: mpe2.simple_tag_v4
+horizon_env_steps: 204_800

@@ -1,0 +1,1 @@
+"""PettingZoo, both ways. Only `settings` may be imported without the extra."""

@@ -1,0 +1,106 @@
+"""An action space as heads: from their choices to an action, and from the environment's masks to theirs."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from hmp_pl.envs.pettingzoo.observations import MASK, leaves, path_name
+from hmp_pl.envs.protocol import Array
+from hmp_pl.errors import UserError
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One head of one agent."""
+
+    name: str
+    size: int
+    start: int
+
+
+def choices_of(space: Any, agent: str) -> list[Choice]:
+    found = []
+    for path, leaf in leaves(space):
+        if isinstance(leaf, spaces.Discrete):
+            found.append(Choice(path_name(path, "action"), int(leaf.n), int(leaf.start)))
+        elif isinstance(leaf, spaces.MultiDiscrete | spaces.MultiBinary):
+            several = leaf if isinstance(leaf, spaces.MultiDiscrete) else spaces.MultiDiscrete(np.full(leaf.shape, 2))
+            for index, (size, start) in enumerate(zip(several.nvec.flat, several.start.flat, strict=True)):
+                found.append(Choice(path_name((*path, index), ""), int(size), int(start)))
+        else:
+            raise UserError(
+                f"{agent} acts in {leaf!s:.80}, and only discrete actions are supported: Discrete, MultiDiscrete, "
+                "MultiBinary, or a Tuple or Dict of those. Many environments take env.kwargs.continuous=false or "
+                "env.kwargs.continuous_actions=false"
+            )
+    if not found:
+        raise UserError(f"{agent} has an empty action space; give it Discrete(1) if it has nothing to choose")
+    return found
+
+
+def _build(space: Any, values: Iterator[int]) -> Any:
+    if isinstance(space, spaces.Discrete):
+        return next(values)
+    if isinstance(space, spaces.Dict):
+        return {key: _build(inner, values) for key, inner in space.items()}
+    if isinstance(space, spaces.Tuple):
+        return tuple(_build(inner, values) for inner in space)
+    return np.fromiter(values, space.dtype, int(np.prod(space.shape))).reshape(space.shape)
+
+
+def _flat_mask(mask: Any, space: Any) -> Array:
+    """A mask is one array for all heads, or is nested as Gymnasium's `sample` wants it."""
+    if isinstance(mask, Mapping):
+        return np.concatenate([_flat_mask(mask[key], inner) for key, inner in space.items()])
+    if isinstance(mask, tuple | list) and not np.isscalar(mask[0]):
+        inner = space if isinstance(space, spaces.Tuple) else [None] * len(mask)
+        return np.concatenate([_flat_mask(*pair) for pair in zip(mask, inner, strict=True)])
+    return np.ravel(mask)
+
+
+class ActionWriter:
+    """One agent's actions, among the heads of its team, which may be more and larger than its own."""
+
+    def __init__(self, space: Any, choices: Sequence[Choice], team_heads: Mapping[str, int]) -> None:
+        self._space, self._choices = space, choices
+        self._heads = [list(team_heads).index(choice.name) for choice in choices]
+        offsets = np.cumsum([0, *team_heads.values()])
+        self._spans = [
+            slice(offsets[head], offsets[head] + choice.size) for head, choice in zip(self._heads, choices, strict=True)
+        ]
+        self._columns = np.r_[tuple(self._spans)]
+
+    def action(self, picks: Sequence[int]) -> Any:
+        values = (picks[head] + choice.start for head, choice in zip(self._heads, self._choices, strict=True))
+        return _build(self._space, values)
+
+    def allow_all(self, legal: Array) -> None:
+        legal[self._columns] = True
+
+    def fill_legal(self, observation: Any, info: Any, legal: Array) -> None:
+        """A head with nothing to choose from keeps its first action."""
+        mask = next((one[MASK] for one in (observation, info) if isinstance(one, Mapping) and MASK in one), None)
+        if mask is None:
+            self.allow_all(legal)
+            return
+        flat = _flat_mask(mask, self._space)
+        if len(flat) != len(self._columns):
+            raise ValueError(f"an {MASK} of {len(flat)} entries does not fit {self._space!s:.80}")
+        legal[self._columns] = flat
+        for span in self._spans:
+            legal[span.start] |= not legal[span].any()
+
+    def allows(self, picks: Sequence[int], legal: Array, used: Sequence[bool]) -> bool:
+        """`used` [head] marks the heads that count."""
+        return all(legal[span][picks[head]] for head, span in zip(self._heads, self._spans, strict=True) if used[head])
+
+    def idle(self, action: int, legal: Array, num_heads: int) -> list[int]:
+        """The picks for `action` in the main head. Where that is not legal, and in other heads, the first that is."""
+        picks = [0] * num_heads
+        for head, span, choice in zip(self._heads, self._spans, self._choices, strict=True):
+            allowed = legal[span].nonzero()[0].tolist()
+            picks[head] = action - choice.start if head == 0 and action - choice.start in allowed else allowed[0]
+        return picks

@@ -1,0 +1,167 @@
+"""Works out the teams' specs from an environment's agents and spaces."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hmp_pl.envs.observation import ABSENT_SLOT, Observation
+from hmp_pl.envs.pettingzoo.actions import ActionWriter, Choice, choices_of
+from hmp_pl.envs.pettingzoo.games import Agent, is_turn_based, read_state
+from hmp_pl.envs.pettingzoo.grouping import group_teams, type_names
+from hmp_pl.envs.pettingzoo.observations import ObservationReader
+from hmp_pl.envs.pettingzoo.settings import HeadSettings, PettingZooSettings
+from hmp_pl.envs.protocol import ActionHead, Array, EnvSpec, TeamSpec
+from hmp_pl.errors import UserError, unknown_name
+
+MAX_AGENTS = 4096
+MAX_ACTIONS = 100_000  # of a team, over all its heads
+MAX_FEATURES = 100_000  # in an agent's vector
+MAX_STATE_FEATURES = 4096  # a larger state, such as a picture of the whole field, is left unread
+MAX_ROWS = np.iinfo(np.int16).max
+
+
+@dataclass(frozen=True)
+class Seat:
+    team: int
+    index: int  # within the team
+    reader: ObservationReader
+    writer: ActionWriter
+
+
+def _state_size(env: Any) -> int:
+    env.reset(seed=0)
+    try:
+        size = len(read_state(env))
+    except (NotImplementedError, AttributeError):
+        return 0
+    return size if size <= MAX_STATE_FEATURES else 0
+
+
+def _require_known(what: str, given: Iterable[str], known: set[str]) -> None:
+    for name in given:
+        if name not in known:
+            raise UserError(unknown_name(what, name, known))
+
+
+def _require_within(count: int, most: int, what: str, way_out: str) -> None:
+    if count > most:
+        raise UserError(f"{count:,} {what} are more than the limit of {most:,}; {way_out}")
+
+
+def _head_sizes(choices: Sequence[Sequence[Choice]], settings: Mapping[str, HeadSettings]) -> dict[str, int]:
+    """The main head comes first: the first in the settings that is no argument, or else the first in the space."""
+    sizes: dict[str, int] = {}
+    for choice in (choice for own in choices for choice in own):
+        sizes[choice.name] = max(choice.size, sizes.get(choice.name, 0))
+    _require_within(sum(sizes.values()), MAX_ACTIONS, "actions", "split them into heads with MultiDiscrete")
+    named = [name for name, head in settings.items() if name in sizes and head == HeadSettings()]
+    free = [name for name in sizes if name not in settings or settings[name].used_with is None]
+    if not free:
+        raise UserError("every head in env.heads has used_with; leave it out for the main head")
+    return {name: sizes[name] for name in (*(named or free)[:1], *sizes)}
+
+
+def _head(name: str, size: int, main: Choice, given: HeadSettings, readers: Sequence[ObservationReader]) -> ActionHead:
+    if given.points_at:
+        shapes = {reader.grid_shape[1:] if given.points_at == "cells" else reader.list_shape[:1] for reader in readers}
+        if (found := sorted(map(math.prod, shapes))) != [size]:
+            raise UserError(
+                f"env.heads.{name}.points_at={given.points_at} needs one action for each, but the head has {size} "
+                f"and its agents observe {' or '.join(map(str, found))}; see env.parts"
+            )
+    used_with = given.used_with and [action - main.start for action in given.used_with]
+    if used_with and not 0 <= min(used_with) <= max(used_with) < main.size:
+        raise UserError(
+            f"env.heads.{name}.used_with={list(given.used_with or ())} should hold actions of the main head "
+            f"'{main.name}', which are {main.start} to {main.start + main.size - 1}"
+        )
+    return ActionHead.numbered(size, points_at=given.points_at, used_with=used_with)
+
+
+class Layout:
+    """Within a team, every size is that of its largest agent, and the others are padded."""
+
+    def __init__(self, env: Any, settings: PettingZooSettings) -> None:
+        agents = list(getattr(env, "possible_agents", ()))
+        if not agents:
+            raise UserError(f"{settings.id} lists no possible_agents, and they must all be known from the start")
+        _require_within(len(agents), MAX_AGENTS, "agents", "make fewer with env.kwargs")
+        self._settings, self.turn_based = settings, is_turn_based(env)
+        names = list(map(str, agents))
+        self._readers = {
+            agent: ObservationReader(env.observation_space(agent), str(agent), settings) for agent in agents
+        }
+        self._choices = {agent: choices_of(env.action_space(agent), str(agent)) for agent in agents}
+        parts = {name for reader in self._readers.values() for name in reader.part_names}
+        _require_known("part in env.parts", settings.parts, parts)
+        _require_known("head in env.heads", settings.heads, {one.name for own in self._choices.values() for one in own})
+        self._types = dict(zip(agents, type_names(names, settings.types), strict=True))
+        self.num_state_features = _state_size(env) if settings.use_state else 0
+        self.seats: dict[Agent, Seat] = {}
+        self._grid_types: list[type] = []
+        groups = group_teams(names, settings.teams, turn_based=self.turn_based)
+        teams = tuple(self._add_team(env, [agents[index] for index in group]) for group in groups)
+        self.spec = EnvSpec(teams, self._headline(teams), return_outlives_agent=False, saves_state=False)
+
+    def _add_team(self, env: Any, agents: Sequence[Agent]) -> TeamSpec:
+        readers, choices = [self._readers[agent] for agent in agents], [self._choices[agent] for agent in agents]
+        given = self._settings.heads
+        sizes = _head_sizes(choices, given)
+        for index, agent in enumerate(agents):
+            writer = ActionWriter(env.action_space(agent), choices[index], sizes)
+            self.seats[agent] = Seat(len(self._grid_types), index, readers[index], writer)
+        self._grid_types.append(np.uint8 if all(reader.grid_fits_bytes for reader in readers) else np.float32)
+        mains = (choice for own in choices for choice in own if choice.name == next(iter(sizes)))
+        main = max(mains, key=lambda choice: choice.size)
+        num_slots, num_features = np.max([reader.list_shape for reader in readers], axis=0).tolist()
+        channels, rows, columns = np.max([reader.grid_shape for reader in readers], axis=0).tolist()
+        num_own = max(reader.num_features for reader in readers)
+        _require_within(num_own, MAX_FEATURES, "features in a vector", "read the part as a grid with env.parts")
+        _require_within(num_slots * len(agents), MAX_ROWS, "entities in a team's lists", "lower env.max_entities")
+        types = list(dict.fromkeys(self._types[agent] for agent in agents))
+        return TeamSpec(
+            agent_types=tuple(types.index(self._types[agent]) for agent in agents),
+            type_names=tuple(types),
+            num_rows=num_slots * len(agents),
+            num_features=num_features,
+            num_slots=num_slots,
+            num_own_features=num_own + self.turn_based,  # the last says whether it is the agent's turn
+            num_state_features=self.num_state_features,
+            heads=tuple(_head(name, sizes[name], main, given.get(name, HeadSettings()), readers) for name in sizes),
+            grid_shape=(channels, rows, columns) if channels else None,
+        )
+
+    def _headline(self, teams: Sequence[TeamSpec]) -> str:
+        asked = self._settings.headline
+        if asked == "win_rate" and len(teams) == 1:
+            raise UserError("env.headline=win_rate needs a second team; use return, or split the agents with env.teams")
+        is_even_contest = len(teams) > 1 and all(team.fits(teams[0]) for team in teams)
+        return asked if asked != "auto" else "win_rate" if is_even_contest else "return"
+
+    def blank(self, num_envs: int) -> list[Observation[Array]]:
+        """For each team, worlds in which nobody is alive."""
+        views = []
+        for spec, grid_type in zip(self.spec.teams, self._grid_types, strict=True):
+            shape = (num_envs, spec.num_agents)
+            legal = np.zeros((*shape, sum(spec.head_sizes)), np.bool_)
+            legal[..., np.cumsum([0, *spec.head_sizes[:-1]])] = True
+            view = Observation[Array](
+                entities=np.zeros((num_envs, spec.num_rows, spec.num_features), np.float32),
+                views=np.full((*shape, spec.num_slots), ABSENT_SLOT, np.int16),
+                own=np.zeros((*shape, spec.num_own_features), np.float32),
+                state=np.zeros((num_envs, spec.num_state_features), np.float32),
+                legal=legal,
+                alive=np.zeros(shape, np.bool_),
+                grid=np.zeros((*shape, *spec.grid_shape), grid_type) if spec.grid_shape else None,
+                waiting=np.zeros(shape, np.bool_) if self.turn_based else None,
+            )
+            views.append(view)
+        return views
+
+    @property
+    def bytes_per_env_step(self) -> int:
+        blocks = (block for view in self.blank(0) for block in view.blocks.values())
+        return sum(math.prod(block.shape[1:]) * block.itemsize for block in blocks)

@@ -1,0 +1,83 @@
+"""The `env` section of the config for a PettingZoo environment."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, JsonValue, WrapValidator, field_validator, model_validator
+from pydantic.functional_validators import ModelWrapValidatorHandler
+
+from hmp_pl.settings import Count, CountOrZero, Number, Settings, Whole
+
+MAX_ENVS = 4096
+MAX_WORKERS = 256
+MAX_STEPS = 10**6
+MAX_ENV_STEPS_PER_UPDATE = 10**6  # the size in bytes is checked too, once the spaces are known
+MAX_ENTITIES = 4096
+
+
+def _explained(expected: str) -> WrapValidator:
+    """One message for a union, where pydantic would give one for each member."""
+
+    def check(value: object, handler: ModelWrapValidatorHandler[Any]) -> Any:
+        try:
+            return handler(value)
+        except ValueError:
+            raise ValueError(f"should be {expected}, got {value!r:.60}") from None
+
+    return WrapValidator(check)
+
+
+Role = Literal["vector", "grid", "planes", "entities", "ignored"]
+Grouping = Annotated[
+    Literal["auto", "together", "apart"] | tuple[Annotated[tuple[str, ...], Field(min_length=1)], ...],
+    _explained("auto, together, apart, or lists of names such as [[red_*],[blue_*]]"),
+]
+Workers = Annotated[
+    Literal["auto"] | Annotated[CountOrZero, Field(le=MAX_WORKERS)], _explained(f"auto or 0 to {MAX_WORKERS}")
+]
+
+
+class HeadSettings(Settings):
+    points_at: Literal["slots", "cells"] | None = None
+    used_with: Annotated[tuple[Whole, ...], Field(min_length=1)] | None = None  # actions of the main head
+
+
+class PettingZooSettings(Settings):
+    kind: Literal["pettingzoo"]
+    id: str
+    name: str
+    backend: Literal["pettingzoo"]
+    kwargs: dict[str, JsonValue]
+    api: Literal["auto", "parallel", "aec"]
+    num_envs: Annotated[Count, Field(le=MAX_ENVS)]
+    workers: Workers
+    max_steps: Annotated[Count, Field(le=MAX_STEPS)]
+    teams: Grouping
+    types: Grouping
+    headline: Literal["auto", "return", "win_rate"]
+    parts: dict[str, Role]
+    max_entities: Annotated[Count, Field(le=MAX_ENTITIES)]
+    use_state: bool
+    heads: dict[str, HeadSettings]
+    illegal: Literal["mask", "penalise"]
+    illegal_reward: Number
+    idle_action: Whole
+
+    @model_validator(mode="before")
+    @classmethod
+    def _named_after_its_module(cls, values: Any) -> Any:
+        if isinstance(values, Mapping) and values.get("name") is None:
+            return {**values, "name": str(values.get("id"))}
+        return values
+
+    @field_validator("id", mode="before")
+    @classmethod
+    def _names_a_module(cls, name: object) -> object:
+        if not (isinstance(name, str) and all(part.isidentifier() for part in name.split("."))):
+            got = "" if name is None else f", got {name!r:.60}"
+            raise ValueError(f"should name a module, as in env.id=pettingzoo.classic.tictactoe_v3{got}")
+        return name
+
+    @property
+    def max_env_steps_per_update(self) -> int:
+        return MAX_ENV_STEPS_PER_UPDATE

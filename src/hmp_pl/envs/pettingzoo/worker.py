@@ -1,0 +1,54 @@
+"""The program of a worker process: python -m hmp_pl.envs.pettingzoo.worker DESCRIPTOR PARENT"""
+
+import os
+import signal
+import sys
+import threading
+import time
+from contextlib import closing, suppress
+from multiprocessing.connection import Connection
+
+from hmp_pl.envs.pettingzoo.worlds import Worlds, read_layout
+from hmp_pl.errors import EnvFailure, UserError
+
+GRACE_SECONDS = 2.0  # for environments to close
+
+
+def _end_group() -> None:
+    """With whatever the environments have started."""
+    os.killpg(os.getpid(), signal.SIGKILL)
+
+
+def _outlive_nobody(parent: int) -> None:
+    """A closed connection ends the worker too, but not while an environment hangs."""
+    while os.getppid() == parent:
+        time.sleep(0.25)
+    time.sleep(GRACE_SECONDS)
+    _end_group()
+
+
+def _serve(connection: Connection) -> None:
+    try:
+        settings, count = connection.recv()
+        with closing(Worlds(settings, read_layout(settings), count)) as worlds:
+            while True:
+                method, argument = connection.recv()
+                connection.send(getattr(worlds, method)(argument))
+    except (UserError, EnvFailure, MemoryError) as error:
+        connection.send(error)
+
+
+def main() -> None:
+    descriptor, parent = map(int, sys.argv[1:])
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the trainer needs us to finish its update before it saves
+    os.set_inheritable(descriptor, False)
+    threading.Thread(target=_outlive_nobody, args=(parent,), daemon=True).start()
+    with suppress(EOFError, ConnectionError):
+        _serve(Connection(descriptor))
+    with suppress(OSError):
+        sys.stdout.flush()
+    _end_group()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,197 @@
+"""Some of the worlds, played in this process."""
+
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from hmp_pl import streams
+from hmp_pl.envs.observation import EMPTY_SLOT, Observation
+from hmp_pl.envs.pettingzoo.games import Agent, Frame, open_game
+from hmp_pl.envs.pettingzoo.layout import Layout
+from hmp_pl.envs.pettingzoo.loading import make_outside_env
+from hmp_pl.envs.pettingzoo.settings import PettingZooSettings
+from hmp_pl.envs.protocol import Array
+from hmp_pl.errors import EnvFailure, UserError
+
+Views = list[Observation[Array]]  # one for each team
+
+
+@dataclass(frozen=True)
+class Ending:
+    world: int
+    returns: Array  # [team]: the mean over its agents
+    penalties: Array  # [team]: the part of that which is ours, for illegal moves
+    length: int
+    reason: str
+
+
+@dataclass
+class Report:
+    """What a reset or a step led to. The lists of arrays have one for each team, [env, agent]."""
+
+    views: Views
+    reward: list[Array]
+    truncated: list[Array]
+    final_views: Views | None = None  # filled in for the worlds where an agent was truncated
+    endings: list[Ending] = field(default_factory=list)
+
+
+@contextmanager
+def blaming(settings: PettingZooSettings) -> Iterator[None]:
+    """The fault is in the user's code, so its traceback is the useful part of the message."""
+    try:
+        yield
+    except (UserError, EnvFailure, MemoryError):
+        raise
+    except Exception as error:
+        where = "".join(traceback.format_tb(error.__traceback__)[1:][-4:]).rstrip()
+        raise EnvFailure(f"{settings.id} failed with {type(error).__name__}: {error}\n{where}") from None
+
+
+def read_layout(settings: PettingZooSettings) -> Layout:
+    env = make_outside_env(settings)
+    try:
+        with blaming(settings):
+            return Layout(env, settings)
+    finally:
+        _close(env)
+
+
+def _close(env: Any) -> None:
+    with suppress(Exception):  # it may be broken already, and that error is the one to report
+        env.close()
+
+
+class _World:
+    def __init__(self, settings: PettingZooSettings, layout: Layout, index: int) -> None:
+        self._settings, self._layout, self._index = settings, layout, index
+        self.game = open_game(make_outside_env(settings), with_state=layout.num_state_features > 0)
+
+    def reset(self, key: int, report: Report) -> None:
+        self._key, self._episodes = key, 0
+        self._begin(report)
+
+    def _begin(self, report: Report) -> None:
+        self._frame = self.game.reset(int(streams.fold(self._key, self._episodes)[0]) >> 33)
+        if not self._frame.alive:
+            raise ValueError("no agent is alive after a reset")
+        self._episodes += 1
+        self._steps = 0
+        self._returns, self._penalties = np.zeros((2, len(report.views)))
+        self._show(self._frame, self._frame.alive, report.views)
+
+    def step(self, picks: Sequence[Any], report: Report) -> None:
+        """`picks` are lists, [team][env][agent][head]."""
+        layout, world = self._layout, self._index
+        frame = self._frame = self._play(picks, report)
+        self._steps += 1
+        for agent, reward in frame.rewards.items():
+            if seat := layout.seats.get(agent):
+                report.reward[seat.team][world, seat.index] += reward
+                self._returns[seat.team] += reward
+        is_overdue = bool(frame.alive) and self._steps >= self._settings.max_steps
+        if truncated := frame.truncated + frame.alive if is_overdue else frame.truncated:
+            report.final_views = report.final_views or layout.blank(len(report.views[0].alive))
+            self._show(frame, frame.truncated + frame.alive, report.final_views)
+            for seat in map(layout.seats.__getitem__, truncated):
+                report.truncated[seat.team][world, seat.index] = True
+        if frame.alive and not is_overdue:
+            self._show(frame, frame.alive, report.views)
+            return
+        sizes = [team.num_agents for team in layout.spec.teams]
+        reason = "max_steps" if is_overdue else "truncated" if truncated else "terminated"
+        returns = (self._returns + self._penalties) / sizes
+        report.endings.append(Ending(world, returns, self._penalties / sizes, self._steps, reason))
+        self._begin(report)
+
+    def _play(self, picks: Sequence[Any], report: Report) -> Frame:
+        layout, actions = self._layout, {}
+        for agent in self._frame.to_act:
+            seat = layout.seats[agent]
+            own = picks[seat.team][self._index][seat.index]
+            if self._settings.illegal == "penalise" and (instead := self._instead_of(own, agent)):
+                report.reward[seat.team][self._index, seat.index] += self._settings.illegal_reward
+                self._penalties[seat.team] += self._settings.illegal_reward
+                if layout.turn_based:  # nothing happens, and the agent tries again
+                    return replace(self._frame, rewards={}, truncated=[])
+                own = instead
+            actions[agent] = seat.writer.action(own)
+        return self.game.step(actions)
+
+    def _instead_of(self, picks: Sequence[int], agent: Agent) -> list[int] | None:
+        """What replaces the move, if it is illegal."""
+        seat = self._layout.seats[agent]
+        heads = self._layout.spec.teams[seat.team].heads
+        legal = np.zeros(sum(head.size for head in heads), np.bool_)
+        seat.writer.fill_legal(self._frame.observations[agent], self._frame.infos.get(agent), legal)
+        used = [head.used_with is None or picks[0] in head.used_with for head in heads]
+        if seat.writer.allows(picks, legal, used):
+            return None
+        return seat.writer.idle(self._settings.idle_action, legal, len(heads))
+
+    def _show(self, frame: Frame, agents: Sequence[Agent], views: Views) -> None:
+        world, to_act = self._index, set(frame.to_act)
+        if frame.state is not None:
+            for view in views:
+                view.state[world] = frame.state
+        for agent in agents:
+            if (seat := self._layout.seats.get(agent)) is None:
+                raise ValueError(f"the agent {agent!r} is not among possible_agents")
+            view, place, seen = views[seat.team], (world, seat.index), frame.observations.get(agent)
+            view.alive[place] = True
+            if view.waiting is not None:
+                view.waiting[place], view.own[place][-1] = agent not in to_act, agent in to_act
+            if agent not in to_act:
+                if seen is None:
+                    continue
+            elif seen is None:
+                raise ValueError(f"the agent {agent!r} is to act, but was given no observation")
+            elif self._settings.illegal == "mask":
+                seat.writer.fill_legal(seen, frame.infos.get(agent), view.legal[place])
+            else:
+                seat.writer.allow_all(view.legal[place])
+            seat.reader.fill_vector(seen, view.own[place])
+            if view.grid is not None:
+                seat.reader.fill_grid(seen, view.grid[place])
+            if num_slots := view.views.shape[2]:
+                view.views[place] = EMPTY_SLOT
+                seat.reader.fill_list(seen, view.entities[world], seat.index * num_slots, view.views[place])
+
+
+class Worlds:
+    def __init__(self, settings: PettingZooSettings, layout: Layout, count: int) -> None:
+        self._settings, self._layout = settings, layout
+        self._worlds = [_World(settings, layout, index) for index in range(count)]
+
+    def reset(self, keys: streams.Keys) -> Report:
+        with self._reporting() as report:
+            for world, key in zip(self._worlds, keys.tolist(), strict=True):
+                world.reset(key, report)
+        return report
+
+    def step(self, actions: Sequence[Array]) -> Report:
+        picks = [team.tolist() for team in actions]
+        with self._reporting() as report:
+            for world in self._worlds:
+                world.step(picks, report)
+        return report
+
+    @contextmanager
+    def _reporting(self) -> Iterator[Report]:
+        views = self._layout.blank(len(self._worlds))
+        shapes = [view.alive.shape for view in views]
+        report = Report(views, [np.zeros(one, np.float32) for one in shapes], [np.zeros(one, bool) for one in shapes])
+        with blaming(self._settings):
+            yield report
+        seen = [block for view in (*views, *(report.final_views or ())) for block in view.blocks.values()]
+        for what, arrays in (("a reward", report.reward), ("an observation or state", seen)):
+            if not all(np.isfinite(array).all() for array in arrays if array.dtype.kind == "f"):
+                raise EnvFailure(f"{self._settings.id} gave {what} that is NaN or infinite")
+
+    def close(self) -> None:
+        while self._worlds:
+            _close(self._worlds.pop().game.env)
