@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Discriminator, Field, JsonValue, Tag
 
-from hmp_pl.settings import Count, Settings, field_of
+from hmp_pl.settings import Count, NonNegative, Settings, Share, field_of
 
 Width = Annotated[Count, Field(ge=2, le=4096)]
 
@@ -34,6 +34,24 @@ class GeneralModelSettings(EncoderSettings):
     name: Literal["general"]
 
 
+class ConcentrationModelSettings(EncoderSettings):
+    name: Literal["concentration"]
+    top_k: Count
+    history: bool
+    threat_weight: NonNegative
+    threat_steps: Count
+
+
+class DivisionTreeModelSettings(EncoderSettings):
+    name: Literal["division_tree"]
+    last_split_share: Annotated[Share, Field(gt=0)]
+
+
+class RecurrentModelSettings(EncoderSettings):
+    name: Literal["recurrent"]
+    sequence_steps: Annotated[Count, Field(le=1024)]
+
+
 class CustomModelSettings(Settings):
     """A network that a plugin registers."""
 
@@ -41,7 +59,7 @@ class CustomModelSettings(Settings):
     options: dict[str, JsonValue] = Field(default_factory=dict)
 
 
-BUILT_IN_MODELS = ("relative", "published", "general")
+BUILT_IN_MODELS = ("relative", "published", "general", "concentration", "division_tree", "recurrent")
 
 
 def _kind(model: Any) -> str:
@@ -53,6 +71,9 @@ ModelSettings = Annotated[
     Annotated[RelativeModelSettings, Tag("relative")]
     | Annotated[PublishedModelSettings, Tag("published")]
     | Annotated[GeneralModelSettings, Tag("general")]
+    | Annotated[ConcentrationModelSettings, Tag("concentration")]
+    | Annotated[DivisionTreeModelSettings, Tag("division_tree")]
+    | Annotated[RecurrentModelSettings, Tag("recurrent")]
     | Annotated[CustomModelSettings, Tag("custom")],
     Discriminator(_kind),
 ]

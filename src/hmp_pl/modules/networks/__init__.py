@@ -9,17 +9,23 @@ from hmp_pl import streams
 from hmp_pl.config import Config
 from hmp_pl.config.models import (
     BUILT_IN_MODELS,
+    ConcentrationModelSettings,
     CustomModelSettings,
+    DivisionTreeModelSettings,
     GeneralModelSettings,
     ModelSettings,
     PublishedModelSettings,
+    RecurrentModelSettings,
     RelativeModelSettings,
 )
 from hmp_pl.envs.protocol import TeamSpec
 from hmp_pl.errors import UserError, unknown_name
+from hmp_pl.modules.networks.concentration import ConcentrationNet
+from hmp_pl.modules.networks.division_tree import DivisionTreeNet
 from hmp_pl.modules.networks.general import GeneralNet
 from hmp_pl.modules.networks.policy import Policy
-from hmp_pl.modules.networks.published import HeteNet, SharedTrunkNet
+from hmp_pl.modules.networks.published import HeteNet, SharedTrunkNet, require_entities_alone
+from hmp_pl.modules.networks.recurrent import RecurrentNet
 from hmp_pl.modules.networks.relative import RelativeNet
 from hmp_pl.plugins import PLUGIN_HINT
 
@@ -48,9 +54,16 @@ def build_network(model: ModelSettings, spec: TeamSpec, *, hyper_network: bool, 
             case RelativeModelSettings():
                 return RelativeNet(spec, model, hyper_network=hyper_network)
             case PublishedModelSettings():
+                require_entities_alone(spec)
                 return HeteNet(spec, model) if hyper_network else SharedTrunkNet(spec, model)
             case GeneralModelSettings():
                 return GeneralNet(spec, model, hyper_network=hyper_network)
+            case ConcentrationModelSettings():
+                return ConcentrationNet(spec, model, hyper_network=hyper_network)
+            case DivisionTreeModelSettings():
+                return DivisionTreeNet(spec, model, hyper_network=hyper_network)
+            case RecurrentModelSettings():
+                return RecurrentNet(spec, model, hyper_network=hyper_network)
             case CustomModelSettings():
                 return _build_custom(model, spec)
 

@@ -1,6 +1,6 @@
 """From one agent's observation to one vector, for any spec."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +10,7 @@ from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
 from hmp_pl.modules.networks.grids import GridEncoder
 from hmp_pl.modules.networks.layers import Modulation, linear, marked, pick
+from hmp_pl.modules.networks.relative_features import RelativeFeatures
 from hmp_pl.modules.networks.sightings import PlainFeatures, Sightings
 from hmp_pl.records import Context
 
@@ -17,10 +18,11 @@ from hmp_pl.records import Context
 @dataclass(frozen=True)
 class Percept:
     hidden: Tensor  # [sample, width]
-    agent: Tensor  # [sample]: its number in the team
+    samples: Tensor  # [sample]: indices into the flattened env and agent axes
     seen: Sightings
-    entities: Tensor | None  # [sighting, entity width]
+    entities: Tensor  # [sighting, entity width]
     grid: Tensor | None  # [sample, channel, row, column], standardised
+    noticed: Tensor | None = None  # bool [sighting]: those that a pointer may score, if not all
 
 
 def has_entities(spec: TeamSpec) -> bool:
@@ -28,60 +30,87 @@ def has_entities(spec: TeamSpec) -> bool:
 
 
 class EntityEncoder(nn.Module):
-    """The viewer's own vector joins in, so that an entity can be placed relative to it."""
-
-    def __init__(self, features: PlainFeatures, width: int) -> None:
+    def __init__(self, features: PlainFeatures | RelativeFeatures, width: int) -> None:
         super().__init__()
         self.encode = linear(features.num_sighting_features, width)
-        self.viewpoint = linear(features.num_own_features, width, 1.0) if features.num_own_features else None
-        self.refine = linear(width, width)
+        # Plain features need the viewer's own vector and a second layer to be placed relative to the viewer.
+        is_plain = isinstance(features, PlainFeatures)
+        self.viewpoint = (
+            linear(features.num_own_features, width, 1.0) if is_plain and features.num_own_features else None
+        )
+        self.refine = linear(width, width) if is_plain else None
 
     def forward(self, seen: Sightings) -> Tensor:
         entities = self.encode(seen.features)
         if self.viewpoint is not None:
             entities = entities + seen.by_agent.spread(self.viewpoint(seen.own))
-        return self.refine(entities.relu_()).relu_()
+        return entities.relu_() if self.refine is None else self.refine(entities.relu_()).relu_()
 
 
-class Encoder(nn.Module):
+class Senses(nn.Module):
+    """Encodes each entity in sight, and sums all else (type, identity, own vector, grid) into `hidden`."""
+
     agent_types: Tensor
 
-    def __init__(self, spec: TeamSpec, settings: EncoderSettings, *, hyper_network: bool) -> None:
+    def __init__(self, spec: TeamSpec, settings: EncoderSettings) -> None:
         super().__init__()
-        narrow, wide = settings.entity_width, settings.width
-        self.features = features = PlainFeatures(spec)
+        wide = settings.width
+        self.features = features = RelativeFeatures(spec) if spec.geometry else PlainFeatures(spec)
         self.register_buffer("agent_types", torch.tensor(spec.agent_types), persistent=False)
         self.kinds = nn.Parameter(torch.zeros(spec.num_types, wide))
         self.identities = nn.Parameter(torch.zeros(spec.num_agents, wide)) if settings.identity else None
         self.recall = linear(features.num_own_features, wide, 1.0) if features.num_own_features else None
-        self.entities = EntityEncoder(features, narrow) if has_entities(spec) else None
-        if self.entities is not None:
-            self.gather = linear(features.num_groups * narrow, wide, 1.0)
-            self.pool_scale = (features.num_groups / spec.num_slots) ** 0.5
+        self.entities = EntityEncoder(features, settings.entity_width) if has_entities(spec) else None
         self.grid = GridEncoder(spec.grid_shape, settings.channels, wide) if spec.grid_shape else None
-        self.modulation = Modulation(spec, wide) if hyper_network else None
-        self.mix = linear(wide, wide)
 
-    def forward(self, observation: Observation[Tensor], context: Context, acting: Tensor) -> Percept:
+    def forward(self, observation: Observation[Tensor], acting: Tensor) -> Percept:
         samples, seen = marked(acting), self.features.sightings(observation, acting)
-        agent = samples % acting.shape[1]
-        by_agent = self.kinds.index_select(0, self.agent_types)
-        hidden = (by_agent if self.identities is None else by_agent + self.identities).index_select(0, agent)
-        entities = grid = None
+        biases = self.kinds.index_select(0, self.agent_types)
+        biases = biases if self.identities is None else biases + self.identities
+        hidden, grid = pick(biases.expand(len(acting), -1, -1), samples), None
         if self.recall is not None:
             hidden = hidden + self.recall(seen.own)
-        if self.entities is not None:
-            entities = self.entities(seen)
-            pooled = seen.by_agent_and_group.sum(entities).view(len(samples), self.gather.in_features)
-            hidden = hidden + self.gather(pooled * self.pool_scale)
         if self.grid is not None and observation.grid is not None:
             grid = self.grid.standardise(pick(observation.grid, samples))
             hidden = hidden + self.grid(grid)
-        if self.modulation is not None:
-            hidden = self.modulation(hidden, context.table, pick(context.index, samples))
-        return Percept(self.mix(hidden.relu()).relu_(), agent, seen, entities, grid)
+        return Percept(hidden, samples, seen, seen.features if self.entities is None else self.entities(seen), grid)
 
     def update_statistics(self, observation: Observation[Tensor]) -> None:
-        self.features.update_statistics(observation)
+        if isinstance(self.features, PlainFeatures):
+            self.features.update_statistics(observation)
         if self.grid is not None and observation.grid is not None:
             self.grid.update_statistics(observation.grid.flatten(0, 1), marked(observation.alive))
+
+
+class Mixer(nn.Module):
+    """A hidden layer, whose input the league's context may modulate."""
+
+    def __init__(self, spec: TeamSpec, width: int, *, hyper_network: bool) -> None:
+        super().__init__()
+        self.modulation = Modulation(spec, width) if hyper_network else None
+        self.mix = linear(width, width)
+
+    def forward(self, hidden: Tensor, context: Context, samples: Tensor) -> Tensor:
+        if self.modulation is not None:
+            hidden = self.modulation(hidden, context.table, pick(context.index, samples))
+        return self.mix(hidden.relu()).relu_()
+
+
+class Encoder(nn.Module):
+    """Sums the entities within each group of slots, so that their order means nothing."""
+
+    def __init__(self, spec: TeamSpec, settings: EncoderSettings, *, hyper_network: bool) -> None:
+        super().__init__()
+        self.senses, self.mixer = Senses(spec, settings), Mixer(spec, settings.width, hyper_network=hyper_network)
+        num_groups, self.gather = self.senses.features.num_groups, None
+        if has_entities(spec):
+            self.gather = linear(num_groups * settings.entity_width, settings.width, 1.0)
+            self.pool_scale = (num_groups / spec.num_slots) ** 0.5
+
+    def forward(self, observation: Observation[Tensor], context: Context, acting: Tensor) -> Percept:
+        percept: Percept = self.senses(observation, acting)
+        hidden = percept.hidden
+        if self.gather is not None:
+            pooled = percept.seen.by_agent_and_group.sum(percept.entities).view(len(hidden), self.gather.in_features)
+            hidden = hidden.add(self.gather(pooled), alpha=self.pool_scale)
+        return replace(percept, hidden=self.mixer(hidden, context, percept.samples))

@@ -6,7 +6,7 @@ from hmp_pl.config.models import EncoderSettings
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
 from hmp_pl.modules.networks.critic import CentralCritic
-from hmp_pl.modules.networks.encoder import Encoder
+from hmp_pl.modules.networks.encoder import Encoder, Senses
 from hmp_pl.modules.networks.heads import Heads
 from hmp_pl.modules.networks.policy import Policy
 from hmp_pl.records import Context
@@ -22,24 +22,29 @@ class GeneralActor(nn.Module):
         return self.heads(percept.hidden, percept)
 
 
-class GeneralNet(Policy):
-    """Actor and critic share nothing."""
+class ScaledPolicy(Policy):
+    """Keeps running statistics of its inputs and its returns."""
 
-    actor: GeneralActor
     critic: CentralCritic
     warmup_updates = 1
 
-    def __init__(self, spec: TeamSpec, settings: EncoderSettings, *, hyper_network: bool) -> None:
-        super().__init__()
-        self.actor = GeneralActor(spec, settings, hyper_network=hyper_network)
-        self.critic = CentralCritic(spec, settings, hyper_network=hyper_network)
-
     def update_statistics(self, observation: Observation[Tensor]) -> None:
-        self.actor.encoder.update_statistics(observation)
         self.critic.update_statistics(observation)
+        for module in self.actor.modules():
+            if isinstance(module, Senses):
+                module.update_statistics(observation)
 
     def update_return_statistics(self, returns: Tensor) -> None:
         self.critic.output.take_in(returns)
 
     def return_scale(self) -> Tensor:
         return self.critic.output.spread
+
+
+class GeneralNet(ScaledPolicy):
+    """Actor and critic share nothing."""
+
+    def __init__(self, spec: TeamSpec, settings: EncoderSettings, *, hyper_network: bool) -> None:
+        super().__init__()
+        self.actor = GeneralActor(spec, settings, hyper_network=hyper_network)
+        self.critic = CentralCritic(spec, settings, hyper_network=hyper_network)

@@ -11,6 +11,7 @@ from hmp_pl.errors import UserError
 from hmp_pl.modules.networks.encoder import Percept, has_entities
 from hmp_pl.modules.networks.grids import convolution
 from hmp_pl.modules.networks.layers import linear
+from hmp_pl.modules.networks.relative_features import RelativeFeatures, RelativeSightings
 
 _QUIET = 0.01  # the gain of a last layer, so that a new policy is close to uniform
 
@@ -36,13 +37,8 @@ class Pointer(nn.Module):
 
     def forward(self, hidden: Tensor, percept: Percept) -> Tensor:
         """[score, sighting]"""
-        return self.score((percept.entities + percept.seen.by_agent.spread(self.ask(hidden))).relu_()).T
-
-
-def _table(scores: Tensor, percept: Percept, column: Tensor, num_columns: int) -> Tensor:
-    """[sample, column] from `scores` [sighting], with 0 where nothing is seen."""
-    places = percept.seen.by_agent.run_of_row * num_columns + column
-    return scores.new_zeros(len(percept.agent) * num_columns).scatter_add(0, places, scores).view(-1, num_columns)
+        scores = self.score((percept.entities + percept.seen.by_agent.spread(self.ask(hidden))).relu_()).T
+        return scores if percept.noticed is None else scores * percept.noticed
 
 
 class SlotChoice(nn.Module):
@@ -54,7 +50,7 @@ class SlotChoice(nn.Module):
         self.rest = Choice(size - num_slots, settings.width) if size > num_slots else None
 
     def forward(self, hidden: Tensor, percept: Percept) -> Tensor:
-        logits = _table(self.pointer(hidden, percept)[0], percept, percept.seen.slot, self.num_slots)
+        logits = percept.seen.table(self.pointer(hidden, percept)[0], percept.seen.slot, self.num_slots)
         return logits[:, : self.size] if self.rest is None else torch.cat([logits, self.rest(hidden, percept)], dim=1)
 
 
@@ -69,7 +65,7 @@ class RowChoice(nn.Module):
         self.register_buffer("columns", torch.tensor(head.target_rows) + 1, persistent=False)
 
     def forward(self, hidden: Tensor, percept: Percept) -> Tensor:
-        by_row = _table(self.pointer(hidden, percept)[0], percept, percept.seen.row + 1, self.num_rows + 1)
+        by_row = percept.seen.table(self.pointer(hidden, percept)[0], percept.seen.row + 1, self.num_rows + 1)
         return self.plain(hidden, percept) + by_row.index_select(1, self.columns)
 
 
@@ -109,10 +105,28 @@ def _head(number: int, spec: TeamSpec, settings: EncoderSettings) -> nn.Module:
     return RowChoice(head, spec.num_rows, settings)
 
 
+class Steering(nn.Module):
+    """With geometry: the relative network's logits, for the actions of all heads."""
+
+    def __init__(self, spec: TeamSpec, settings: EncoderSettings) -> None:
+        super().__init__()
+        self.features, self.pointer = RelativeFeatures(spec), Pointer(settings, num_scores=3)
+        self.plain = Choice(self.features.num_choices, settings.width)
+
+    def forward(self, hidden: Tensor, percept: Percept) -> Tensor:
+        assert isinstance(percept.seen, RelativeSightings)
+        return self.features.logits(percept.seen, self.pointer(hidden, percept), self.plain(hidden, percept))
+
+
 class Heads(nn.Module):
     def __init__(self, spec: TeamSpec, settings: EncoderSettings) -> None:
         super().__init__()
-        self.heads = nn.ModuleList(_head(number, spec, settings) for number in range(len(spec.heads)))
+        self.sizes = spec.head_sizes
+        unsteered = [number for number, head in enumerate(spec.heads) if head.points_at or not spec.geometry]
+        self.heads = nn.ModuleDict({str(number): _head(number, spec, settings) for number in unsteered})
+        self.steering = Steering(spec, settings) if len(unsteered) < len(spec.heads) else None
 
     def forward(self, hidden: Tensor, percept: Percept) -> Tensor:
-        return torch.cat([head(hidden, percept) for head in self.heads], dim=1)
+        steered = self.steering(hidden, percept).split(self.sizes, dim=1) if self.steering else ()
+        logits = dict(enumerate(steered)) | {int(number): head(hidden, percept) for number, head in self.heads.items()}
+        return torch.cat(list(logits.values()), dim=1)

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
 
 
@@ -23,9 +24,14 @@ def pick(block: Tensor, samples: Tensor) -> Tensor:
     return block.flatten(0, 1).index_select(0, samples)
 
 
-def place(rows: Tensor, places: Tensor, length: int) -> Tensor:
-    """The reverse of picking: `rows` at their `places`, and zeros between."""
-    return rows.new_zeros(length, *rows.shape[1:]).index_copy(0, places, rows)
+def place(rows: Tensor, samples: Tensor, shape: torch.Size) -> Tensor:
+    """[sample, feature] to [env, agent, feature], with zeros for the other agents."""
+    return rows.new_zeros(shape.numel(), rows.shape[1]).index_copy_(0, samples, rows).unflatten(0, shape)
+
+
+def memory_of(observation: Observation[Tensor]) -> Tensor:
+    assert observation.memory is not None, "the match keeps a memory for every actor that has a memory_size"
+    return observation.memory
 
 
 class Modulation(nn.Module):

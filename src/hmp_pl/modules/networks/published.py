@@ -9,9 +9,19 @@ from torch import Tensor, nn
 from hmp_pl.config.models import PublishedModelSettings
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
+from hmp_pl.errors import UserError
+from hmp_pl.modules.networks.encoder import has_entities
+from hmp_pl.modules.networks.layers import marked
 from hmp_pl.modules.networks.normaliser import Normaliser
 from hmp_pl.modules.networks.policy import Policy
 from hmp_pl.records import Context
+
+
+def require_entities_alone(spec: TeamSpec) -> None:
+    if not has_entities(spec) or spec.grid_shape:
+        raise UserError(
+            "model=published reads only entities, and this environment shows other things; use model=general"
+        )
 
 
 def _mlp(*widths: int) -> nn.Sequential:
@@ -117,10 +127,6 @@ class ValueHead(nn.Module):
         return self.output(self.attention(self.encoder(features).unflatten(0, (-1, num_agents))))[..., 0]
 
 
-def _marked(acting: Tensor) -> Tensor:
-    return acting.flatten().nonzero()[:, 0]
-
-
 def _everyone(observation: Observation[Tensor]) -> Tensor:
     return torch.arange(observation.alive.numel(), device=observation.alive.device)
 
@@ -132,7 +138,7 @@ class HeteActor(nn.Module):
         self.head = _mlp(width, width, sum(spec.head_sizes))
 
     def forward(self, observation: Observation[Tensor], context: Context, acting: Tensor) -> Tensor:
-        return self.head(self.hyper_network(self.trunk, observation, context, _marked(acting)))
+        return self.head(self.hyper_network(self.trunk, observation, context, marked(acting)))
 
 
 class HeteCritic(nn.Module):
@@ -169,7 +175,7 @@ class PlainActor(nn.Module):
         self.head = _mlp(spec.num_slots * width, width, width // 2, sum(spec.head_sizes))
 
     def forward(self, observation: Observation[Tensor], context: Context, acting: Tensor) -> Tensor:
-        return self.head(self.trunk(observation, _marked(acting)))
+        return self.head(self.trunk(observation, marked(acting)))
 
 
 class SharedTrunkNet(Policy):
@@ -185,7 +191,7 @@ class SharedTrunkNet(Policy):
 
     def forward(self, observation: Observation[Tensor], context: Context, acting: Tensor) -> tuple[Tensor, Tensor]:
         features = self.actor.trunk(observation, _everyone(observation))
-        return self.actor.head(features.index_select(0, _marked(acting))), self.critic(features, acting.shape[1])
+        return self.actor.head(features.index_select(0, marked(acting))), self.critic(features, acting.shape[1])
 
     def value(self, observation: Observation[Tensor], context: Context) -> Tensor:
         return self.critic(self.actor.trunk(observation, _everyone(observation)), observation.alive.shape[1])

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from hmp_pl.config.models import RelativeModelSettings
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
+from hmp_pl.errors import UserError
 from hmp_pl.modules.networks.layers import Modulation, linear
 from hmp_pl.modules.networks.policy import Policy
 from hmp_pl.modules.networks.relative_features import RelativeFeatures
@@ -24,7 +25,7 @@ class RelativeActor(nn.Module):
         self.mix = linear(wide, wide)
         self.ask = linear(wide, narrow, 0.7)
         self.score = linear(narrow, 3, 0.01)  # attack it, move towards it, move the way it faces
-        self.choose = linear(wide, features.num_classes + features.num_actions + 1, 0.01)
+        self.choose = linear(wide, features.num_choices, 0.01)
 
     def forward(self, observation: Observation[Tensor], context: Context, acting: Tensor) -> Tensor:
         features = self.features
@@ -37,19 +38,7 @@ class RelativeActor(nn.Module):
         hidden = self.mix(hidden.relu_()).relu_()
 
         scores = self.score((entities + seen.by_agent.spread(self.ask(hidden))).relu_()).T
-        pull = seen.by_agent.sum((scores[1:, None] * seen.axes).sum(dim=0).T)
-        num_rows = features.targets.shape[1]
-        by_row = scores.new_zeros(len(hidden) * num_rows).scatter(
-            0, seen.by_agent.run_of_row * num_rows + seen.row, scores[0]
-        )
-        by_class, by_action, persist = self.choose(hidden).split([features.num_classes, features.num_actions, 1], dim=1)
-        return (
-            by_action
-            + by_class @ features.action_classes.T
-            + by_row.view(-1, num_rows) @ features.targets.T
-            + pull @ features.directions.T
-            + persist * seen.order
-        )
+        return features.logits(seen, scores, self.choose(hidden))
 
 
 class RelativeCritic(nn.Module):
@@ -79,5 +68,9 @@ class RelativeCritic(nn.Module):
 class RelativeNet(Policy):
     def __init__(self, spec: TeamSpec, settings: RelativeModelSettings, *, hyper_network: bool) -> None:
         super().__init__()
+        if spec.geometry is None:
+            raise UserError("model=relative needs an environment with positions; use model=general")
+        if spec.grid_shape or any(head.points_at for head in spec.heads):
+            raise UserError("model=relative cannot read a grid or point at slots or cells; use model=general")
         self.actor = RelativeActor(spec, settings, hyper_network=hyper_network)
         self.critic = RelativeCritic(spec, settings, hyper_network=hyper_network)

@@ -8,7 +8,10 @@ from torch import Tensor, nn
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
 from hmp_pl.errors import UserError
+from hmp_pl.modules.networks.history import History
+from hmp_pl.modules.networks.layers import pick
 from hmp_pl.modules.networks.packed import Runs
+from hmp_pl.modules.networks.sightings import Sightings, filled_slots
 
 _CROWD_RADII = (1.0, 2.0)  # in length scales
 
@@ -20,16 +23,9 @@ def _one_hot(labels: list[object]) -> Tensor:
 
 
 @dataclass(frozen=True)
-class Sightings:
-    """One entry for each entity that each acting agent sees, itself included."""
-
-    features: Tensor  # [sighting, feature]
+class RelativeSightings(Sightings):
     axes: Tensor  # [2, 2, sighting]: x and y of the way to the entity, and of the way it faces
-    row: Tensor  # [sighting]
-    by_agent: Runs
-    by_agent_and_group: Runs
     order: Tensor  # [agent, action]: the standing order, one-hot
-    own: Tensor  # [agent, feature]
 
 
 class RelativeFeatures(nn.Module):
@@ -49,8 +45,11 @@ class RelativeFeatures(nn.Module):
 
     def __init__(self, spec: TeamSpec) -> None:
         super().__init__()
-        if (geometry := spec.geometry) is None:
-            raise UserError("model=relative needs an environment with positions; use model=general")
+        geometry = spec.geometry
+        assert geometry is not None
+        sides = list(geometry.row_sides)
+        if sides != sorted(sides) or sides.count(0) != spec.num_agents:
+            raise UserError(f"geometry must list the team's agents, then enemies, then objects; its sides are {sides}")
         self.present = geometry.present
         roles = list(zip(geometry.row_sides, geometry.row_kinds, strict=True))
         target_rows = [row for head in spec.heads for row in head.target_rows]
@@ -73,7 +72,7 @@ class RelativeFeatures(nn.Module):
             "agent_types": _one_hot(list(spec.agent_types)),  # [agent, type]
             "slot_groups": torch.tensor(geometry.slot_groups),
             "targets": (torch.tensor(target_rows)[:, None] == torch.arange(spec.num_rows)).float(),  # [action, row]
-            "directions": torch.tensor(directions),  # [action, 2]
+            "directions": torch.tensor(directions).float(),  # [action, 2]
             "action_classes": _one_hot(classes),  # [action, class]
         }
         self.order_size = spec.heads[0].size
@@ -86,6 +85,7 @@ class RelativeFeatures(nn.Module):
 
         num_roles, self.num_classes = self.row_roles.shape[1], self.action_classes.shape[1]
         self.num_groups, self.num_actions = max(geometry.slot_groups) + 1, len(classes)
+        self.num_choices = self.num_classes + self.num_actions + 1
         self.num_own_features = self.own_summary.shape[1]
         self.num_sighting_features = 11 + num_roles + spec.num_types
         self.num_unit_features = 7 + self.unit_roles.shape[1] * (1 + len(_CROWD_RADII)) + self.num_own_features
@@ -98,15 +98,15 @@ class RelativeFeatures(nn.Module):
         order = nn.functional.pad(own[..., : self.order_size], (0, self.num_actions - self.order_size))
         return order, own @ self.own_summary
 
-    def sightings(self, observation: Observation[Tensor], acting: Tensor) -> Sightings:
-        """What the acting agents see. Nothing outside an agent's view reaches its entries."""
+    def sightings(
+        self, observation: Observation[Tensor], acting: Tensor, history: History | None = None
+    ) -> RelativeSightings:
+        """What the acting agents see, or else what their `history` holds. Nothing else reaches an agent's entries."""
         num_rows = observation.entities.shape[1]
         env, agent = acting.nonzero().unbind(1)
         samples = env * acting.shape[1] + agent
-        views = observation.views.flatten(0, 1).index_select(0, samples)
-        viewer, slot = (views >= 0).nonzero().T.contiguous()
-        row = views.flatten().index_select(0, viewer * views.shape[1] + slot).long()
-        order, own = self._own(observation.own.flatten(0, 1).index_select(0, samples))
+        viewer, slot, row = filled_slots(history.views if history else pick(observation.views, samples))
+        order, own = self._own(pick(observation.own, samples))
 
         def at(table: Tensor, index: Tensor) -> Tensor:
             return table.gather(1, index.expand(len(table), -1))
@@ -115,7 +115,11 @@ class RelativeFeatures(nn.Module):
         observers = torch.cat(
             [at(physics[:5], env * num_rows + agent), (order @ self.directions).T, at(self.agent_types.T, agent)]
         )
-        me, it = at(observers, viewer), at(physics, env.index_select(0, viewer) * num_rows + row)
+        me = at(observers, viewer)
+        if history:
+            it = at(self._physics(history.entities), viewer * len(self.slot_groups) + slot)
+        else:
+            it = at(physics, env.index_select(0, viewer) * num_rows + row)
         offset = it[:3] - me[:3]
         ground = offset[:2].square().sum(dim=0).sqrt()
         bearing = offset[:2] / (ground + 1e-6)
@@ -134,16 +138,33 @@ class RelativeFeatures(nn.Module):
                 is_target,
             ]
         )
-        return Sightings(
+        return RelativeSightings(
             features=torch.cat([features, at(self.row_roles.T, row), me[7:]]).T,
             axes=torch.stack([bearing, facing]),
             row=row,
+            slot=slot,
             by_agent=Runs.of(viewer, len(samples)),
             by_agent_and_group=Runs.of(
                 viewer * self.num_groups + self.slot_groups.index_select(0, slot), len(samples) * self.num_groups
             ),
             order=order,
             own=own,
+        )
+
+    def logits(self, seen: RelativeSightings, scores: Tensor, choices: Tensor) -> Tensor:
+        """`scores` [3, sighting] are for attacking the entity, moving towards it and moving the way it faces.
+
+        `choices` [agent, choice] are for each class of action, for each action, and for keeping the standing order.
+        """
+        pull = seen.by_agent.sum((scores[1:, None] * seen.axes).sum(dim=0).T)
+        by_row = seen.table(scores[0], seen.row, self.targets.shape[1])
+        by_class, by_action, persist = choices.split([self.num_classes, self.num_actions, 1], dim=1)
+        return (
+            by_action
+            + by_class @ self.action_classes.T
+            + by_row @ self.targets.T
+            + pull @ self.directions.T
+            + persist * seen.order
         )
 
     def units(self, observation: Observation[Tensor]) -> tuple[Tensor, Runs]:

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
+from hmp_pl.modules.networks.history import History
 from hmp_pl.modules.networks.layers import marked, pick
 from hmp_pl.modules.networks.packed import Runs
 from hmp_pl.modules.networks.scaling import BoundedNormaliser
@@ -22,6 +23,11 @@ class Sightings:
     by_agent: Runs
     by_agent_and_group: Runs
     own: Tensor  # [agent, feature]
+
+    def table(self, scores: Tensor, column: Tensor, num_columns: int) -> Tensor:
+        """[agent, column] from `scores` and their `column` [sighting], with 0 where nothing is seen."""
+        places = self.by_agent.run_of_row * num_columns + column
+        return scores.new_zeros(len(self.own) * num_columns).scatter(0, places, scores).view(-1, num_columns)
 
 
 def filled_slots(views: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -40,13 +46,14 @@ class PlainFeatures(nn.Module):
         self.entities, self.own = BoundedNormaliser(spec.num_features), BoundedNormaliser(spec.num_own_features)
         self.num_sighting_features, self.num_own_features = spec.num_features, spec.num_own_features
 
-    def sightings(self, observation: Observation[Tensor], acting: Tensor) -> Sightings:
+    def sightings(self, observation: Observation[Tensor], acting: Tensor, history: History | None = None) -> Sightings:
+        """What the acting agents see, or else what their `history` holds."""
         samples = marked(acting)
-        viewer, slot, row = filled_slots(pick(observation.views, samples))
+        viewer, slot, row = filled_slots(history.views if history else pick(observation.views, samples))
         env = (samples // acting.shape[1]).index_select(0, viewer)
-        features = self.entities(pick(observation.entities, env * observation.entities.shape[1] + row))
-        by_agent = Runs.of(viewer, len(samples))
-        return Sightings(features, row, slot, by_agent, by_agent, self.own(pick(observation.own, samples)))
+        entities = history.entities[viewer, slot] if history else observation.entities[env, row]
+        by_agent, own = Runs.of(viewer, len(samples)), self.own(pick(observation.own, samples))
+        return Sightings(self.entities(entities), row, slot, by_agent, by_agent, own)
 
     def update_statistics(self, observation: Observation[Tensor]) -> None:
         self.own.take_in(observation.own[observation.alive])
