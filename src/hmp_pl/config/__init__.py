@@ -89,6 +89,8 @@ class Config(Settings):
         for key, value in self.by_key().items():
             if key.endswith("algo.minibatches") and value > self.env_steps_per_update:
                 raise ValueError(f"{key}={value} is more than the env steps of an update ({steps})")
+            if key.endswith("model.sequence_steps") and value < self.rollout.steps and self.rollout.steps % value:
+                raise ValueError(f"{key}={value} must divide rollout.steps={self.rollout.steps}; change one of them")
         if self.env_steps_per_update > (most := self.env.max_env_steps_per_update):
             raise ValueError(f"{steps} env steps are too many for one update; the limit for this roster is {most:,}")
         return self

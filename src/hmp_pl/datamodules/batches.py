@@ -61,6 +61,8 @@ def make_batch(segment: Segment, learner: Learner, spec: EnvSpec, settings: Algo
     scaled = standardise(advantages, learning)
     if settings.type_priority:
         scaled *= type_weights(learning, torch.tensor(agent_types, device=learner.device), settings.type_priority)
+    # What follows a termination is another life or episode, which says nothing about this one.
+    dies = alive[:-1] & torch.where(terminated, not spec.return_outlives_agent, ~next_alive)
     played = slice(num_steps * num_envs)
     batch = Batch(
         observation=observation.map(lambda block: block[played]),
@@ -71,7 +73,7 @@ def make_batch(segment: Segment, learner: Learner, spec: EnvSpec, settings: Algo
         returns=returns.flatten(0, 1),
         learning=learning.flatten(0, 1),
         valued=valued.flatten(0, 1),
-        steps_to_live=steps_to_live(dies=alive[:-1] & ~next_alive, ends=terminated | truncated).flatten(0, 1),
+        steps_to_live=steps_to_live(dies=dies, ends=terminated | truncated).flatten(0, 1),
     )
     unexplained = advantages[valued].var(correction=0) / (returns[valued].var(correction=0) + 1e-8)
     return batch, 1 - float(unexplained)
