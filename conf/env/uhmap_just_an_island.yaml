@@ -15,8 +15,16 @@ units:
   wing: { class_name: PlaneAgent }
 spawn:
   places:
-    lead: { kind: rows, start: [-58000, -10000, 3000], step: [0, 5000, 0], columns: 10, row_step: [-5000, 0, 0], yaw: 90 }
-    wing: { kind: rows, start: [-58000, 30000, 6000], step: [0, 5000, 0], columns: 10, row_step: [-5000, 0, 0], yaw: 90 }
+    lead: &ranks
+      kind: rows
+      start: [-58000, -10000, 3000]
+      step: [0, 5000, 0]
+      columns: 10
+      row_step: [-5000, 0, 0]
+      yaw: 90
+    wing:
+      <<: *ranks
+      start: [-58000, 30000, 6000]
 actions: [plane]
 scripts: [[air_show, random, passive]]
 observation:

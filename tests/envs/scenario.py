@@ -82,10 +82,15 @@ class Scenario:
     orders from its spawn drives from tick 2.
     """
 
-    def __init__(self, team0, team1, *, level=BATTLE_LEVEL, max_steps=1000, num_envs=1, **assumptions):
+    def __init__(self, team0, team1, *, level=BATTLE_LEVEL, max_steps=1000, num_envs=1, ticks=12, **assumptions):
         self.roster = Roster([[unit.settings for unit in team] for team in (team0, team1)])
         self.engine = NativeEngine(
-            self.roster, num_envs, level=LEVELS[level], max_steps=max_steps, assumptions=Assumptions.parse(assumptions)
+            self.roster,
+            num_envs,
+            level=LEVELS[level],
+            step_seconds=ticks * TICK,
+            max_steps=max_steps,
+            assumptions=Assumptions.parse(assumptions),
         )
         self.state, self._placed = self.engine.state, [*team0, *team1]
         self.reset()

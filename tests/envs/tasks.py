@@ -1,16 +1,17 @@
-"""The battle tasks as their YAML files define them."""
+"""The tasks as their YAML files define them."""
 
 import functools
 
 import numpy as np
 from omegaconf import OmegaConf
 
-from hmp_pl.commands.composition import load_config
+from hmp_pl.commands.composition import group_options, load_config
 from hmp_pl.envs.protocol import TeamActions
 from hmp_pl.envs.uhmap.env import BattleEnv
 from hmp_pl.envs.uhmap.settings import BattleSettings
 
 TASKS = ("uhmap_adversial", "uhmap_large_scale", "uhmap_huge")
+EVERY_TASK = [name for name in group_options("env") if name.startswith("uhmap_")]
 
 
 @functools.cache
@@ -23,8 +24,8 @@ def task_settings(name="uhmap_adversial", **changes):
     return BattleSettings.parse(OmegaConf.to_container(OmegaConf.merge(_config(name), changes)))
 
 
-def make_env(name="uhmap_adversial", *, seed=0, threads=1, **changes):
-    env = BattleEnv(task_settings(name, **{"num_envs": 4} | changes), threads=threads)
+def make_env(name="uhmap_adversial", *, seed=0, threads=1, log_dir=None, **changes):
+    env = BattleEnv(task_settings(name, **{"num_envs": 4} | changes), threads=threads, log_dir=log_dir)
     env.reset(seed)
     return env
 

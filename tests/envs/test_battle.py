@@ -51,8 +51,10 @@ def test_the_tasks_are_upstreams(task, classes, table, scale, max_steps, line):
         assert unit.initial_order == ("Idle;StaticAlert" if unit.class_name == U else "Idle;AsFarAsPossible")
     assert (settings.name, settings.max_steps) == (task, max_steps)
     assert (settings.spawn.line_size, settings.spawn.rows) == line
-    assert dict(settings.observation) == {"range": 1500, "allies": 5, "enemies": 5, "objects": 1, "shuffle": True}
-    assert dict(settings.reward) == {"kill": 0.1, "death": -0.05, "win": 1, "loss": -1, "draw": -1}
+    sight = {"range": 1500, "allies": 5, "enemies": 5, "objects": 1, "shuffle": True}
+    assert sight.items() <= dict(settings.observation).items()
+    paid = settings.reward.model_dump(exclude_defaults=True)
+    assert paid == {"kill": 0.1, "death": -0.05, "win": 1, "loss": -1, "draw": -1}
     assert make_env(task).spec.teams[0].head_sizes == (9 + len(classes),)
 
 

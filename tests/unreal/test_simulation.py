@@ -215,3 +215,59 @@ def test_the_client_reads_back_any_world_that_the_server_spawns():
         np.testing.assert_allclose(reply.units[:, [0, 1, 7]], drawn, rtol=1e-6)
         ground = np.array(drawn)[:, :2]
         np.testing.assert_allclose(reply.distance, np.linalg.norm(ground[:, None] - ground, axis=2), atol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("class_name", "order", "outcome"),
+    [
+        ("Prey", "ActionSet4::MoveToDirection;X=1 Y=0 Z=0", "moves"),
+        ("Prey", "ActionSet4::AttackDirection;X=1 Y=0 Z=0", "nothing"),
+        ("Prey", EAST, "nothing"),
+        ("Prey", "ActionSet4::N/A;N/A", "fatal"),
+        ("Prey", "ActionSet4::MoveToDirection;X=1 Y=0", "fatal"),
+        ("Prey", "ActionSetDemo::MoveToDirection;X=1 Y=0 Z=0", "fatal"),
+        ("RLA_CAR", "ActionSet4::MoveToDirection;X=1 Y=0 Z=0", "fatal"),
+        ("RLA_CAR", "ActionSet1::SpecificMoving;Dir+X", "nothing"),
+        ("Carrier", "ActionSet1::SpecificMoving;Dir+X", "moves"),
+        ("Carrier", EAST, "moves"),
+        ("Lv1_MomentumAgent", "ActionSet1::MoveToDirection2D@Z;X=1 Y=0 Z=300", "moves"),
+        ("Lv1_MomentumAgent", "ActionSet1::Idle;Null", "nothing"),
+        ("Lv1_MomentumAgent", "ActionSet1::MoveToLocation;Dir+X", "fatal"),
+    ],
+)
+def test_each_family_takes_its_own_set(class_name, order, outcome, caplog):
+    client = Client([car(0, 0, 0, ClassName=class_name, InitRotator={"yaw": 90}), car(1, 1, 8000)])
+    client.step(order, "ActionSet2::N/A;N/A")
+
+    assert (xs(client.step())[0] > 20) == (outcome == "moves")
+    assert ("would kill an Unreal server" in caplog.text) == (outcome == "fatal") == bool(caplog.records)
+
+
+@pytest.mark.parametrize(
+    ("classes", "events", "reason"),
+    [
+        (("Prey", "Predator"), ["<Event>AgentCaught<Predator>1<Prey>0"], "AllPreyCaught"),
+        (
+            ("Ship", "Waterdrop"),
+            ["<Event>WaterdropImpact<WaterdropUid>1<ShipUid>0", "<Agent>T0-0<UID>0<Event>Destroyed"],
+            "Team_0_AllDead",
+        ),
+    ],
+)
+def test_the_events_of_other_levels(classes, events, reason):
+    agents = [car(0, 0, 0, ClassName=classes[0]), car(1, 4, 200, ClassName=classes[1])]
+
+    reply = Client(agents, level="UhmapIntercept").step()
+
+    shared, winner = reply["dataGlobal"], 4 if reason == "AllPreyCaught" else -1
+    assert shared["events"] == [*events, f"<Event>EndEpisode<EndReason>{reason}<WinTeam>{winner}"]
+    assert (shared["teamWin"], shared["levelName"], shared["keyObjArr"]) == (winner, "UhmapIntercept", [])
+    assert (reply["dataArr"][1]["agentHp"], reply["dataArr"][1]["weaponCD"]) == (-1, -1)
+
+
+def test_the_flag_says_who_holds_it():
+    client = Client([car(0, 0, 5000), car(1, 3, 100)], level="UhmapFlagCapture")
+
+    statuses = [reply["dataGlobal"]["keyObjArr"][1]["rSVD1"] for reply in (client.first, client.step())]
+
+    assert statuses == ["Captured By No Team", "Captured By Team 3"]

@@ -8,7 +8,8 @@ cdef void drop_ball(World* world, int uid) noexcept nogil:
     for index in range(unit.num_neighbours):
         other = world.neighbours[uid * world.num_units + index]
         below = &world.units[other]
-        rise2 = square(world.traits[uid].radius + world.traits[other].radius) - ground_gap2(&unit.position, &below.position)
+        rise2 = square(world.traits[uid].radius + world.traits[other].radius)
+        rise2 -= ground_gap2(&unit.position, &below.position)
         if below.alive and below.position.z < unit.position.z and rise2 > 0 and below.velocity.z > -2 * pull:
             rest = max(rest, below.position.z + sqrtf(rise2))
     unit.velocity.z -= pull

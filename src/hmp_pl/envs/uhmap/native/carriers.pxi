@@ -9,7 +9,8 @@ cdef void ride(World* world, int uid) noexcept nogil:
     cdef Unit* unit = &world.units[uid]
     cdef const Unit* carrier = &world.units[world.traits[uid].carrier]
     cdef float aside = cosf(world.traits[uid].berth), above = sinf(world.traits[uid].berth)
-    unit.position = moved(carrier.position, Vector(-carrier.facing_y * aside, carrier.facing_x * aside, above), BERTH_RADIUS)
+    cdef Vector outwards = Vector(-carrier.facing_y * aside, carrier.facing_x * aside, above)
+    unit.position = moved(carrier.position, outwards, BERTH_RADIUS)
     unit.velocity = carrier.velocity
     unit.facing_x, unit.facing_y = carrier.facing_x, carrier.facing_y
 

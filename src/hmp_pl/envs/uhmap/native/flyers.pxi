@@ -44,13 +44,14 @@ cdef void fly_on(World* world, int uid) noexcept nogil:
     cdef Unit* unit = &world.units[uid]
     cdef const Traits* traits = &world.traits[uid]
     cdef Vector ahead = nose(unit), goal = unit.destination
-    cdef float impulse = TICK / traits.mass, shortfall = traits.speed - length(&unit.velocity)
+    # The two bounds keep a very light flyer from swinging ever more widely.
+    cdef float impulse = min(TICK / traits.mass, traits.speed / FLYER_STEERING)
+    cdef float shortfall = traits.speed - length(&unit.velocity)
     cdef float gain = FLYER_THRUST * clamp(shortfall / FLYER_THRUST_FADE, -1, 1) * impulse
-    # Without this bound, the speed of a very light flyer would swing ever more widely.
     unit.velocity = moved(unit.velocity, ahead, clamp(gain, -fabsf(shortfall), fabsf(shortfall)))
     if world.specials[uid].has_goal:
         goal.z -= traits.radius
-        unit.velocity = moved(unit.velocity, flyer_steering(unit, ahead, goal), min(impulse, traits.speed / FLYER_STEERING))
+        unit.velocity = moved(unit.velocity, flyer_steering(unit, ahead, goal), impulse)
     goal = moved(unit.position, unit.velocity, 1)
     face(unit, &goal)
     glide(world, uid)

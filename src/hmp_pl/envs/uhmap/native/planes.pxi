@@ -42,8 +42,8 @@ cdef void fly_plane(World* world, int uid) noexcept nogil:
     plane.pitch += clamp(wanted - plane.pitch, -PUSH_DOWN * swing, PULL_UP * swing)
 
     unit.facing_x, unit.facing_y = cosf(plane.yaw * DEGREE), sinf(plane.yaw * DEGREE)
-    level = cosf(plane.pitch * DEGREE)
-    unit.velocity = scaled(Vector(level * unit.facing_x, level * unit.facing_y, sinf(plane.pitch * DEGREE)), plane.airspeed)
+    level = plane.airspeed * cosf(plane.pitch * DEGREE)
+    unit.velocity = Vector(level * unit.facing_x, level * unit.facing_y, plane.airspeed * sinf(plane.pitch * DEGREE))
     glide(world, uid)
 
 

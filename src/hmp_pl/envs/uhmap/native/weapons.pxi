@@ -136,7 +136,8 @@ cdef inline bint fly(World* world, Shot* missile) noexcept nogil:
     missile.position.y += v.y * TICK
     missile.position.z += v.z * TICK
     missile.age += 1
-    if missile.age >= shooter.missile_ticks or missile.position.z <= world.rules.ground or touches_enemy(world, missile):
+    cdef bint spent = missile.age >= shooter.missile_ticks or missile.position.z <= world.rules.ground
+    if spent or touches_enemy(world, missile):
         explode(world, missile)
         return False
     return True

@@ -95,14 +95,14 @@ def read_order(text: object, unit_class: UnitClass, uids: Mapping[str, int]) -> 
     if action_set != own_set and (action_set, unit_class.family) != (2, Family.CARRIER):
         return Command(Verb.KEEP)
     is_taken = word in (WORDS[verb] for verb in unit_class.verbs)
-    if action_set == 4 and not is_taken:
-        if word != "AttackDirection":
-            raise fatal
+    if action_set == 4 and not is_taken and word != "AttackDirection":
+        raise fatal
+    if action_set != 2 and not is_taken:
         return Command(Verb.KEEP)
     try:
         order = parse_command(parts[2], uids)
     except UserError:
-        if is_taken and unit_class.family in (Family.MOVER, Family.FLYER):
+        if unit_class.family in (Family.MOVER, Family.FLYER):
             raise fatal from None
         raise
     return order if is_taken and (action_set, order.verb) != (2, Verb.DETACH) else Command(Verb.KEEP)
