@@ -47,8 +47,7 @@ def make_contest(
 
     The opponent plays every other team.
     """
-    other = None if opponent is None else find_contestant(opponent)
-    saved = player.saved or (other.saved if other else None)
+    saved = player.saved or (None if opponent is None else find_contestant(opponent, 0 if side else 1).saved)
     task = choose_task(env, saved.checkpoint.config if saved else load_config())
     spec = describe_env(task)
     side = (player.saved.team if player.saved else 0) if side is None else side

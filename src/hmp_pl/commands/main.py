@@ -16,6 +16,7 @@ _COMMANDS = {
     "train": ("hmp_pl.commands.train", "train a team; takes Hydra overrides such as env=uhmap_huge"),
     "eval": ("hmp_pl.commands.evaluate", "score a run, a league member or a script"),
     "matrix": ("hmp_pl.commands.matrix", "show a run's league and its policy matrix"),
+    "tournament": ("hmp_pl.commands.tournament", "play every pair of players, and rate them"),
     "replay": ("hmp_pl.commands.replay", "record an episode as an HTML page or a GIF"),
     "watch": ("hmp_pl.commands.watch", "watch a run's newest checkpoint play while it trains"),
     "report": ("hmp_pl.commands.report", "draw curves and tabulate scores over runs"),

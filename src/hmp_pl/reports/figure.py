@@ -2,6 +2,8 @@
 
 import io
 import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -65,12 +67,22 @@ def choose_pens(report: Report) -> dict[str, Pen]:
     }
 
 
-def render(report: Report, image_format: str) -> bytes:
-    """The same report gives the same bytes, whatever the user's matplotlibrc says."""
-    image = io.BytesIO()
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Within this, the same drawing gives the same bytes, whatever the user's matplotlibrc says."""
     with mpl.style.context(["default", _STYLE]):
-        draw(report).savefig(image, format=image_format, dpi=180, metadata=_UNDATED[image_format])
+        yield
+
+
+def as_file(figure: Figure, image_format: str) -> bytes:
+    image = io.BytesIO()
+    figure.savefig(image, format=image_format, dpi=180, metadata=_UNDATED[image_format])
     return image.getvalue()
+
+
+def render(report: Report, image_format: str) -> bytes:
+    with house_style():
+        return as_file(draw(report), image_format)
 
 
 def draw(report: Report) -> Figure:
