@@ -20,11 +20,38 @@ def groups_of(tmp_path, capsys, *commands):
         ["env.num_envs=64 rollout.steps=8", "env.num_envs=256 rollout.steps=16"],
         ["league.capacity=4", "league.capacity=0"],
         ["algo=hete_league algo.clip=0.2", "algo=ppo_ma algo.clip=0.1"],
+        ["opponent=self_play", "opponent=learner"],
     ],
     ids=lambda commands: commands[-1],
 )
 def test_labels_are_the_overrides_and_not_what_they_imply(tmp_path, capsys, commands):
     assert [group["label"] for group in groups_of(tmp_path, capsys, *commands)] == commands
+
+
+@pytest.mark.parametrize(
+    ("shared", "commands"),
+    [
+        ("opponent=learner", ["algo.clip=0.2", "algo.clip=0.1"]),
+        ("opponent=learner algo.clip=0.1", ["opponent.algo.clip=0.1", "opponent.algo.clip=0.2"]),
+        ("opponent=learner", ["opponent.algo.name=hete_league", "opponent.algo.name=ppo_ma"]),
+        ("opponent=frozen", ["opponent.players=[outputs/a]", "opponent.players=[outputs/b]"]),
+    ],
+    ids=["inherited", "its own", "its algorithm", "exploiters"],
+)
+def test_labels_leave_out_what_an_opponent_inherits_or_implies(tmp_path, capsys, shared, commands):
+    groups = groups_of(tmp_path, capsys, *(f"{shared} {command}" for command in commands))
+
+    assert [group["label"] for group in groups] == commands
+
+
+def test_runs_without_a_win_rate_are_reported_by_their_return(tmp_path, capsys):
+    metrics = make_run(tmp_path / "run", [-30.0, -12.5]) / "metrics.jsonl"
+    metrics.write_text(metrics.read_text().replace("win_rate", "return"))
+
+    report = read_report(capsys, tmp_path)
+
+    assert (report["metric"], report["threshold"], report["notes"]) == ("eval/return", None, [])
+    assert report["groups"][0]["final"] == -12.5
 
 
 def test_bookkeeping_does_not_split_a_group(tmp_path, capsys):

@@ -14,7 +14,7 @@ from hmp_pl.errors import UserError
 from hmp_pl.extras import require_plots
 from hmp_pl.files import check_output, write_atomically
 from hmp_pl.reports import tables
-from hmp_pl.reports.summary import DEFAULT_METRICS, WIN_RATE_THRESHOLD, Report, summarise
+from hmp_pl.reports.summary import WIN_RATE_THRESHOLD, Report, summarise
 from hmp_pl.settings import flatten
 
 _SUFFIXES = (".html", ".png", ".pdf", ".csv")
@@ -31,6 +31,11 @@ def _presets(config: Mapping[str, Any]) -> dict[str, Any]:
     """Only built-in names and whole numbers are passed on, since Hydra would evaluate whatever a file holds."""
     names = {group: str(config.get(f"{group}.name")) for group in _GROUPS}
     overrides = [f"{group}={name}" for group, name in names.items() if name in group_options(group)]
+    if names["opponent"] == "frozen":
+        overrides.append("opponent.players=standard")  # it has no default, and needs someone
+    for group in ("algo", "model"):
+        if (name := str(config.get(f"opponent.{group}.name"))) != names[group] and name in group_options(group):
+            overrides.append(f"opponent.{group}.name={name}")
     scales = [f"{key}={value}" for key in _SCALES if type(value := config.get(key)) is int and value > 0]
     try:
         # The scales themselves keep their defaults, so that a changed one counts as an override.
@@ -62,7 +67,9 @@ def run(arguments: list[str]) -> None:
         metavar="FILE",
         help=".html for everything, .png or .pdf for the curves, .csv for the table; may be repeated",
     )
-    parser.add_argument("--metric", metavar="KEY", help=f"a key of metrics.jsonl; default: {DEFAULT_METRICS[0]}")
+    parser.add_argument(
+        "--metric", metavar="KEY", help="a key of metrics.jsonl; default: eval/win_rate, or else eval/return"
+    )
     parser.add_argument(
         "--threshold",
         type=float,

@@ -1,11 +1,12 @@
 """Groups runs by their settings, and names each group by the overrides that set it apart."""
 
 import json
-from collections import Counter
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from hmp_pl.reports.labels import told_apart
 from hmp_pl.reports.reading import Run, printable
 
 # From a run's config to the one that its choices would give with no other override. Both are by dotted key.
@@ -20,6 +21,7 @@ _BOOKKEEPING = (
 )
 _GAME_RULES = ("env.unreal.level", "env.unreal.version")
 _SECTION_ORDER = ("init_from", "algo", "model", "league", "opponent", "env", "horizon_env_steps", "rollout")
+_FURTHER_LEARNER = re.compile(r"(opponent\.(teams\.\d+\.)?)((algo|model|league)\..+)")
 _MAX_LABEL_KEYS = 3
 _MAX_LABEL_VALUE = 24
 
@@ -43,7 +45,7 @@ def group_runs(runs: Sequence[Run], presets: Presets) -> list[Group]:
         identity = json.dumps(own, sort_keys=True)
         if identity not in members:
             settings.append(own)
-            overridden.append({key for key in own if own[key] != preset.get(key)})
+            overridden.append({key for key in own if own[key] != _implied(key, own, preset)})
         members.setdefault(identity, []).append(run)
     candidates = sorted(set(_CHOICES).union(*overridden), key=_importance)
     keys = [key for key in candidates if any(own.get(key) != settings[0].get(key) for own in settings)]
@@ -57,11 +59,22 @@ def group_runs(runs: Sequence[Run], presets: Presets) -> list[Group]:
             _label({key: value for key, value in own.items() if key in changed or key in _CHOICES})
             for own, changed in zip(differences, overridden, strict=True)
         ]
-    return [Group(*parts) for parts in zip(_told_apart(labels), differences, members.values(), strict=True)]
+    return [Group(*parts) for parts in zip(told_apart(labels), differences, members.values(), strict=True)]
+
+
+def _implied(key: str, own: Mapping[str, Any], preset: Mapping[str, Any]) -> Any:
+    """The value without an override. A further learner inherits it, unless it names another algorithm or model."""
+    if not (further := _FURTHER_LEARNER.fullmatch(key)):
+        return preset.get(key)
+    prefix, is_one_team, setting, group = further.groups()
+    parent, choice = "opponent." if is_one_team else "", "model.name" if group == "model" else "algo.name"
+    inherits = setting == choice or own.get(prefix + choice) == own.get(parent + choice)
+    return own.get(parent + setting) if inherits else preset.get(key)
 
 
 def _experiment(config: Mapping[str, Any]) -> dict[str, Any]:
     def matters(key: str) -> bool:
+        key = further[3] if (further := _FURTHER_LEARNER.fullmatch(key)) else key
         return key in _GAME_RULES or not any(f"{key}.".startswith(f"{section}.") for section in _BOOKKEEPING)
 
     # Each seed may start from its own earlier run, so only the fact of a warm start counts.
@@ -85,20 +98,18 @@ def override_value(value: Any) -> str:
 
 
 def _label(settings: Mapping[str, Any]) -> str:
-    def brief(value: Any) -> str:
+    def brief(key: str, value: Any) -> str:
         text = f"{value:.4g}" if isinstance(value, float) else override_value(value)
-        return text if len(text) <= _MAX_LABEL_VALUE else f"{text[: _MAX_LABEL_VALUE - 1]}\N{HORIZONTAL ELLIPSIS}"
+        if len(text) <= _MAX_LABEL_VALUE:
+            return text
+        kept = _MAX_LABEL_VALUE - 1  # paths differ at their ends
+        return (
+            f"\N{HORIZONTAL ELLIPSIS}{text[-kept:]}"
+            if key == "opponent.players"
+            else f"{text[:kept]}\N{HORIZONTAL ELLIPSIS}"
+        )
 
-    parts = [f"{override_key(key)}={brief(value)}" for key, value in settings.items()]
+    parts = [f"{override_key(key)}={brief(key, value)}" for key, value in settings.items()]
     if len(parts) > _MAX_LABEL_KEYS:
         parts[_MAX_LABEL_KEYS:] = [f"+{len(parts) - _MAX_LABEL_KEYS} more"]
     return " ".join(parts) or "defaults"
-
-
-def _told_apart(labels: list[str]) -> list[str]:
-    """Number the labels that shortening has made equal."""
-    counts = Counter(labels)
-    return [
-        f"{label} #{labels[: index + 1].count(label)}" if counts[label] > 1 else label
-        for index, label in enumerate(labels)
-    ]

@@ -14,7 +14,8 @@ from hmp_pl.reports.grouping import Group, Presets, group_runs, override_value
 from hmp_pl.reports.reading import AXES, Run, Unusable, find_runs, printable, read_run
 from hmp_pl.reports.statistics import Curve, Series
 
-DEFAULT_METRICS = ("eval/win_rate", "train/win_rate")  # the first that any run has
+_DEFAULT_METRICS = ("eval/win_rate", "train/win_rate", "eval/return", "train/return")  # the first that any run has
+_TRAINED = {"self_play": "by self-play", "learner": "with several learners", "frozen": "against frozen players"}
 WIN_RATE_THRESHOLD = 0.8
 
 
@@ -83,7 +84,8 @@ class Report:
     def title(self) -> str:
         tasks, opponents = self._values_of("env.name"), self._values_of("opponent.name")
         task = tasks[0] if len(tasks) == 1 else f"{len(tasks)} tasks"
-        return f"{task} against {opponents[0] if len(opponents) == 1 else f'{len(opponents)} opponents'}"
+        opponent = opponents[0] if len(opponents) == 1 else f"{len(opponents)} opponents"
+        return f"{task} {_TRAINED.get(opponent, f'against {opponent}')}"
 
     @property
     def backends(self) -> str:
@@ -102,13 +104,14 @@ def counted(number: int, noun: str) -> str:
 def summarise(
     names: Sequence[str | Path], presets: Presets, *, metric: str | None = None, threshold: float | None = None
 ) -> Report:
-    wanted = DEFAULT_METRICS if metric is None else (metric,)
+    wanted = _DEFAULT_METRICS if metric is None else (metric,)
     runs, skipped = _read_all(find_runs(names), wanted)
     logged = frozenset().union(*(run.logged for run in runs))
     chosen = next((name for name in wanted if name in logged), None)
     if chosen is None:
         raise UserError(unknown_name("metric", wanted[0], map(printable, logged)))
-    notes = [] if chosen == wanted[0] else [f"no run has {wanted[0]} yet, so this is {chosen}"]
+    preferred = metric or chosen.replace("train/", "eval/")
+    notes = [] if chosen == preferred else [f"no run has {preferred} yet, so this is {chosen}"]
     if chosen.endswith("win_rate"):
         threshold = WIN_RATE_THRESHOLD if threshold is None else threshold
         if not 0 <= threshold <= 1:
