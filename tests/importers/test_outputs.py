@@ -69,6 +69,7 @@ def test_an_earlier_import_is_replaced_and_no_other_file_is(tmp_path):
         ("battle.jsonc", "experiment/published.yaml", [], "our own published.yaml"),
         ("battle.jsonc", "${a}", [], "choose a path without"),
         ("battle.jsonc", "out", ["--env", "uhmap_huge"], "names its own task"),
+        ("battle.jsonc", "out", ["--side", "0"], "are for a model.pt"),
         ("absent.jsonc", "out", [], "is not a file"),
         ("absent.pt", "out", [], "is not a file"),
         ("model.pt", "out", ["--env", "huge"], "unknown env 'huge'"),

@@ -1,26 +1,24 @@
 """`hmp-pl import`"""
 
 import argparse
+import itertools
 import json
 import re
 import shlex
 import tempfile
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hmp_pl.commands.composition import group_options, load_config
 from hmp_pl.commands.shell import hydra_quoted, program
 from hmp_pl.config import Config
 from hmp_pl.errors import UserError, unknown_name
 from hmp_pl.files import check_output, write_atomically
-from hmp_pl.importers.experiment import Experiment, read_experiment
+from hmp_pl.importers.experiment import ABSOLUTE_IDS, IDS_NOTE, Experiment, read_experiment
 from hmp_pl.importers.hydra_file import render
 from hmp_pl.importers.outputs import GROUP, check_config_path, output_paths
 from hmp_pl.importers.sections import Fate
-
-if TYPE_CHECKING:
-    from hmp_pl.importers.weights import Weights
 
 _DEFAULT_TASK = "uhmap_large_scale"
 _COMMAND_TITLES = {"train": "Train", "eval": "Evaluate", "matrix": "Policy matrix"}
@@ -70,35 +68,45 @@ def _account_for_keys(experiment: Experiment, result: Result) -> None:
             result.mapped.append(where | {"target": fate.target, "settings": settings})
 
 
-def _read_weights(source: Path) -> "Weights":
-    # Here and below, imported late: an experiment that has no weights need not wait for torch.
-    from hmp_pl.importers.model_file import read_weights
-
-    return read_weights(source)
-
-
-def _write_model(source: Path, weights: "Weights", config: Config, path: Path, result: Result, advice: str) -> bool:
-    """Returns whether the checkpoint has a league."""
+def _write_model(sources: dict[int, Path], config: Config, path: Path, result: Result, advice: str) -> list[int]:
+    """`sources` are by team. Returns the teams that have a league."""
+    # Imported late: an experiment that has no weights need not wait for torch.
     import torch
 
-    from hmp_pl.importers.model_file import convert_model, was_imported
+    from hmp_pl.importers.model_file import checkpoint_content, convert_network, read_weights, was_imported
     from hmp_pl.runs.checkpoint import write_checkpoint
 
+    weights = {team: read_weights(source) for team, source in sources.items()}
     if path.is_file() and not was_imported(path):
         raise UserError(f"'{path}' exists and is not an earlier import; remove it, or choose another name")
     torch.set_num_threads(1)
-    try:
-        model = convert_model(weights, config)
-    except UserError as error:
-        raise UserError(f"'{source}' does not fit {config.env.name}: {error}. {advice}") from None
-    write_checkpoint(model.content, check_output(path, (".ckpt",)))
+    teams = {}
+    for team, source in sources.items():
+        try:
+            teams[team] = convert_network(weights[team], config, team)
+        except UserError as error:
+            raise UserError(f"'{source}' does not fit {config.env.name}: {error}. {advice}") from None
+    write_checkpoint(checkpoint_content(teams, config, result.notes), check_output(path, (".ckpt",)))
     result.checkpoint = str(path)
-    result.notes += model.notes
-    return bool(model.members)
+    return [team for team in teams if teams[team].members]
 
 
-def import_experiment(source: Path, output: str, weights: Path | None = None) -> Result:
-    experiment, built_in = read_experiment(source, weights), group_options(GROUP)
+def _import_networks(sources: dict[int, Path], config: Config, path: Path, result: Result) -> None:
+    """Those of an experiment."""
+
+    def playing(team: int) -> list[object]:
+        against_each_other = ["--opponent", path] if len(sources) > 1 else []
+        side = ["--side", team] if team != config.side else []
+        return [path, *side, *against_each_other, "--episodes", config.evaluation.episodes]
+
+    result.notes += [f"Team {team} starts from the weights of {str(source)!r}." for team, source in sources.items()]
+    if leagues := _write_model(sources, config, path, result, "Use the experiment file that it was trained with"):
+        result.add_command("matrix", *playing(leagues[0]))
+    result.add_command("eval", *playing(next(iter(sources))))
+
+
+def import_experiment(source: Path, output: str, weights: Path | None = None, side: int | None = None) -> Result:
+    experiment, built_in = read_experiment(source, weights, side), group_options(GROUP)
     path, checkpoint = output_paths(output, source, ".ckpt" if weights else ".yaml", built_in)
     if experiment.weights:
         experiment = replace(experiment, settings=experiment.settings | {"init_from": str(checkpoint)})
@@ -112,33 +120,31 @@ def import_experiment(source: Path, output: str, weights: Path | None = None) ->
         result.add_command("train", "--config-dir", path.parent.parent, f"{GROUP}={hydra_quoted(path.stem)}")
     else:
         result.add_command("train", "--config-dir", path.parent, f"--config-name={path.name}")
-    episodes = config.evaluation.episodes
     if experiment.weights:
-        tensors, advice = _read_weights(experiment.weights), "Use the experiment file that it was trained with"
-        result.notes.append(f"Training starts from the weights of {str(experiment.weights)!r}.")
-        if _write_model(experiment.weights, tensors, config, checkpoint, result, advice):
-            result.add_command("matrix", checkpoint, "--episodes", episodes)
-        result.add_command("eval", checkpoint, "--episodes", episodes)
+        _import_networks(experiment.weights, config, checkpoint, result)
     elif tools := ["eval"] * experiment.test_only + ["matrix"] * experiment.tests_matrix:
-        tests = " and ".join(f"`hmp-pl {tool} RUN --episodes {episodes}`" for tool in tools)
+        tests = " and ".join(f"`hmp-pl {tool} RUN --episodes {config.evaluation.episodes}`" for tool in tools)
         result.notes.append(f"The file asks for a test. That is {tests}, for a run or an imported checkpoint.")
     write_atomically(path, render(experiment, primary=not in_group).encode())
     return result
 
 
-def import_model(source: Path, output: str, env: str | None = None) -> Result:
-    from hmp_pl.importers.model_file import algo_of
+def import_model(source: Path, output: str, env: str | None = None, side: int = 0) -> Result:
+    from hmp_pl.importers.model_file import algo_of, read_weights
 
     if env is not None and env not in group_options("env"):
         raise UserError(unknown_name("env", env, group_options("env")))
     _, path = output_paths(output, source, ".ckpt", ())
-    weights, result = _read_weights(source), Result()
+    weights, result = read_weights(source), Result()
     if env is None:
         result.notes.append(f"A model.pt does not name its task. {_DEFAULT_TASK} was assumed; --env sets another.")
     overrides = [f"{GROUP}=published", f"env={env or _DEFAULT_TASK}", f"algo={algo_of(weights)}"]
+    if side:
+        overrides += [f"side={side}", f"{ABSOLUTE_IDS}=true"]
+        result.notes.append(IDS_NOTE)
     advice = "If it was trained on another task, give --env NAME or --experiment FILE"
     result.add_command("train", *overrides, f"init_from={hydra_quoted(str(path))}")
-    if _write_model(source, weights, load_config(overrides), path, result, advice):
+    if _write_model({side: source}, load_config(overrides), path, result, advice):
         result.add_command("matrix", path)
     result.add_command("eval", path)
     return result
@@ -149,18 +155,22 @@ def _shown(value: Any) -> str:
     return text if len(text) <= 70 else f"{text[:67]}..."
 
 
+def _by_section(entries: list[dict[str, Any]], width: int) -> list[str]:
+    """Two learners have the same keys, so only the section tells whose one is."""
+    lines = []
+    for section, keys in itertools.groupby(entries, lambda entry: entry["section"]):
+        lines.append(json.dumps(section, ensure_ascii=not section.isprintable())[1:-1])
+        for entry in keys:
+            became = " ".join(f"{key}={_shown(value)}" for key, value in entry.get("settings", {}).items())
+            lines.append(f"  {entry['key']:<{width}}  {entry.get('reason') or became or entry['target']}")
+    return lines
+
+
 def _print(result: Result) -> None:
     width = max((len(entry["key"]) for entry in [*result.mapped, *result.no_effect]), default=0)
-    became = [
-        (
-            entry["key"],
-            " ".join(f"{key}={_shown(value)}" for key, value in entry["settings"].items()) or entry["target"],
-        )
-        for entry in result.mapped
-    ]
     blocks = {
-        "Mapped": [f"{key:<{width}}  {target}" for key, target in became],
-        "No effect": [f"{entry['key']:<{width}}  {entry['reason']}" for entry in result.no_effect],
+        "Mapped": _by_section(result.mapped, width),
+        "No effect": _by_section(result.no_effect, width),
         "Notes": [f"- {note}" for note in result.notes],
         "Wrote": [path for path in (result.config, result.checkpoint) if path],
         **{title: [result.commands[name]] for name, title in _COMMAND_TITLES.items() if name in result.commands},
@@ -178,6 +188,9 @@ def run(arguments: list[str]) -> None:
     task = parser.add_mutually_exclusive_group()
     task.add_argument("--env", metavar="NAME", help=f"the task that a network was trained on; default: {_DEFAULT_TASK}")
     task.add_argument("--experiment", metavar="FILE", help="or its experiment file, which is then imported too")
+    parser.add_argument(
+        "--side", type=int, choices=(0, 1), help="the team that a network played; default: the main learner's, or 0"
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON document")
     options = parser.parse_args(arguments)
 
@@ -186,15 +199,15 @@ def run(arguments: list[str]) -> None:
     if suffix == ".pkl":
         raise UserError(f"'{source}' is a pickle, which can run code and is never opened; import model.pt instead")
     if suffix in (".jsonc", ".json"):
-        if options.env or options.experiment:
-            raise UserError("--env and --experiment are for a model.pt; an experiment file names its own task")
+        if options.env or options.experiment or options.side is not None:
+            raise UserError("--env, --experiment and --side are for a model.pt; an experiment file names its own task")
         result = import_experiment(source, options.output)
     elif suffix not in (".pt", ".pth"):
         raise UserError(f"cannot import '{source}'; give an HMP experiment (.jsonc) or network (.pt)")
     elif options.experiment:
-        result = import_experiment(Path(options.experiment).expanduser(), options.output, source)
+        result = import_experiment(Path(options.experiment).expanduser(), options.output, source, options.side)
     else:
-        result = import_model(source, options.output, options.env)
+        result = import_model(source, options.output, options.env, options.side or 0)
     if options.json:
         print(json.dumps(asdict(result), indent=1))
     else:

@@ -10,13 +10,20 @@ from omegaconf import MISSING
 
 from hmp_pl.errors import UserError
 from hmp_pl.importers.jsonc import read_jsonc
-from hmp_pl.importers.learner import league_settings, ppo_settings, resonance_settings
+from hmp_pl.importers.learner import algorithm_section, learner_settings, rollout_steps
 from hmp_pl.importers.named_files import backend_settings, find_weights
 from hmp_pl.importers.options import BATTLES, GLOBAL, GLOBAL_SECTION, SCENARIO_SECTION, subtask_section
 from hmp_pl.importers.sections import Document, Fate, Section
-from hmp_pl.importers.teams import read_controllers, roster_settings
+from hmp_pl.importers.teams import Learner, read_controllers, roster_settings
 
+ABSOLUTE_IDS = "env.observation.absolute_ids"
+IDS_NOTE = (
+    f"In HMP, team 1 sees its real unit and team numbers, so {ABSOLUTE_IDS} is true. "
+    "Its network may do worse as team 0, or in a task without that setting."
+)
 _BATTLE_LEVEL = "UhmapLargeScale"
+# What HMP has no setting for, where our defaults differ from it.
+_AS_IN_HMP = {"env.mask_dead_targets": False, "evaluation.sampled_episodes": 0}
 
 
 @dataclass(frozen=True)
@@ -25,13 +32,13 @@ class Experiment:
     settings: dict[str, Any]  # by dotted key
     fates: list[Fate]
     notes: list[str]
-    weights: Path | None  # the HMP network that it starts from
+    weights: dict[int, Path]  # the HMP networks that it starts from, by team
     test_only: bool
     tests_matrix: bool
 
 
-def read_experiment(source: Path, weights: Path | None = None) -> Experiment:
-    """`weights` stands in for any checkpoint that the file names."""
+def read_experiment(source: Path, weights: Path | None = None, side: int | None = None) -> Experiment:
+    """`weights` stands in for any checkpoint that the file names for team `side`, by default the main learner's."""
     document = Document(read_jsonc(source))
     core, notes = document[GLOBAL_SECTION], list[str]()
     for key in ("env_name", "env_path"):
@@ -41,9 +48,10 @@ def read_experiment(source: Path, weights: Path | None = None) -> Experiment:
         document.fates()  # names the section if it was only misspelled
         raise UserError(f"'{source}' has no section {SCENARIO_SECTION}; is it an HMP experiment file?")
     scenario = document[SCENARIO_SECTION]
-    controllers = read_controllers(scenario)
-    task, has_league = scenario["SubTaskSelection"], controllers.algo == "hete_league"
-    learner = document[f"{controllers.package}.foundation->AlgorithmConfig"]
+    controllers, task = read_controllers(core, scenario), scenario["SubTaskSelection"]
+    learners, main = controllers.learners, controllers.learners[0]
+    if side is not None and side not in [learner.team for learner in learners]:
+        raise UserError(f"team {side} does not learn in '{source}'; give --side {main.team}")
 
     # HMP counts episodes, and we count env steps. Its own 10 v 10 battles last about half their limit.
     episode_steps = math.ceil(scenario.positive("MaxEpisodeStep") / 2)
@@ -53,16 +61,56 @@ def read_experiment(source: Path, weights: Path | None = None) -> Experiment:
         **scenario.unchanged("MaxEpisodeStep", "StepGameTime"),
         **backend_settings(scenario, notes),
         **roster_settings(scenario, document[subtask_section(task)]),
-        **ppo_settings(learner, num_envs, episode_steps),
-        **(league_settings(learner) if has_league else {}),
+        **_learning_settings(document, learners, num_envs, episode_steps, notes),
+        **_AS_IN_HMP,
     }
-    resonance = document[f"{controllers.package}.stage_planner->PolicyRsnConfig"]
-    settings |= resonance_settings(resonance, num_envs * settings["rollout.steps"])
-    weights = weights or find_weights(source, core, learner, notes)
+    given = {main.team if side is None else side: weights} if weights else {}
+    networks = _find_networks(source, document, learners, given, notes)
     notes += _differences(scenario, episode_steps)
-    groups = {"env": BATTLES[task], "opponent": controllers.opponent, "model": "published", "algo": controllers.algo}
-    tests_matrix = has_league and learner["policy_matrix_testing"]
-    return Experiment(groups, settings, document.fates(), notes, weights, core["test_only"], tests_matrix)
+    groups = {"env": BATTLES[task], "opponent": controllers.opponent, "model": "published", "algo": main.algo}
+    leagues = [algorithm_section(document, learner) for learner in learners if learner.algo == "hete_league"]
+    tests_matrix = any(league["policy_matrix_testing"] for league in leagues)
+    return Experiment(groups, settings, document.fates(), notes, networks, core["test_only"], tests_matrix)
+
+
+def _learning_settings(
+    document: Document, learners: list[Learner], num_envs: int, episode_steps: int, notes: list[str]
+) -> dict[str, Any]:
+    main, sections = learners[0], [algorithm_section(document, learner) for learner in learners]
+    steps = [rollout_steps(section, num_envs, episode_steps) for section in sections]
+    settings: dict[str, Any] = {"rollout.steps": steps[0]}
+    for learner, own_steps, scope in zip(learners, steps, ("", "opponent."), strict=False):
+        settings |= learner_settings(document, learner, num_envs * own_steps, scope)
+    if len(learners) > 1:
+        notes.append(
+            f"Team {main.team} is the main learner, and the settings of team {learners[1].team} are under opponent. "
+            "Each is evaluated against the task's standard script, where HMP plays them against each other."
+        )
+    if steps[-1] != steps[0]:
+        reason = f"both learners update at the pace of team {main.team}; this only times its own resonance"
+        sections[-1].ignore("train_traj_needed", because=reason)
+        notes.append(
+            f"The learners differ in train_traj_needed. Here they update together, at that of team {main.team}."
+        )
+    if any(learner.team == 1 for learner in learners):
+        settings |= {"side": main.team, ABSOLUTE_IDS: True}
+        notes.append(IDS_NOTE)
+    return settings
+
+
+def _find_networks(
+    source: Path, document: Document, learners: list[Learner], given: dict[int, Path], notes: list[str]
+) -> dict[int, Path]:
+    core, networks = document[GLOBAL_SECTION], {}
+    for learner in learners:
+        team, section = learner.team, algorithm_section(document, learner)
+        if path := given.get(team) or find_weights(source, core, section, team, notes):
+            networks[team] = path
+    if networks.keys() == given.keys():
+        core.ignore("logdir", because="no checkpoint is taken from it; each run gets a new folder, or run_dir")
+    if len(set(networks.values())) < len(networks):
+        notes.append("Both learners load the same file. To part them, give each a load_specific_checkpoint.")
+    return networks
 
 
 def _run_settings(core: Section, episode_steps: int, notes: list[str]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Writes an imported experiment as a Hydra config file."""
 
+import itertools
 import re
 from typing import Any
 
@@ -57,7 +58,11 @@ def render(experiment: Experiment, *, primary: bool) -> str:
         yaml.dump(part, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=116)
         for part in ({"defaults": defaults}, _nested(experiment.settings))
     ]
-    unused = [f"#   {fate.key}: {fate.reason}\n" for fate in experiment.fates if fate.reason]
+    unused = []
+    for section, fates in itertools.groupby(
+        (fate for fate in experiment.fates if fate.reason), lambda fate: fate.section
+    ):
+        unused += [f"#   {section!a}\n", *(f"#     {fate.key}: {fate.reason}\n" for fate in fates)]
     if unused:
         parts.append("".join(["# Keys of that file with no effect here:\n", *unused]))
     return HEADER + "\n".join(parts)

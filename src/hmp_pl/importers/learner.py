@@ -4,26 +4,43 @@ import math
 from typing import Any
 
 from hmp_pl.errors import UserError, unknown_name
-from hmp_pl.importers.sections import Section
+from hmp_pl.importers.sections import Document, Section, scoped
+from hmp_pl.importers.teams import Learner
 
 _SCHEDULES = {"-cos": "cos", "-sin": "sin", "slow-inc": "ramp"}
 
 # What HMP has no setting for, where our defaults differ from it.
-_AS_IN_HMP = {
-    "env.mask_dead_targets": False,
-    "algo.final_learning_rate_share": 1.0,
-    "algo.final_entropy_share": 1.0,
-    "algo.minibatches": 1,
-    "evaluation.sampled_episodes": 0,
-}
+_AS_IN_HMP = {"algo.final_learning_rate_share": 1.0, "algo.final_entropy_share": 1.0, "algo.minibatches": 1}
 
 
-def ppo_settings(learner: Section, num_envs: int, episode_steps: int) -> dict[str, Any]:
+def algorithm_section(document: Document, learner: Learner) -> Section:
+    return document[f"{learner.package}.foundation->AlgorithmConfig"]
+
+
+def rollout_steps(algorithm: Section, num_envs: int, episode_steps: int) -> int:
+    return -(-algorithm.positive("train_traj_needed") * episode_steps // num_envs)
+
+
+def learner_settings(document: Document, learner: Learner, env_steps_per_update: int, scope: str) -> dict[str, Any]:
+    """`scope` is what our keys for this learner start with."""
+    algorithm = algorithm_section(document, learner)
+    resonance = document[f"{learner.package}.stage_planner->PolicyRsnConfig"]
+    algorithm.scope = resonance.scope = scope
+    settings = {
+        # With these named, a second learner starts from their presets and inherits nothing from the first.
+        **({"algo.name": learner.algo, "model.name": "published"} if scope else {}),
+        **_ppo_settings(algorithm),
+        **(_league_settings(algorithm) if learner.algo == "hete_league" else {}),
+        **_resonance_settings(resonance, env_steps_per_update),
+    }
+    return {scoped(scope, key): value for key, value in settings.items()}
+
+
+def _ppo_settings(learner: Section) -> dict[str, Any]:
     if not learner["use_normalization"]:
         raise UserError("use_normalization is false, and hmp_pl has no published network without it; set it to true")
     same = ("lr", "ppo_epoch", "gamma", "tau", "entropy_coef", "clip_param", "max_grad_norm", "net_hdim")
     return {
-        "rollout.steps": -(-learner.positive("train_traj_needed") * episode_steps // num_envs),
         **learner.unchanged(*same, "policy_resonance"),
         # Our statistics stay fixed through a collect, so the first one can only serve to gather them.
         "model.warmup_updates": 1,
@@ -31,7 +48,7 @@ def ppo_settings(learner: Section, num_envs: int, episode_steps: int) -> dict[st
     }
 
 
-def league_settings(learner: Section) -> dict[str, Any]:
+def _league_settings(learner: Section) -> dict[str, Any]:
     return {
         "league.capacity": learner.positive("hete_n_net_placeholder") - 1,  # one slot is the frontier's
         **learner.unchanged("hete_n_alive_frontend", "hete_same_prob", "hete_lasted_n", "hete_exclude_zero_wr"),
@@ -40,7 +57,7 @@ def league_settings(learner: Section) -> dict[str, Any]:
     }
 
 
-def resonance_settings(resonance: Section, env_steps_per_update: int) -> dict[str, Any]:
+def _resonance_settings(resonance: Section, env_steps_per_update: int) -> dict[str, Any]:
     method = resonance["yita_shift_method"]
     if method not in _SCHEDULES:
         raise UserError(unknown_name("yita_shift_method", method[:100], _SCHEDULES))

@@ -3,7 +3,7 @@
 import copy
 import zipfile
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +14,14 @@ from hmp_pl import streams
 from hmp_pl.config import Config
 from hmp_pl.datamodules.evaluation import play_episodes
 from hmp_pl.datamodules.plans import NetworkPlayer, Plan, Player, ScriptPlayer
-from hmp_pl.envs.catalogue import without_servers
+from hmp_pl.envs.catalogue import describe_env, without_servers
 from hmp_pl.envs.protocol import Env
 from hmp_pl.envs.scripted import STANDARD, resolve_script
 from hmp_pl.errors import UserError
 from hmp_pl.importers.weights import Weights, frozen_slots, is_hete_net, load_actor_slot, load_policy
 from hmp_pl.league.members import League, Member
 from hmp_pl.modules.networks import build_policy
+from hmp_pl.modules.networks.policy import Policy
 from hmp_pl.runs.checkpoint import league_key, load_tensors, policy_prefix, read_checkpoint, stamp
 from hmp_pl.runs.contest import open_for_episodes
 
@@ -31,10 +32,11 @@ _DTYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64, torch.in
 
 
 @dataclass(frozen=True)
-class ImportedModel:
-    content: dict[str, Any]  # for `write_checkpoint`
-    members: list[Member]
-    notes: list[str]
+class ImportedTeam:
+    policy: Policy
+    members: list[Member] = field(default_factory=list)  # worst first
+    actors: dict[int, nn.Module] = field(default_factory=dict)  # by member
+    notes: list[str] = field(default_factory=list)
 
 
 def read_weights(path: Path) -> Weights:
@@ -71,29 +73,39 @@ def was_imported(path: Path) -> bool:
         return False
 
 
-def convert_model(weights: Weights, config: Config) -> ImportedModel:
-    """The result has no optimiser state, so it can start a run but not resume one."""
-    if algo_of(weights) != config.algo.name:
-        raise UserError(f"it holds the network of {algo_of(weights)}, and the experiment trains {config.algo.name}")
+def convert_network(weights: Weights, config: Config, team: int) -> ImportedTeam:
+    if algo_of(weights) != (algo := config.learner(team).algo.name):
+        raise UserError(f"it holds the network of {algo_of(weights)}, and the experiment trains {algo} as team {team}")
     with closing(open_for_episodes(without_servers(config.env), MEMBER_EPISODES)) as env:
-        policy = build_policy(config, env.spec.teams[config.side])
+        policy = build_policy(config, env.spec.teams[team], team)
         load_policy(policy, weights)
         actors = _league_actors(policy.actor, weights)
-        members = [Member(slot, _win_rate(actor, env, config), env_steps=0) for slot, actor in actors.items()]
+        script = resolve_script(config.opponent.yardstick or STANDARD, env.spec, 1 - team)
+        scores = {slot: _win_rate(actor, team, script, env, config.seed) for slot, actor in actors.items()}
+    members = [Member(slot, scores[slot], env_steps=0) for slot in sorted(scores, key=scores.__getitem__)]
+    slots = frozen_slots(weights)
+    return ImportedTeam(policy, members, actors, [_league_note(members, len(slots), team, script)] if slots else [])
 
-    league = League(config.league)
-    league.members = sorted(members, key=lambda member: member.score)
-    league.num_registrations = max(actors, default=0)
-    saved_actors = {slot: actor.state_dict() for slot, actor in actors.items()}
-    content = {
-        "state_dict": policy.state_dict(prefix=policy_prefix(config.side)),
-        "callbacks": {league_key(config.side): {**league.state_dict(), "actors": saved_actors}},
-    }
+
+def checkpoint_content(imported: dict[int, ImportedTeam], config: Config, notes: list[str]) -> dict[str, Any]:
+    """For `write_checkpoint`. It has no optimiser state, so it can start a run but not resume one."""
+    content: dict[str, Any] = {"state_dict": {}, "callbacks": {}}
+    specs = describe_env(without_servers(config.env)).teams
+    for team in config.learning_teams(len(specs)):
+        # Left out, a learner would start from the weights of the other.
+        part = imported.get(team) or ImportedTeam(
+            build_policy(config, specs[team], team),
+            notes=[f"The network of team {team} in the checkpoint is untrained."],
+        )
+        league = League(config.learner(team).league)
+        league.members, league.num_registrations = part.members, max(part.actors, default=0)
+        actors = {slot: actor.state_dict() for slot, actor in part.actors.items()}
+        content["state_dict"] |= part.policy.state_dict(prefix=policy_prefix(team))
+        content["callbacks"][league_key(team)] = {**league.state_dict(), "actors": actors}
+        notes += part.notes
     stamp(content, config, run_id=_RUN_ID, update=0, env_steps=0)
-    notes = ["The optimiser's state is not imported: the checkpoint starts new runs, and cannot be resumed."]
-    if slots := frozen_slots(weights):
-        notes.append(_league_note(league.members, len(slots), config))
-    return ImportedModel(content, league.members, notes)
+    notes.append("The optimiser's state is not imported: the checkpoint starts new runs, and cannot be resumed.")
+    return content
 
 
 def _league_actors(frontier: nn.Module, weights: Weights) -> dict[int, nn.Module]:
@@ -109,26 +121,21 @@ def _league_actors(frontier: nn.Module, weights: Weights) -> dict[int, nn.Module
     return actors
 
 
-def _win_rate(actor: nn.Module, env: Env, config: Config) -> float:
+def _win_rate(actor: nn.Module, team: int, script: str, env: Env, seed: int) -> float:
     """HMP keeps its members' win rates in a pickle, which we will not open, so they are measured again."""
-    script = config.opponent.yardstick or STANDARD
-    players: list[Player] = [
-        NetworkPlayer(actor, greedy=True)
-        if team == config.side
-        else ScriptPlayer(resolve_script(script, env.spec, team))
-        for team in range(len(env.spec.teams))
-    ]
+    players: list[Player] = [ScriptPlayer(script)]
+    players.insert(team, NetworkPlayer(actor, greedy=True))
     plan = Plan.of(players, env.spec)
-    outcomes = play_episodes(env, plan, seed=streams.derive_seed(config.seed, "evaluation"), episodes=MEMBER_EPISODES)
-    return float(outcomes.score[:, config.side].mean())
+    outcomes = play_episodes(env, plan, seed=streams.derive_seed(seed, "evaluation"), episodes=MEMBER_EPISODES)
+    return float(outcomes.score[:, team].mean())
 
 
-def _league_note(members: list[Member], num_slots: int, config: Config) -> str:
+def _league_note(members: list[Member], num_slots: int, team: int, script: str) -> str:
     if not members:
-        return f"The {num_slots} league slots were never filled, so the league is empty."
+        return f"The {num_slots} league slots of team {team} were never filled, so its league is empty."
     scores = ", ".join(f"@{member.id} {member.score:.2f}" for member in members)
     return (
-        f"Distinct league members: {len(members)}, from {num_slots} slots. HMP's win rates for them are in a "
-        f"pickle, which is never opened. These were measured instead, over {MEMBER_EPISODES} episodes against "
-        f"{config.opponent.name} on the native simulator: {scores}. A fine-tuning run builds a new league."
+        f"Distinct league members of team {team}: {len(members)}, from {num_slots} slots. HMP's win rates for them "
+        f"are in a pickle, which is never opened. These were measured instead, over {MEMBER_EPISODES} episodes "
+        f"against {script} on the native simulator: {scores}. A fine-tuning run builds a new league."
     )

@@ -61,11 +61,10 @@ def backend_settings(scenario: Section, notes: list[str]) -> dict[str, Any]:
     return {"env.backend": "native", **settings}
 
 
-def find_weights(source: Path, core: Section, learner: Section, notes: list[str]) -> Path | None:
-    """The network that the experiment loads, if it is here."""
+def find_weights(source: Path, core: Section, learner: Section, team: int, notes: list[str]) -> Path | None:
+    """The network that a learner loads, if it is here."""
     if not learner["load_checkpoint"]:
         learner.ignore("load_checkpoint", "load_specific_checkpoint", because="no checkpoint is to be loaded")
-        core.ignore("logdir", because="each run gets a new folder under outputs/, or run_dir")
         return None
     name = learner["load_specific_checkpoint"] or "model.pt"
     named = Path(core["logdir"] or f"ZHECKPOINT/{core['note']}") / name
@@ -75,9 +74,8 @@ def find_weights(source: Path, core: Section, learner: Section, notes: list[str]
         if _is_file(candidate):
             return candidate
     learner.ignore("load_checkpoint", "load_specific_checkpoint", because="the checkpoint is absent")
-    core.ignore("logdir", because="the checkpoint is absent")
     notes.append(
-        f"The checkpoint {str(named)!r} is absent, so training starts from new weights. Once you have it, run: "
-        f"hmp-pl import MODEL.pt --experiment {shlex.quote(str(source))} -o OUT"
+        f"The checkpoint {str(named)!r} is absent, so team {team} starts from new weights. Once you have it, run: "
+        f"hmp-pl import MODEL.pt --experiment {shlex.quote(str(source))} --side {team} -o OUT"
     )
     return None

@@ -37,7 +37,7 @@ GLOBAL: Options = {
     "env_path": Option("MISSION.uhmap", reason=_ALWAYS_UHMAP),
     "fold": Option(1, reason="one process steps all the worlds"),
     "report_reward_interval": Option(0, reason="metrics are written after every update"),
-    "interested_team": Option(0, reason="metrics are those of the team that learns"),
+    "interested_team": Option(0, "side"),
     "draw_mode": Option("OFF", reason="curves go to W&B, and `hmp-pl report` draws them"),
     "backup_files": Option([], reason="a run records its commit and uncommitted changes"),
     "gpu_party": Option("off", reason=_NO_GPU_SHARING),
@@ -48,7 +48,7 @@ GLOBAL: Options = {
 
 SCENARIO: Options = {
     "SubTaskSelection": Option("UhmapBreakingBad", "env"),
-    "TEAM_NAMES": Option([], "algo opponent"),
+    "TEAM_NAMES": Option([], "algo opponent opponent.algo.name"),
     "N_AGENT_EACH_TEAM": Option([10], "env.teams"),
     "MaxEpisodeStep": Option(100, "env.max_steps"),
     "StepGameTime": Option(0.5, "env.step_seconds"),

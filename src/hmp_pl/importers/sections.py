@@ -8,6 +8,7 @@ from typing import Any
 from hmp_pl.errors import UserError, unknown_name
 from hmp_pl.importers.options import SECTIONS
 
+_LEARNER_GROUPS = ("algo.", "model.", "league.")
 _KINDS = {
     bool: "true or false",
     int: "a whole number up to 2^63",
@@ -33,6 +34,11 @@ def split_prefix(name: str) -> tuple[str, str]:
     return name[:end], name[end:].replace(".py->", "->")
 
 
+def scoped(scope: str, key: str) -> str:
+    """Our key for the learner whose settings are under `scope`. Keys of the whole run stay as they are."""
+    return scope + key if key.startswith(_LEARNER_GROUPS) else key
+
+
 def convert(key: str, value: Any, kind: type) -> Any:
     is_scalar = isinstance(value, str | int | float) and not isinstance(value, bool)
     if kind is bool and str(value).strip().lower() in ("true", "false"):
@@ -52,6 +58,7 @@ def convert(key: str, value: Any, kind: type) -> Any:
 class Section:
     def __init__(self, name: str) -> None:
         self.name = name
+        self.scope = ""  # where the settings of its learner go
         self._options = SECTIONS[split_prefix(name)[1]]
         self._given: dict[str, Any] = {}
         self._reasons: dict[str, str] = {}
@@ -91,7 +98,7 @@ class Section:
                 reason = "it is null"
             elif unused and not reason:
                 reason = "no team or task of this file uses its section"
-            yield Fate(self.name, key, "" if reason else option.target, reason)
+            yield Fate(self.name, key, "" if reason else scoped(self.scope, option.target), reason)
 
 
 class Document:

@@ -37,9 +37,15 @@ _OVERWRITTEN_KEYS = ("uid", "tid", "n_team_agent")  # HMP, too, numbers the unit
 
 
 @dataclass(frozen=True)
-class Controllers:
+class Learner:
+    team: int
     algo: str
-    package: str  # where the learner's sections are, any `TEMP` prefix included
+    package: str  # where its sections are, any `TEMP` prefix included
+
+
+@dataclass(frozen=True)
+class Controllers:
+    learners: list[Learner]  # the main one first
     opponent: str
 
 
@@ -51,11 +57,9 @@ def _lacking(task: str, controllers: list[str]) -> Iterator[str]:
             yield "QMIX and the other pymarl2 learners (use ppo_ma or hete_league_onenet_fix)"
         elif controller not in _LEARNERS | _SCRIPTS:
             yield f"the controller {controller!r:.200} (docs/from-hmp.md lists those it has)"
-    if sum(controller in _LEARNERS for controller in controllers) > 1:
-        yield "a second learner (give team 1 a script, such as DummyAlgorithmLinedAttack)"
 
 
-def read_controllers(scenario: Section) -> Controllers:
+def read_controllers(core: Section, scenario: Section) -> Controllers:
     """Refuses, all at once, whatever the file needs and we lack."""
     names = [split_prefix(str(name).strip()) for name in scenario["TEAM_NAMES"]]
     controllers = [controller for _, controller in names]
@@ -63,14 +67,23 @@ def read_controllers(scenario: Section) -> Controllers:
         raise UserError("\n  ".join(["this experiment needs what hmp_pl does not have:", *lacking]))
     if len(controllers) != 2:
         raise UserError(f"TEAM_NAMES should name the controllers of two teams, and names {len(controllers)}")
-    first, second = controllers
-    if second in _LEARNERS:
-        raise UserError("the learner is team 1, and only team 0 can learn; swap the two entries of TEAM_NAMES")
-    if first in _SCRIPTS:
-        task = BATTLES[scenario["SubTaskSelection"]]
-        command = f"hmp-pl eval {_SCRIPTS[first]} --opponent {_SCRIPTS[second]} --env {task}"
+    scripts = [_SCRIPTS[controller] for controller in controllers if controller in _SCRIPTS]
+    learners = [
+        Learner(team, _LEARNERS[controller], prefix + controller.partition(".foundation")[0])
+        for team, (prefix, controller) in enumerate(names)
+        if controller in _LEARNERS
+    ]
+    if not learners:
+        command = f"hmp-pl eval {scripts[0]} --opponent {scripts[1]} --env {BATTLES[scenario['SubTaskSelection']]}"
         raise UserError(f"no team learns in this experiment; to play its two scripts, run `{command}`")
-    return Controllers(_LEARNERS[first], names[0][0] + first.partition(".foundation")[0], _SCRIPTS[second])
+    if scripts:
+        core.ignore("interested_team", because="metrics are those of the team that learns")
+        return Controllers(learners, scripts[0])
+    if names[0] == names[1]:
+        raise UserError("TEAM_NAMES names one learner twice; put TEMP.TEAM2. before the second and before its sections")
+    if (side := core["interested_team"]) not in (0, 1):
+        raise UserError(f"interested_team={side}: should be 0 or 1")
+    return Controllers([learners[side], learners[1 - side]], "learner")
 
 
 def _read_entry(entry: Any, task: str) -> tuple[int, str, str]:
