@@ -34,6 +34,8 @@ def test_self_play_resumes_exactly_without_the_runs_in_its_pool(tmp_path, other_
     assert timeless(broken) == timeless(unbroken)
     pool = load(broken)["callbacks"]["pool"]
     assert [entry["name"] for entry in pool["entries"]] == ["march", str(copy), "self at 0", "self at 640"]
+    best = max(reversed(rows(broken)), key=lambda row: row["pool/rating"])
+    assert load(broken, "best.ckpt")["hmp_pl"]["update"] == best["update"]
     assert any(entry["points"] for entry in pool["entries"])
     assert any(row["league/frozen_share"] for row in rows(broken)), "teammates from the league played too"
 

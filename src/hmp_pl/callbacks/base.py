@@ -13,6 +13,7 @@ from hmp_pl.config import Config
 from hmp_pl.datamodules.plans import NetworkPlayer, Plan, TeamPlan
 from hmp_pl.datamodules.rollouts import RolloutDataModule
 from hmp_pl.envs.protocol import Env
+from hmp_pl.league.settings import PoolSettings
 from hmp_pl.modules.ppo import PPOModule, TeamLearner
 
 
@@ -67,6 +68,12 @@ class Job:
     @property
     def headline(self) -> str:
         return self.data.env.spec.headline
+
+    @property
+    def ranking_key(self) -> str:
+        """The metric that picks `best.ckpt`. A script is no measure of a policy that learns by playing itself."""
+        is_self_play = isinstance(self.config.opponent, PoolSettings) and self.config.opponent.capacity
+        return "pool/rating" if is_self_play else f"eval/{self.headline}"
 
     def key(self, learner: TeamLearner, name: str) -> str:
         return name if learner is self.main else f"team{learner.team}/{name}"

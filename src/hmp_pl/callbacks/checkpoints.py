@@ -53,7 +53,7 @@ class Checkpoints(UpdateCallback, Checkpoint):
     def after_update(self) -> None:
         job, settings, trainer = self.job, self.job.config.checkpoint, self.job.module.trainer
         names = []
-        score = job.new_score(job.main)
+        score = job.row.get(job.ranking_key)
         if score is not None and (self.best_score is None or score >= self.best_score):
             self.best_score, self.best_update = score, job.data.progress.update
             names.append(BEST)
@@ -67,7 +67,7 @@ class Checkpoints(UpdateCallback, Checkpoint):
         if not all(weights.isfinite().all() for weights in job.module.parameters()):
             raise RunFailure("the weights are not finite; try a lower algo.learning_rate")
         if self.best_score is None:
-            names.append(BEST)  # until the first evaluation, the newest is the best we know of
+            names.append(BEST)  # until the first score, the newest is the best we know of
         # `last` comes last: after a kill in between, the resumed run writes the others again.
         for name in (*names, LAST):
             trainer.save_checkpoint(self._folder / name, weights_only=False)

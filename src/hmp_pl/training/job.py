@@ -42,7 +42,7 @@ class Summary:
     env_steps: int
     episodes: int
     seconds: float
-    headline: str
+    score_name: str
     best_score: float | None
     best_update: int
     spent_budgets: list[str]  # their config keys
@@ -107,7 +107,9 @@ def run_job(
             folder.record_launch(config, run_id)
             _fit(job, callbacks, folder, run_id, resumed)
         progress, best_score, best_update = job.data.progress, checkpoints.best_score, checkpoints.best_update
+        score_name = job.ranking_key.partition("/")[2]
         if needs_score and best_score is None and stopping.signal is None:
+            score_name = job.headline
             outcomes = play_frontier(job, job.main, config.evaluation.episodes, greedy=True)
             best_score, best_update = float(outcomes.score[:, config.side].mean()), progress.update
         return Summary(
@@ -116,7 +118,7 @@ def run_job(
             env_steps=progress.env_steps,
             episodes=progress.episodes,
             seconds=job.clock.seconds,
-            headline=job.headline,
+            score_name=score_name,
             best_score=best_score,
             best_update=best_update,
             spent_budgets=spent_budgets(job),
