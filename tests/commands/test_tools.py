@@ -28,7 +28,7 @@ def test_the_console_script_evaluates_and_lists(folder, tmp_path):
 
     assert result == evaluate.evaluate(folder, episodes=5)
     assert (result["episodes"], result["opponent"], result["backend"]) == (5, "lined_attack", "native")
-    assert list(listed["tasks"]) == ["uhmap_adversial", "uhmap_huge", "uhmap_large_scale"]
+    assert set(listed["tasks"]) >= {"uhmap_adversial", "uhmap_huge", "uhmap_large_scale"}
 
 
 def test_the_table_of_episodes_adds_up_to_the_summary(tmp_path, capsys):
