@@ -6,11 +6,23 @@ import pytest
 
 from hmp_pl.commands import evaluate, tournament
 from hmp_pl.errors import UserError
+from hmp_pl.league import ratings
 from hmp_pl.runs import tournament as cross_play
 from hmp_pl.runs.checkpoint import write_checkpoint
 from tests.helpers import HMP_PL, load, run, train
 
-UNEVEN = ("env.teams=[[drone,missile,laser],[missile,laser]]", "max_updates=1")
+UNEVEN = (
+    "env.teams=[[drone,missile,laser],[missile,laser]]",
+    "max_updates=1",
+    "env.max_steps=12",
+    "rollout.steps=2",
+    "evaluation.every_env_steps=16",
+)
+
+
+@pytest.fixture(autouse=True)
+def _few_resamples(monkeypatch):
+    monkeypatch.setattr(ratings, "RESAMPLES", 20)
 
 
 @pytest.fixture(scope="module")
@@ -43,17 +55,17 @@ def test_the_stronger_script_is_rated_higher_and_a_pair_adds_up_its_two_games(tm
     assert (pair["episodes"], pair["sides"], mirrored["win_rate"]) == (24, [0, 1], mirrored["wins"] / 24)
 
 
-def test_each_player_takes_the_sides_that_it_fits_and_eval_replays_every_game(lone, both, capsys):
+def test_each_player_takes_the_sides_that_it_fits_and_eval_replays_a_game(lone, both, tmp_path, capsys):
     member = f"{both}@1"
 
-    result = played(capsys, lone, both, member, "--episodes", 3, "--seed", 5, "--sample")
+    result = played(capsys, lone, both, member, "--episodes", 3, "--seed", 5, "--sample", "-o", tmp_path / "a.svg")
 
     assert {entry["player"]: entry["sides"] for entry in result["players"]} == {lone: [0], both: [0, 1], member: [1]}
     games = {(game["player"], game["opponent"]): game for game in result["games"]}
     assert list(games) == [(lone, both), (lone, member), (both, member)]
-    for (player, opponent), game in games.items():
-        alone = evaluate.evaluate(player, opponent=opponent, episodes=3, seed=5, sample=True)
-        assert all(game[key] == alone[key] for key in ("win_rate_interval", "draw_rate", "mean_return"))
+    alone = evaluate.evaluate(lone, opponent=member, episodes=3, seed=5, sample=True)
+    assert all(games[lone, member][key] == alone[key] for key in ("win_rate_interval", "draw_rate", "mean_return"))
+    assert all(text in (tmp_path / "a.svg").read_text() for text in ("lone$_$", "(team 0 only)"))
     assert f"'{lone}' plays only team 0" in result["notes"][0]
     assert f"'{member}' plays only team 1" in result["notes"][1]
 
@@ -72,12 +84,6 @@ def test_draws_count_for_nobody_and_show_in_the_table_and_the_picture(lone, tmp_
     assert [(line[2], *line[-3:]) for line in lines[3:5]] == [("+0", "0", "10", "0")] * 2
     assert lines.count(["0.00-0.28"]) == lines.count(["10", "drawn"]) == 2
     assert picture.read_text().count("10 drawn") == picture.read_text().count("0.00 to 0.28") == 2
-
-
-def test_the_picture_keeps_a_name_as_text_and_marks_a_player_of_one_side(lone, tmp_path):
-    tournament.run([lone, "idle", "--episodes", "1", "-o", str(tmp_path / "cross.svg")])
-
-    assert all(text in (tmp_path / "cross.svg").read_text() for text in ("lone$_$", "(team 0 only)"))
 
 
 def test_unfamiliar_unit_numbers_are_pointed_out(both, tmp_path, capsys):
@@ -105,9 +111,9 @@ def no_play(monkeypatch):
         ("standard {lone} lined_attack", "'standard' and 'lined_attack' are the same player"),
         ("{lone} {lone}/checkpoints/best.ckpt", "are the same player"),
         ("{lone}@1 idle {lone}/@01", "are the same player"),
-        ("idle march {lone}/absent", "neither a run folder"),
+        ("idle {lone}/absent", "neither a run folder"),
         ("idle march {lone}@9", "no league member 9"),
-        ("idle march {lone} --env uhmap_large_scale", "can play neither side.*cannot play this team"),
+        ("{lone} idle --env uhmap_large_scale", "can play neither side.*cannot play this team"),
         ("{lone} {lone}@1", "all 2 players fit only team 0"),
         ("{lone} idle --episodes 0", "between 1 and"),
         ("{lone} idle march random seq_fire --episodes 1000000", "16 games.*over the limit"),

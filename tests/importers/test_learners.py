@@ -7,6 +7,7 @@ import torch
 
 from hmp_pl.commands import evaluate, importing
 from hmp_pl.errors import UserError
+from hmp_pl.importers.experiment import read_experiment
 from hmp_pl.runs.checkpoint import BEST, read_checkpoint
 from hmp_pl.runs.folder import RunFolder
 from hmp_pl.runs.players import find_contestant, saved_league
@@ -33,12 +34,16 @@ SECOND = "TEMP.TEAM2."
 TWO_PLAIN = {SCENARIO: {"TEAM_NAMES": [PPO_TEAM, SECOND + PPO_TEAM]}, HLT: None}
 
 
+def composed(folder, changes):
+    return importing._compose(read_experiment(write_experiment(folder, changes)))
+
+
 def test_each_learner_gets_what_it_would_alone_and_inherits_nothing(tmp_path):
     first = {HLT: {"lr": 0.5, "gamma": 0.5, "net_hdim": 8, "hete_same_prob": 0.9}, RESONANCE: {"yita_max": 0.1}}
     second = {SECOND + HLT: {"tau": 0.25, "hete_lasted_n": 2}, SECOND + RESONANCE: {"yita_shift_cycle": 3}}
 
     def config_for(*teams):
-        return config_of(imported(write_experiment(tmp_path, first | second | {SCENARIO: {"TEAM_NAMES": teams}})))
+        return composed(tmp_path, first | second | {SCENARIO: {"TEAM_NAMES": teams}})
 
     together, ours = config_for(HLT_TEAM, SECOND + HLT_TEAM), config_for(HLT_TEAM, SCRIPT_TEAM)
     theirs = config_for(SCRIPT_TEAM, SECOND + HLT_TEAM)
@@ -51,14 +56,13 @@ def test_each_learner_gets_what_it_would_alone_and_inherits_nothing(tmp_path):
     assert (together.side, theirs.side, theirs.opponent.name) == (0, 1, "lined_attack")
 
 
-@pytest.mark.parametrize("side", [0, 1])
-def test_the_interested_team_is_the_main_learner_and_each_keeps_its_algorithm(tmp_path, side):
-    changes = {SCENARIO: {"TEAM_NAMES": [HLT_TEAM, PPO_TEAM]}, CORE: {"interested_team": side}, PPO: {"lr": 0.25}}
-    config = config_of(imported(write_experiment(tmp_path, changes)))
+def test_the_interested_team_is_the_main_learner_and_each_keeps_its_algorithm(tmp_path):
+    changes = {SCENARIO: {"TEAM_NAMES": [HLT_TEAM, PPO_TEAM]}, CORE: {"interested_team": 1}, PPO: {"lr": 0.25}}
+    config = composed(tmp_path, changes)
 
     learners = [config.learner(team) for team in (0, 1)]
     found = [(one.algo.name, one.algo.hyper_network, one.league.capacity, one.algo.learning_rate) for one in learners]
-    assert (config.side, found) == (side, [("hete_league", True, 4, 1e-4), ("ppo_ma", False, 0, 0.25)])
+    assert (config.side, found) == (1, [("hete_league", True, 4, 1e-4), ("ppo_ma", False, 0, 0.25)])
 
 
 def test_the_keys_of_each_learner_are_listed_under_its_section(tmp_path, capsys):

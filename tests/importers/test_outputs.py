@@ -73,6 +73,7 @@ def test_an_earlier_import_is_replaced_and_no_other_file_is(tmp_path):
         ("absent.jsonc", "out", [], "is not a file"),
         ("absent.pt", "out", [], "is not a file"),
         ("model.pt", "out", ["--env", "huge"], "unknown env 'huge'"),
+        ("model.pt", "out", ["--env", "simple_tag"], "unknown env 'simple_tag'"),
         ("ckpg_info.pkl", "out", [], "is a pickle"),
         ("notes.txt", "out", [], "give an HMP experiment"),
     ],

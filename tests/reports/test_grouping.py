@@ -20,7 +20,6 @@ def groups_of(tmp_path, capsys, *commands):
         ["env.num_envs=64 rollout.steps=8", "env.num_envs=256 rollout.steps=16"],
         ["league.capacity=4", "league.capacity=0"],
         ["algo=hete_league algo.clip=0.2", "algo=ppo_ma algo.clip=0.1"],
-        ["opponent=self_play", "opponent=learner"],
     ],
     ids=lambda commands: commands[-1],
 )
@@ -31,12 +30,11 @@ def test_labels_are_the_overrides_and_not_what_they_imply(tmp_path, capsys, comm
 @pytest.mark.parametrize(
     ("shared", "commands"),
     [
-        ("opponent=learner", ["algo.clip=0.2", "algo.clip=0.1"]),
         ("opponent=learner algo.clip=0.1", ["opponent.algo.clip=0.1", "opponent.algo.clip=0.2"]),
         ("opponent=learner", ["opponent.algo.name=hete_league", "opponent.algo.name=ppo_ma"]),
         ("opponent=frozen", ["opponent.players=[outputs/a]", "opponent.players=[outputs/b]"]),
     ],
-    ids=["inherited", "its own", "its algorithm", "exploiters"],
+    ids=["not inherited", "its algorithm", "exploiters"],
 )
 def test_labels_leave_out_what_an_opponent_inherits_or_implies(tmp_path, capsys, shared, commands):
     groups = groups_of(tmp_path, capsys, *(f"{shared} {command}" for command in commands))

@@ -17,6 +17,7 @@ from hmp_pl.errors import UserError, unknown_name
 from hmp_pl.files import check_output, write_atomically
 from hmp_pl.importers.experiment import ABSOLUTE_IDS, IDS_NOTE, Experiment, read_experiment
 from hmp_pl.importers.hydra_file import render
+from hmp_pl.importers.options import BATTLES
 from hmp_pl.importers.outputs import GROUP, check_config_path, output_paths
 from hmp_pl.importers.sections import Fate
 
@@ -132,8 +133,8 @@ def import_experiment(source: Path, output: str, weights: Path | None = None, si
 def import_model(source: Path, output: str, env: str | None = None, side: int = 0) -> Result:
     from hmp_pl.importers.model_file import algo_of, read_weights
 
-    if env is not None and env not in group_options("env"):
-        raise UserError(unknown_name("env", env, group_options("env")))
+    if env is not None and env not in BATTLES.values():
+        raise UserError(unknown_name("env", env, BATTLES.values()))
     _, path = output_paths(output, source, ".ckpt", ())
     weights, result = read_weights(source), Result()
     if env is None:
