@@ -8,3 +8,11 @@ env:
   name: connect_four
   id: pettingzoo.classic.connect_four_v3
   num_envs: 128
+horizon_env_steps: 204_800
+rollout:
+  steps: ${per_world:2048,${env.num_envs}}
+algo:
+  passes: 2
+  minibatches: 8
+evaluation:
+  episodes: 128

@@ -11,7 +11,7 @@ env:
   name: null # in metrics and reports; null is the id
   kwargs: {} # for that function, as env.kwargs.KEY=VALUE
   api: auto # parallel where the module has it; or parallel, aec
-  num_envs: 64
+  num_envs: 32
   workers: auto # processes that step the worlds; 0 steps them in the trainer
   max_steps: 2000 # an episode is truncated here; in an AEC game each turn is a step
   teams: auto # from the names; or together, apart, or lists of names such as [[red_*],[blue_*]]
@@ -25,17 +25,17 @@ env:
   illegal_reward: -0.1
   idle_action: 0 # stands in for an illegal move in a parallel game
 
-horizon_env_steps: 409_600
+horizon_env_steps: 122_880
 rollout:
-  steps: ${per_world:2048,${env.num_envs}}
+  steps: ${per_world:1024,${env.num_envs}}
 algo:
   learning_rate: 2.0e-3
   entropy: 0.01
   gamma: 0.97
   gae_lambda: 0.9
-  passes: 2
-  minibatches: 8
+  passes: 4
+  minibatches: 4
 evaluation:
-  every_env_steps: ${share_of:${horizon_env_steps},0.1}
-  episodes: 128
+  every_env_steps: ${share_of:${horizon_env_steps},0.125}
+  episodes: 64
   sampled_episodes: 0

@@ -7,4 +7,5 @@ defaults:
 env:
   name: simple_tag
   id: mpe2.simple_tag_v4
-horizon_env_steps: 204_800
+  use_state: false # it only repeats the observations
+horizon_env_steps: 81_920

@@ -43,6 +43,8 @@ def _record(server: dict[str, str | None], *, env: str, episodes: int, seed: int
     if not 1 <= episodes <= _MAX_EPISODES:
         raise UserError(f"--episodes should be between 1 and {_MAX_EPISODES}, got {episodes}")
     task = load_config([f"env={env}"]).env.model_dump()
+    if task["kind"] != "uhmap":
+        raise UserError(f"{env} is not a UHMAP task, so no server plays it; choose one of the uhmap_ tasks")
     settings = BattleSettings.parse(task | {"backend": "unreal", "unreal": task["unreal"] | server})
     output = None if save is None else check_output(save, (".jsonl",))
     exchange = record(settings, episodes=episodes, seed=seed)

@@ -64,25 +64,27 @@ class TurnGame(ParallelGame):
 
     def _frame(self, rewards: Mapping[Agent, float]) -> Frame:
         env = self.env
-        terminated, truncated = env.terminations, env.truncations
+        # Each attribute is read once, since it may lie behind several wrappers.
+        terminated, truncated, mover = env.terminations, env.truncations, env.agent_selection
         cut = [agent for agent in self._alive if truncated.get(agent) and not terminated.get(agent)]
         # Read now, because the environment forgets an agent once it has had its last turn.
         observations, state = {agent: env.observe(agent) for agent in cut}, self._state(cut)
-        self._alive = alive = self._retire_the_finished()
-        if not alive:
+        self._alive = [agent for agent in env.agents if not (terminated[agent] or truncated[agent])]
+        if self._alive and mover not in self._alive:
+            mover = self._retire_the_finished()
+        if not (alive := self._alive):
             return Frame([], [], observations, {}, state, rewards, cut)
         observations |= {agent: env.observe(agent) for agent in alive}
-        return Frame(alive, [env.agent_selection], observations, env.infos, self._state(alive), rewards, cut)
+        return Frame(alive, [mover], observations, env.infos, self._state(alive), rewards, cut)
 
-    def _retire_the_finished(self) -> list[Agent]:
-        """Gives them their empty last turns, until it is the turn of one of the living, whom it returns."""
+    def _retire_the_finished(self) -> Agent:
+        """Gives them their empty last turns, and returns whose turn it is then."""
         env = self.env
-        for _ in range(len(env.agents) + 1):
-            terminated, truncated = env.terminations, env.truncations
-            alive = [agent for agent in env.agents if not (terminated[agent] or truncated[agent])]
-            if not alive or env.agent_selection in alive:
-                return alive
+        for _ in range(len(env.agents)):
             env.step(None)
+            self._alive = [agent for agent in env.agents if not (env.terminations[agent] or env.truncations[agent])]
+            if not self._alive or env.agent_selection in self._alive:
+                return env.agent_selection
         raise RuntimeError(f"{env.agent_selection} has finished, and step(None) does not pass the turn on")
 
 

@@ -8,7 +8,13 @@ from hmp_pl.envs.pettingzoo.settings import Grouping
 from hmp_pl.errors import UserError
 
 # Allies that Farama's own environments name differently.
-_ALLY = {"listener": "speaker", "knight": "archer", "leadadversary": "adversary", "bob": "alice"}
+_ALLY = {
+    "listener": "speaker",
+    "knight": "archer",
+    "leadadversary": "adversary",
+    "bob": "alice",
+    "deposit": "collector",
+}
 
 
 def kind_of(name: str) -> str:

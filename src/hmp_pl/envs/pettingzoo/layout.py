@@ -34,7 +34,9 @@ class Seat:
 def _state_size(env: Any) -> int:
     env.reset(seed=0)
     try:
-        size = len(read_state(env))
+        # Some environments keep their own data under the method's name.
+        has_state = callable(getattr(env, "unwrapped", env).state) and env.state() is not None
+        size = len(read_state(env)) if has_state else 0
     except (NotImplementedError, AttributeError):
         return 0
     return size if size <= MAX_STATE_FEATURES else 0

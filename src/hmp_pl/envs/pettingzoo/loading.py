@@ -10,6 +10,7 @@ import pkgutil
 import sys
 import warnings
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
 from pathlib import Path
@@ -109,7 +110,8 @@ def _offers_an_environment(file: Path) -> bool:
 def make_outside_env(settings: PettingZooSettings) -> Any:
     """The module must have passed `admit_module`."""
     try:
-        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        # A banner on stdout would spoil the output of --json.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning), redirect_stdout(sys.stderr):
             module = importlib.import_module(settings.id)
     except Exception as error:
         hint = "; install what it needs" if isinstance(error, ImportError) else ""

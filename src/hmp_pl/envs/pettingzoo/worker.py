@@ -5,7 +5,7 @@ import signal
 import sys
 import threading
 import time
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from multiprocessing.connection import Connection
 
 from hmp_pl.envs.pettingzoo.worlds import Worlds, read_layout
@@ -28,14 +28,15 @@ def _outlive_nobody(parent: int) -> None:
 
 
 def _serve(connection: Connection) -> None:
-    try:
-        settings, count = connection.recv()
-        with closing(Worlds(settings, read_layout(settings), count)) as worlds:
+    settings, count = connection.recv()
+    with ExitStack() as stack:
+        try:
+            worlds = stack.enter_context(closing(Worlds(settings, read_layout(settings), count)))
             while True:
                 method, argument = connection.recv()
                 connection.send(getattr(worlds, method)(argument))
-    except (UserError, EnvFailure, MemoryError) as error:
-        connection.send(error)
+        except (UserError, EnvFailure, MemoryError) as error:
+            connection.send(error)  # before closing, which a broken environment may never finish
 
 
 def main() -> None:
