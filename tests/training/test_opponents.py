@@ -104,6 +104,13 @@ def test_both_learners_start_from_a_lone_learners_weights(tmp_path, other_run):
     assert all(weights[f"teams.{team}.policy.actor.head.0.weight"].equal(source) for team in (0, 1))
 
 
+def test_only_a_learner_that_starts_afresh_warms_up(tmp_path, other_run):
+    both = ("opponent=learner", "model=published", "algo=ppo_ma", "opponent.model.width=8")
+    train(tmp_path, *both, f"init_from={other_run}", "max_updates=1")
+    resume(tmp_path, max_updates=2)
+    assert [(row["train/passes"], row["team1/train/passes"]) for row in rows(tmp_path)] == [(1, 0), (1, 0)]
+
+
 def test_a_further_learner_follows_the_main_one_except_where_told():
     overrides = ["opponent=learner", "algo.entropy=0.5", "model.width=8", "opponent.algo.gamma=0.9"]
     config = load_config([*overrides, "opponent.teams.2.algo.name=ppo_ma", "opponent.teams.2.model.entity_width=4"])

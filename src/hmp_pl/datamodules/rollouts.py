@@ -108,6 +108,7 @@ class RolloutDataModule(LightningDataModule):
 
     def state_dict(self) -> dict[str, Any]:
         state: dict[str, Any] = {"progress": asdict(self.progress)}
+        state["warmup_updates"] = [learner.warmup_updates for learner in self.learners]
         if self._match and self.env.spec.saves_state:
             # Tensors load with `weights_only=True`; numpy arrays do not.
             state["match"] = _convert_leaves(self._match.state_dict(), np.ndarray, _as_tensor)
@@ -115,6 +116,8 @@ class RolloutDataModule(LightningDataModule):
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         vars(self.progress).update(state_dict["progress"])
+        for learner, warmup_updates in zip(self.learners, state_dict["warmup_updates"], strict=True):
+            learner.warmup_updates = warmup_updates
         if self.env.spec.saves_state:
             self._match = self._new_match(update=0)
             self._match.load_state_dict(_convert_leaves(state_dict["match"], torch.Tensor, torch.Tensor.numpy))

@@ -2,6 +2,8 @@
 
 import sys
 
+import torch
+
 from hmp_pl.callbacks.base import Job
 from hmp_pl.config import Config
 from hmp_pl.config.opponents import LearnerSettings, LearningOpponent
@@ -49,9 +51,6 @@ def build_job(config: Config, env: Env) -> Job:
         TeamLearner(team, build_policy(config, spec.teams[team], team), spec.teams[team], config.learner(team).algo)
         for team in config.learning_teams(len(spec.teams))
     ]
-    if config.init_from:
-        for learner in learners:
-            learner.warmup_updates = 0  # weights from another run bring their statistics with them
     yardstick: list[Player] = []
     for team in range(len(spec.teams)):
         # Nobody is evaluated against the team of a lone learner.
@@ -82,5 +81,8 @@ def copy_weights(job: Job, source: Checkpoint) -> None:
                 raise
             print(f"Team {learner.team} starts afresh, because {error}", file=sys.stderr)
             continue
+        unsettled = [buffer.clone() for buffer in learner.policy.buffers()]
         with restoring(source.path):
             learner.policy.load_state_dict(source.policy_weights(learner.team))
+        if not all(map(torch.equal, unsettled, learner.policy.buffers())):
+            learner.warmup_updates = 0  # the weights brought their statistics with them
