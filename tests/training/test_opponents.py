@@ -34,6 +34,8 @@ def test_self_play_resumes_exactly_without_the_runs_in_its_pool(tmp_path, other_
     assert timeless(broken) == timeless(unbroken)
     pool = load(broken)["callbacks"]["pool"]
     assert [entry["name"] for entry in pool["entries"]] == ["march", str(copy), "self at 0", "self at 640"]
+    best = max(reversed(rows(broken)), key=lambda row: row["pool/rating"])
+    assert load(broken, "best.ckpt")["hmp_pl"]["update"] == best["update"]
     assert any(entry["points"] for entry in pool["entries"])
     assert any(row["league/frozen_share"] for row in rows(broken)), "teammates from the league played too"
 
@@ -100,6 +102,13 @@ def test_both_learners_start_from_a_lone_learners_weights(tmp_path, other_run):
     weights = load(train(tmp_path, "opponent=learner", f"init_from={other_run}", *same, "max_updates=1"))["state_dict"]
     source = load(other_run)["state_dict"]["teams.0.policy.actor.head.0.weight"]
     assert all(weights[f"teams.{team}.policy.actor.head.0.weight"].equal(source) for team in (0, 1))
+
+
+def test_only_a_learner_that_starts_afresh_warms_up(tmp_path, other_run):
+    both = ("opponent=learner", "model=published", "algo=ppo_ma", "opponent.model.width=8")
+    train(tmp_path, *both, f"init_from={other_run}", "max_updates=1")
+    resume(tmp_path, max_updates=2)
+    assert [(row["train/passes"], row["team1/train/passes"]) for row in rows(tmp_path)] == [(1, 0), (1, 0)]
 
 
 def test_a_further_learner_follows_the_main_one_except_where_told():
