@@ -1,4 +1,4 @@
-"""Env steps per second of the native simulator, with the scripted opponent and one team's observations."""
+"""Env steps per second of the native simulator, with the standard opponents and one team's observations."""
 
 import argparse
 import statistics
@@ -21,13 +21,13 @@ def rate(task: str, num_envs: int, threads: int) -> float:
         env.reset(seed=0)
         spec = env.spec.teams[0]
         actions = np.random.default_rng(0).integers(spec.heads[0].size, size=(STEPS, num_envs, spec.num_agents, 1))
-        opponent = TeamActions(scripted={"lined_attack": np.ones(num_envs, bool)})
+        others = [TeamActions(scripted={names[0]: np.ones(num_envs, bool)}) for names in env.spec.scripts[1:]]
         rates = []
         for _ in range(6):
             started = time.perf_counter()
             for chosen in actions:
                 env.observe(0)
-                env.step([TeamActions(chosen), opponent])
+                env.step([TeamActions(chosen), *others])
             rates.append(STEPS * num_envs / (time.perf_counter() - started))
     return statistics.median(rates[1:])
 
@@ -36,8 +36,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--units", type=int, default=10_240, help="over all worlds; the default is 512 of 10 v 10")
     parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("tasks", nargs="*", help="default: every UHMAP task")
     options = parser.parse_args()
-    for task in group_options("env"):
+    for task in options.tasks or [name for name in group_options("env") if name.startswith("uhmap_")]:
         num_envs = max(1, options.units // sum(map(len, load_config([f"env={task}"]).env.teams)))
         measured = rate(task, num_envs, options.threads)
         print(f"{task}, {num_envs} worlds: {describe_rate(measured, 'env steps/s', matmul_gflops())}")

@@ -59,11 +59,12 @@ def test_the_tasks_are_upstreams(task, classes, table, scale, max_steps, line):
 
 
 def test_places_in_the_line():
-    small, huge = task_settings().spawn, task_settings("uhmap_huge").spawn
+    small, huge = (
+        [start.position for start in task.spawn.starts(task.teams, task.units)]
+        for task in (task_settings(), task_settings("uhmap_huge"))
+    )
 
-    assert small.place(0, 0, flies=True) == (-2000, -2000, 1000)
-    assert small.place(1, 3, flies=False) == (-800, 2400, 500)
-    assert huge.place(0, 7, flies=False) == (-3600, -3200, 500)
+    assert (small[0], small[13], huge[7]) == ((-2000, -2000, 1000), (-800, 2400, 500), (-3600, -3200, 500))
 
 
 def test_a_spawn_turns_the_lines_but_not_the_headings_and_draws_hit_points():

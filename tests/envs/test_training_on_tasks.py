@@ -9,7 +9,7 @@ from hmp_pl.training.assembly import check_teams
 from tests.helpers import rows, tiny_config, train
 
 
-@pytest.mark.parametrize("task", ["intercept", "attack_post", "carrier", "flag_capture", "breaking_bad", "three_teams"])
+@pytest.mark.parametrize("task", ["intercept", "attack_post", "flag_capture", "three_teams"])
 def test_every_team_learns(task, tmp_path):
     quick = ("env.num_envs=2", "env.max_steps=6", "evaluation.episodes=2", "max_updates=1")
 

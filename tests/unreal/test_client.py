@@ -71,7 +71,7 @@ def test_a_failure_cuts_one_episode_and_play_goes_on(name, tmp_path, capsys):
             assert team.truncated.tolist() == [[True] * 10, [False] * 10]
             assert not team.terminated.any()
             assert not team.reward[0].any()
-        for block, expected in vars(last_good).items():
+        for block, expected in last_good.blocks.items():
             np.testing.assert_array_equal(getattr(result.teams[0].final_observation, block)[0], expected[0])
         assert env.engine.state.steps.tolist() == [0, 4]
         assert len(play(env).cut) == 0

@@ -54,6 +54,7 @@ HAS_VECTOR_UNIT = bool(hmp_has_vector_unit())
 cdef void run_tick(World* world) noexcept nogil:
     """Everyone decides before anyone moves or is hit, so no UID acts on fresher positions than another."""
     cdef int uid
+    cdef bint mixed = world.specials != NULL
     world.clock.tick += 1
     if world.clock.tick % TICKS_PER_MATRIX == 0:
         measure_distances(world)
@@ -63,12 +64,12 @@ cdef void run_tick(World* world) noexcept nogil:
             look_around(world, uid)
         uid += TICKS_PER_LOOK
     for uid in range(world.num_units):
-        if world.units[uid].alive and (world.specials == NULL or has_controller(world, uid)):
+        if world.units[uid].alive and (not mixed or has_controller(world, uid)):
             run_controller(world, uid)
-    if world.specials != NULL:
+    if mixed:
         decide_others(world)
     move_all(world)
-    if world.specials != NULL:
+    if mixed:
         move_others(world)
         meet_others(world)
     if world.num_items:

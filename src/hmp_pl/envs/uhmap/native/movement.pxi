@@ -41,8 +41,10 @@ cdef inline bint slide_off_bodies(World* world, int uid, Vector* place) noexcept
         other = neighbours[index]
         centre = &world.units[other].position
         contact = world.traits[uid].radius + world.traits[other].radius
-        rise = gap_beyond(place.z, centre.z, world.traits[uid].stem + world.traits[other].stem)
         wanted2 = ground_gap2(place, centre)
+        if wanted2 >= square(contact - CONTACT_SLACK):
+            continue
+        rise = gap_beyond(place.z, centre.z, world.traits[uid].stem + world.traits[other].stem)
         if wanted2 + square(rise) >= square(contact - CONTACT_SLACK) or not world.units[other].alive:
             continue
         if not world.traits[other].solid or is_docked(world, other):
@@ -83,9 +85,10 @@ cdef void move_all(World* world) noexcept nogil:
     cdef Drivers* block
     cdef Unit* unit
     cdef unsigned int uid, turn, lane, count = 0
+    cdef bint mixed = world.specials != NULL
     for uid in range(<unsigned int>world.num_units):
         unit = &world.units[uid]
-        if not unit.alive or (world.specials != NULL and not is_driven(world, uid)):
+        if not unit.alive or (mixed and not is_driven(world, uid)):
             continue
         if unit.falling:
             fall(world, uid)

@@ -14,7 +14,8 @@ cdef void measure_distances(World* world) noexcept nogil:
     """Rebuild the matrix, and list for each unit the bodies that it could touch before the next rebuild."""
     cdef int n = world.num_units, uid, other
     cdef float* reach = world.columns + 4 * n
-    cdef float span = TICKS_PER_MATRIX * TICK, speed
+    cdef float span = TICKS_PER_MATRIX * TICK, speed, own_reach
+    cdef const float* row
     cdef Unit* unit
     for uid in range(n):
         unit = &world.units[uid]
@@ -34,8 +35,9 @@ cdef void measure_distances(World* world) noexcept nogil:
     for uid in range(n):
         if not world.units[uid].alive:
             continue
+        row, own_reach = world.distance + uid * n, reach[uid]
         for other in range(uid):
-            if world.distance[uid * n + other] < reach[uid] + reach[other]:
+            if row[other] < own_reach + reach[other]:
                 add_neighbour(world, uid, other)
                 add_neighbour(world, other, uid)
 

@@ -85,23 +85,35 @@ cdef inline Vector steering_force(const Shot* missile, const Vector* target, flo
     return Vector(force * across.x, force * across.y, force * across.z)
 
 
+cdef bint touches_enemy_of_any_shape(World* world, const Shot* missile) noexcept nogil:
+    cdef const Traits* shooter = &world.traits[missile.shooter]
+    cdef int index, uid
+    for index in range(count_enemies(world, shooter)):
+        uid = enemy_uid(shooter, index)
+        if not is_docked(world, uid) and body_within(world, &missile.position, uid, shooter.missile_radius):
+            return True
+    return False
+
+
 cdef inline bint touches_enemy(World* world, Shot* missile) noexcept nogil:
     """Also works out for how many ticks nobody can come close enough, and does not look again before then."""
     cdef const Traits* shooter = &world.traits[missile.shooter]
     cdef const Unit* enemy
     cdef float clearance = 1e6
-    cdef int index, uid, unbounded = world.specials != NULL  # whether someone may outrun `top_unit_speed`
+    cdef int index, uid, falling = False
+    if world.specials != NULL:
+        return touches_enemy_of_any_shape(world, missile)
     if missile.clear_ticks > 0:
         missile.clear_ticks -= 1
         return False
     for index in range(count_enemies(world, shooter)):
         uid = enemy_uid(shooter, index)
         enemy = &world.units[uid]
-        if enemy.alive and not is_docked(world, uid):
-            clearance = min(clearance, sqrtf(axis_gap2(world, &missile.position, uid)) - world.traits[uid].radius)
-            unbounded |= enemy.falling
+        if enemy.alive:
+            clearance = min(clearance, sqrtf(gap2(&missile.position, &enemy.position)) - world.traits[uid].radius)
+            falling |= enemy.falling
     clearance -= shooter.missile_radius
-    if not unbounded:
+    if not falling:
         missile.clear_ticks = <int>(clearance / ((MISSILE_SPEED + world.rules.top_unit_speed) * TICK + 1))
     return clearance <= 0
 
