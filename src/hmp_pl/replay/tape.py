@@ -45,6 +45,7 @@ class Tape:
         state = self._engine.state
         frame = Frame(*(array[0].copy() for array in (state.alive, state.position, state.yaw, state.hp)))
         dead = ~frame.alive
+        frame.hp[frame.hp < 0] = 1  # a class that reports none is whole until it dies
         frame.hp[dead] = 0
         if self.frames and not isinstance(self._engine, NativeEngine):
             # A server says nothing of the dead, so they stay where they were last seen.
