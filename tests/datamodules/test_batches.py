@@ -9,7 +9,7 @@ import torch
 
 from hmp_pl.datamodules.batches import make_batch
 from hmp_pl.datamodules.collector import Segment
-from hmp_pl.datamodules.returns import standardise
+from hmp_pl.datamodules.returns import standardise, type_weights
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import EnvSpec
 from tests.helpers import team_spec, tiny_config
@@ -65,6 +65,30 @@ def test_the_critic_values_the_dead_only_where_returns_outlive_them(outlives):
     batch = batch_of(alive=[True, False, True, True], outlives=outlives)
     assert batch.learning.flatten().tolist() == [True, False, True]
     assert batch.valued.flatten().tolist() == [True, outlives, True]
+
+
+@pytest.mark.parametrize(
+    ("case", "expected"),
+    [
+        pytest.param({"alive": [True, True, True, False]}, [3, 2, 1], id="counts down to a death"),
+        pytest.param({}, [np.inf] * 3, id="no death in sight"),
+        pytest.param({"alive": [True, True, True, False], "truncated": [0]}, [np.inf, 2, 1], id="not across episodes"),
+        pytest.param({"terminated": [1], "outlives": False}, [2, 1, np.inf], id="a slot that is refilled at once"),
+        pytest.param({"alive": [True, True, False, True], "terminated": [1]}, [np.inf] * 3, id="a late spawn"),
+    ],
+)
+def test_steps_to_live(case, expected):
+    assert batch_of(**case).steps_to_live.flatten().tolist() == expected
+
+
+@pytest.mark.parametrize(("priority", "rare", "common"), [(0, 1, 1), (0.5, 5 / 3, 5 / 6), (1, 2.5, 0.625)])
+def test_type_weights_favour_the_rare_and_average_one(priority, rare, common):
+    learning = torch.tensor([[True, True, True, False], [False, True, True, False]])  # 1, 4 and 0 samples of the types
+
+    weights = type_weights(learning, torch.tensor([0, 1, 1, 2]), priority)
+
+    assert weights[:3].tolist() == pytest.approx([rare, common, common])
+    assert weights.isfinite().all()
 
 
 def test_frozen_agents_are_valued_but_do_not_learn():

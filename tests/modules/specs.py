@@ -1,10 +1,15 @@
 """Made-up specs, and random observations that fit them."""
 
+import functools
+from dataclasses import replace
+
 import torch
 
 from hmp_pl.envs.observation import Observation
-from hmp_pl.envs.protocol import ActionHead, TeamSpec
+from hmp_pl.envs.protocol import ActionHead, Geometry, TeamSpec
+from hmp_pl.modules.networks import build_network
 from hmp_pl.records import Context
+from tests.helpers import tiny_config
 
 numbered = ActionHead.numbered
 
@@ -43,7 +48,8 @@ def random_inputs(spec, num_envs=4, memory=0, seed=0):
     def normal(*shape):
         return torch.randn(*shape, generator=generator)
 
-    views = normal(*agents, spec.num_rows).argsort()[..., : spec.num_slots].short()
+    views = normal(*agents, spec.num_rows).argsort().short()
+    views = torch.nn.functional.pad(views, (0, spec.num_slots - spec.num_rows), value=-2)
     views[..., -1:] = -1
     grid = normal(*agents, *spec.grid_shape) if spec.grid_shape else None
     observation = Observation(
@@ -57,3 +63,26 @@ def random_inputs(spec, num_envs=4, memory=0, seed=0):
         memory=torch.zeros(*agents, memory) if memory else None,
     )
     return observation, Context(normal(1, 2 * spec.num_types), torch.zeros(agents, dtype=torch.long))
+
+
+@functools.cache
+def _settings(model):
+    return tiny_config(f"model={model}").model
+
+
+def network(model, spec, **changes):
+    """With every weight shaken, so that each matters."""
+    policy = build_network(_settings(model).model_copy(update=changes), spec, hyper_network=True)
+    generator = torch.Generator().manual_seed(0)
+    for weights in policy.parameters():
+        weights.data += 0.05 * torch.randn(weights.shape, generator=generator)
+    return policy
+
+
+def with_geometry(*heads, allies, enemies=(), objects=0, slots=(3, 2)):
+    """`enemies` gives the size of each other team. The columns are position, velocity, yaw, health and presence."""
+    sides = (0,) * allies + (1,) * sum(enemies) + (2,) * objects
+    kinds = (0,) * allies + tuple(team for team, size in enumerate(enemies) for _ in range(size)) + (9,) * objects
+    groups = (0,) + (1,) * (slots[0] - 1) + (2,) * slots[1] + (3,) * objects
+    spec = make_spec(*heads, types=(0,) * allies, rows=len(sides), features=9, slots=len(groups), own=heads[0].size)
+    return replace(spec, geometry=Geometry(0, 3, 6, 7, 8, 1.0, 1.0, 100.0, sides, kinds, groups))

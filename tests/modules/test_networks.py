@@ -5,15 +5,18 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from hmp_pl.config.models import BUILT_IN_MODELS
 from hmp_pl.datamodules.acting import make_context
 from hmp_pl.envs.protocol import TeamActions
 from hmp_pl.envs.uhmap.env import BattleEnv
 from hmp_pl.modules.networks import build_policy
 from hmp_pl.modules.networks.packed import Runs
+from hmp_pl.records import memory_size
 from tests.helpers import tiny_config
 
 NETWORKS = [
-    (model, algo) for model in ("model=relative", "model=published") for algo in ("algo=hete_league", "algo=ppo_ma")
+    *((f"model={model}", "algo=hete_league") for model in BUILT_IN_MODELS),
+    *((f"model={model}", "algo=ppo_ma") for model in ("relative", "published", "general")),
 ]
 every_network = pytest.mark.parametrize("network", NETWORKS, ids=" ".join)
 
@@ -32,7 +35,11 @@ def mid_battle(*overrides):
     for weights in policy.parameters():
         weights += 0.05 * torch.randn_like(weights)
     skill = rng.choice(np.float32([0.5, 1]), (env.num_envs, spec.num_types))
-    return policy, observation, make_context(skill, spec.agent_types, torch.device("cpu")), spec
+    context = make_context(skill, spec.agent_types, torch.device("cpu"))
+    if size := memory_size(policy.actor):
+        observation = replace(observation, memory=torch.zeros(*observation.alive.shape, size))
+        observation.memory[observation.alive] = policy.actor.step(observation, context, observation.alive)[1]
+    return policy, observation, context, spec
 
 
 @every_network
@@ -45,12 +52,17 @@ def test_an_actor_reads_only_its_own_view(network):
         entities, own = observation.entities + 321, observation.own + 1
         entities[env, seen], own[env, agent] = observation.entities[env, seen], observation.own[env, agent]
         unseen_changed = replace(observation, entities=entities, own=own, state=observation.state + 1)
+        if observation.memory is not None:
+            unseen_changed = replace(unseen_changed, memory=observation.memory * acting[..., None])
         seen_changed = replace(observation, entities=observation.entities.index_add(1, seen[:1], entities[:, :1]))
 
         logits = policy.actor(observation, context, acting)
 
         assert torch.equal(policy.actor(unseen_changed, context, acting), logits)
         assert not torch.allclose(policy.actor(seen_changed, context, acting), logits)
+        if observation.memory is not None:
+            memories = [policy.actor.step(one, context, acting)[1] for one in (observation, unseen_changed)]
+            assert torch.equal(*memories)
 
 
 @every_network

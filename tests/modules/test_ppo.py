@@ -4,6 +4,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from hmp_pl.config.models import BUILT_IN_MODELS
 from hmp_pl.envs.uhmap.env import BattleEnv
 from hmp_pl.errors import RunFailure
 from hmp_pl.modules.losses import dual_clip_loss
@@ -40,9 +41,16 @@ def gradient(module, batch):
     return torch.cat([weights.grad.flatten() for weights in module.parameters()])
 
 
-@pytest.mark.parametrize("model", ["model=relative", "model=published"])
+every_model = pytest.mark.parametrize(
+    "model",
+    [(f"model={name}", *["model.sequence_steps=11"] * (name == "recurrent")) for name in BUILT_IN_MODELS],
+    ids=BUILT_IN_MODELS,
+)
+
+
+@every_model
 def test_chunks_leave_the_gradient_as_it_is(model):
-    module, batch = module_and_batch(model)
+    module, batch = module_and_batch(*model)
     whole = gradient(module, batch)
 
     module.settings = module.settings.model_copy(update={"chunk_agent_steps": 170})
@@ -68,8 +76,9 @@ def test_a_minibatch_with_no_learning_agent_trains_only_the_critic():
     assert all(weights.grad.any() for weights in module.policy.critic.parameters())
 
 
-def test_the_stored_log_prob_is_the_learners():
-    module, batch = module_and_batch()
+@every_model
+def test_the_stored_log_prob_is_the_learners(model):
+    module, batch = module_and_batch(*model)
 
     gradient(module, batch)
     module.finish_pass()

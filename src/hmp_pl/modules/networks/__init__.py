@@ -76,4 +76,7 @@ def _build_custom(model: CustomModelSettings, spec: TeamSpec) -> Policy:
         inspect.signature(build).bind(spec, **model.options)
     except TypeError as error:
         raise UserError(f"model.options do not suit the model '{model.name}': {error}") from None
-    return build(spec, **model.options)
+    policy = build(spec, **model.options)
+    if not isinstance(policy, Policy) or not hasattr(policy, "actor"):
+        raise UserError(f"the model '{model.name}' must be a Policy with an actor; derive it from hmp_pl.api.Policy")
+    return policy
