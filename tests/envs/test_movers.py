@@ -54,7 +54,7 @@ def test_catching_the_last_prey_wins():
 
 @pytest.mark.parametrize(("x", "ticks"), [(800, 10), (830, None)])
 def test_a_defenders_beams_pile_up(x, ticks):
-    """Nine ticks deal 45 x 50 x TICK = 88, and ten 107. The attacker has 100 whatever its settings, and never dodges."""
+    """Nine ticks deal 45 x 50 x TICK = 88, and ten 107. An attacker always has 100, and never dodges."""
     world = Scenario([unit("Defender", 0)], [unit("Attacker", x, hp=5000, dodge=1)], ticks=1)
 
     assert next((tick for tick in range(1, 40) if not world.step().alive[1]), None) == ticks
