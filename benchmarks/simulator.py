@@ -10,14 +10,14 @@ from calibration import describe_rate, matmul_gflops
 
 from hmp_pl.commands.composition import group_options, load_config
 from hmp_pl.envs.protocol import TeamActions
-from hmp_pl.envs.uhmap.env import BattleEnv
+from hmp_pl.envs.uhmap.env import TaskEnv
 
 STEPS = 150  # per timing; long enough to span whole episodes
 
 
 def rate(task: str, num_envs: int, threads: int) -> float:
     """Team 0 acts at random, which keeps most units moving and is the dearest case."""
-    with closing(BattleEnv(load_config([f"env={task}", f"env.num_envs={num_envs}"]).env, threads=threads)) as env:
+    with closing(TaskEnv(load_config([f"env={task}", f"env.num_envs={num_envs}"]).env, threads=threads)) as env:
         env.reset(seed=0)
         spec = env.spec.teams[0]
         actions = np.random.default_rng(0).integers(spec.heads[0].size, size=(STEPS, num_envs, spec.num_agents, 1))

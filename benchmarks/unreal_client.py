@@ -14,14 +14,14 @@ from calibration import matmul_gflops
 
 from hmp_pl.commands.composition import load_config
 from hmp_pl.envs.protocol import TeamActions
-from hmp_pl.envs.uhmap.env import BattleEnv
+from hmp_pl.envs.uhmap.env import TaskEnv
 
 TASKS = {"uhmap_adversial": "10 v 10", "uhmap_huge": "50 v 50"}
 
 
 def milliseconds_per_env_step(task: str, servers: int, steps: int, repeats: int) -> list[float]:
     overrides = [f"env={task}", f"env.num_envs={servers}", "env.backend=unreal", "env.unreal.executable=hmp-pl-server"]
-    with closing(BattleEnv(load_config(overrides).env)) as env:
+    with closing(TaskEnv(load_config(overrides).env)) as env:
         env.reset(seed=0)
         team = env.spec.teams[0]
         opponent = TeamActions(scripted={"lined_attack": np.ones(servers, bool)})

@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 
 from hmp_pl.commands.composition import load_config
-from hmp_pl.envs.uhmap.env import BattleEnv
+from hmp_pl.envs.uhmap.env import TaskEnv
 from hmp_pl.runs.checkpoint import read_checkpoint
 from hmp_pl.runs.folder import RunFolder
 from hmp_pl.runs.metrics import read_rows
@@ -50,7 +50,7 @@ def tiny_config(*overrides):
 
 @functools.cache
 def team_spec():
-    return BattleEnv(tiny_config().env).spec.teams[0]
+    return TaskEnv(tiny_config().env).spec.teams[0]
 
 
 def train(folder, *overrides):

@@ -7,8 +7,8 @@ from omegaconf import OmegaConf
 
 from hmp_pl.commands.composition import group_options, load_config
 from hmp_pl.envs.protocol import TeamActions
-from hmp_pl.envs.uhmap.env import BattleEnv
-from hmp_pl.envs.uhmap.settings import BattleSettings
+from hmp_pl.envs.uhmap.env import TaskEnv
+from hmp_pl.envs.uhmap.settings import TaskSettings
 
 TASKS = ("uhmap_adversial", "uhmap_large_scale", "uhmap_huge")
 EVERY_TASK = [name for name in group_options("env") if name.startswith("uhmap_")]
@@ -21,11 +21,11 @@ def _config(name):
 
 def task_settings(name="uhmap_adversial", **changes):
     """Nested dicts in `changes` are merged into the file's."""
-    return BattleSettings.parse(OmegaConf.to_container(OmegaConf.merge(_config(name), changes)))
+    return TaskSettings.parse(OmegaConf.to_container(OmegaConf.merge(_config(name), changes)))
 
 
 def make_env(name="uhmap_adversial", *, seed=0, threads=1, log_dir=None, **changes):
-    env = BattleEnv(task_settings(name, **{"num_envs": 4} | changes), threads=threads, log_dir=log_dir)
+    env = TaskEnv(task_settings(name, **{"num_envs": 4} | changes), threads=threads, log_dir=log_dir)
     env.reset(seed)
     return env
 

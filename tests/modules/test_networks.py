@@ -8,7 +8,7 @@ from torch.testing import assert_close
 from hmp_pl.config.models import BUILT_IN_MODELS
 from hmp_pl.datamodules.acting import make_context
 from hmp_pl.envs.protocol import TeamActions
-from hmp_pl.envs.uhmap.env import BattleEnv
+from hmp_pl.envs.uhmap.env import TaskEnv
 from hmp_pl.modules.networks import build_policy
 from hmp_pl.modules.networks.packed import Runs
 from hmp_pl.records import memory_size
@@ -24,7 +24,7 @@ every_network = pytest.mark.parametrize("network", NETWORKS, ids=" ".join)
 def mid_battle(*overrides):
     """A policy whose every weight matters, and an observation with fighting and with dead units."""
     config = tiny_config("env.max_steps=100", *overrides)
-    env, rng = BattleEnv(config.env), np.random.default_rng(0)
+    env, rng = TaskEnv(config.env), np.random.default_rng(0)
     spec, opponent = env.spec.teams[0], TeamActions(scripted={"lined_attack": np.ones(env.num_envs, bool)})
     for _ in range(16):
         env.step([TeamActions(rng.integers(spec.heads[0].size, size=(env.num_envs, spec.num_agents, 1))), opponent])

@@ -53,7 +53,7 @@ def test_every_frame_is_that_of_the_unrecorded_episode(league_run, side):
                     assert chance == pytest.approx(np.exp(decision.log_prob[2, agent]), abs=1e-3)
                     assert unit.value[frame] == pytest.approx(values[2, agent].item(), abs=1e-3)
                     rows = [row for row in decision.observation.views[2, agent, 1:10] if row >= 0]
-                    assert unit.sees[frame] == sorted(((rows + 10 * side) % 20).tolist())
+                    assert unit.sees[frame] == sorted((row + 10 * side) % 20 for row in rows)
             ended = match.step(decisions, plan).ended
     assert 2 in ended.worlds
 
@@ -145,7 +145,7 @@ def test_an_engine_that_reports_only_the_world_gives_the_same_replay_without_sho
 
     task = task_settings(max_steps=40)
     native = scripts_play(task)
-    monkeypatch.setattr(recording, "BattleEnv", open_on_server)
+    monkeypatch.setattr(recording, "TaskEnv", open_on_server)
     served = scripts_play(task)
 
     assert served.effects == effects_of(native, "heal") != native.effects

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from hmp_pl.envs.uhmap.assumptions import Assumptions
-from hmp_pl.envs.uhmap.env import BattleEnv
+from hmp_pl.envs.uhmap.env import TaskEnv
 from hmp_pl.envs.uhmap.levels import BATTLE_LEVEL
 from hmp_pl.envs.uhmap.unreal.connection import Connection
 from hmp_pl.envs.uhmap.unreal.framing import WireError, encode_frame
@@ -24,7 +24,7 @@ needs_proc = pytest.mark.skipif(not Path("/proc/self/stat").exists(), reason="lo
 def unreal_env(log_dir, *, task=None, **unreal):
     """Not yet reset, and to be used in a `with`."""
     changes = {"num_envs": len(unreal.get("address", "1")), "backend": "unreal", "unreal": unreal} | (task or {})
-    return contextlib.closing(BattleEnv(task_settings(**changes), log_dir=log_dir))
+    return contextlib.closing(TaskEnv(task_settings(**changes), log_dir=log_dir))
 
 
 def new_simulation(step_seconds=0.5, seed=0, level=BATTLE_LEVEL, **assumptions):

@@ -128,11 +128,11 @@ import signal, sys
 from pathlib import Path
 import numpy as np
 from hmp_pl.envs.protocol import TeamActions
-from hmp_pl.envs.uhmap.env import BattleEnv
-from hmp_pl.envs.uhmap.settings import BattleSettings
+from hmp_pl.envs.uhmap.env import TaskEnv
+from hmp_pl.envs.uhmap.settings import TaskSettings
 
 signal.signal(signal.SIGINT, lambda *_: None)
-env = BattleEnv(BattleSettings.model_validate_json(sys.argv[1]), log_dir=Path(sys.argv[2]))
+env = TaskEnv(TaskSettings.model_validate_json(sys.argv[1]), log_dir=Path(sys.argv[2]))
 env.reset(0)
 while True:
     env.step([TeamActions(scripted={"idle": np.ones(1, bool)})] * 2)

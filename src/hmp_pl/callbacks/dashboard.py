@@ -16,7 +16,7 @@ from hmp_pl.callbacks.league import TeammateLeague
 from hmp_pl.callbacks.stopping import Stopping, spent_budgets
 from hmp_pl.datamodules.matrix import play_matrix
 from hmp_pl.datamodules.plans import ScriptPlayer
-from hmp_pl.envs.uhmap.settings import BattleSettings
+from hmp_pl.envs.uhmap.settings import TaskSettings
 from hmp_pl.extras import has_plots
 from hmp_pl.league.lineups import FRONTIER
 from hmp_pl.league.pool import Pool
@@ -74,10 +74,10 @@ class Dashboard(UpdateCallback):
         if self._pool and (job.new_score(job.main) is not None or job.module.trainer.should_stop):
             self._log({name: wandb.Table(*table) for name, table in _pool_tables(self._pool).items()})
         interval, task = job.config.logger.replay_every_env_steps, job.config.env
-        if interval and job.spare_env and job.just_passed(interval) and isinstance(task, BattleSettings):
+        if interval and job.spare_env and job.just_passed(interval) and isinstance(task, TaskSettings):
             self._log({"replay/episode": wandb.Html(self._replay_page(task), inject=False)})
 
-    def _replay_page(self, task: BattleSettings) -> str:
+    def _replay_page(self, task: TaskSettings) -> str:
         """Always the same start, so that the replays of a run can be compared."""
         job, plan = self.job, self.job.frontier_plan(self.job.main, greedy=True)
         labels = [

@@ -7,7 +7,7 @@ from typing import Any
 
 from hmp_pl.commands.composition import group_options, load_config
 from hmp_pl.envs.uhmap.assumptions import Assumptions
-from hmp_pl.envs.uhmap.settings import BattleSettings
+from hmp_pl.envs.uhmap.settings import TaskSettings
 from hmp_pl.envs.uhmap.unreal.drift import HP_TOLERANCE, POSITION_TOLERANCE, measure, record
 from hmp_pl.envs.uhmap.unreal.exchange import Exchange
 from hmp_pl.errors import UserError, unknown_name
@@ -45,7 +45,7 @@ def _record(server: dict[str, str | None], *, env: str, episodes: int, seed: int
     task = load_config([f"env={env}"]).env.model_dump()
     if task["kind"] != "uhmap":
         raise UserError(f"{env} is not a UHMAP task, so no server plays it; choose one of the uhmap_ tasks")
-    settings = BattleSettings.parse(task | {"backend": "unreal", "unreal": task["unreal"] | server})
+    settings = TaskSettings.parse(task | {"backend": "unreal", "unreal": task["unreal"] | server})
     output = None if save is None else check_output(save, (".jsonl",))
     exchange = record(settings, episodes=episodes, seed=seed)
     if output:

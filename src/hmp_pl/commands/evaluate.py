@@ -14,7 +14,7 @@ import torch
 from hmp_pl.commands.arguments import PLAYER_HELP, add_contest_flags, make_contest
 from hmp_pl.datamodules.evaluation import Outcomes, mean_interval, wilson_interval
 from hmp_pl.envs.catalogue import check_env
-from hmp_pl.envs.uhmap.settings import BattleSettings
+from hmp_pl.envs.uhmap.settings import TaskSettings
 from hmp_pl.errors import UserError
 from hmp_pl.files import check_output, write_atomically
 from hmp_pl.runs.players import find_contestant
@@ -44,7 +44,7 @@ def evaluate(
     )
     side = contest.side
     if executable or addresses:
-        if not isinstance(contest.task, BattleSettings):
+        if not isinstance(contest.task, TaskSettings):
             raise UserError(f"{contest.task.name} is not a UHMAP task, so it cannot be played on a server")
         changes: dict[str, Any] = {"backend": "unreal", "num_envs": len(addresses) or servers}
         changes |= {"unreal.executable": executable and str(executable), "unreal.address": list(addresses) or None}

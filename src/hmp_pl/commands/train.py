@@ -119,7 +119,9 @@ def _print_summary(summary: "Summary") -> None:
         f"and {summary.episodes:,} episodes, in {minutes} min {seconds} s."
     )
     if summary.best_score is not None:
-        print(f"Best {summary.score_name.replace('_', ' ')}: {summary.best_score:.3f}, at update {summary.best_update}.")
+        print(
+            f"Best {summary.score_name.replace('_', ' ')}: {summary.best_score:.3f}, at update {summary.best_update}."
+        )
     doubled = {
         "max_updates": 2 * summary.updates,
         "max_env_steps": 2 * summary.env_steps,

@@ -8,8 +8,8 @@ from pydantic import Discriminator, Tag
 
 from hmp_pl.envs.pettingzoo.settings import PettingZooSettings
 from hmp_pl.envs.protocol import Env, EnvSpec
-from hmp_pl.envs.uhmap.env import BattleEnv, check_backend
-from hmp_pl.envs.uhmap.settings import BattleSettings
+from hmp_pl.envs.uhmap.env import TaskEnv, check_backend
+from hmp_pl.envs.uhmap.settings import TaskSettings
 from hmp_pl.extras import require_pettingzoo
 from hmp_pl.settings import field_of
 
@@ -19,7 +19,7 @@ def _kind(settings: Any) -> str:
 
 
 EnvSettings = Annotated[
-    Annotated[BattleSettings, Tag("uhmap")] | Annotated[PettingZooSettings, Tag("pettingzoo")], Discriminator(_kind)
+    Annotated[TaskSettings, Tag("uhmap")] | Annotated[PettingZooSettings, Tag("pettingzoo")], Discriminator(_kind)
 ]
 
 _MAX_EVALUATION_ENVS = 256
@@ -27,7 +27,7 @@ _MAX_EVALUATION_ENVS = 256
 
 def check_env(settings: EnvSettings) -> None:
     """Refuse what could not start, without starting it."""
-    if isinstance(settings, BattleSettings):
+    if isinstance(settings, TaskSettings):
         check_backend(settings)
 
 
@@ -38,7 +38,7 @@ def open_env(settings: EnvSettings, *, threads: int = 1, log_dir: Path | None = 
         from hmp_pl.envs.pettingzoo.env import PettingZooEnv
 
         return PettingZooEnv(settings, threads=threads, rollout_steps=rollout_steps)
-    return BattleEnv(settings, threads=threads, log_dir=log_dir)
+    return TaskEnv(settings, threads=threads, log_dir=log_dir)
 
 
 def describe_env(settings: EnvSettings) -> EnvSpec:

@@ -8,7 +8,7 @@ import torch
 from hmp_pl.datamodules.plans import NetworkPlayer, Plan
 from hmp_pl.envs.catalogue import describe_env
 from hmp_pl.envs.protocol import EnvSpec
-from hmp_pl.envs.uhmap.settings import BattleSettings
+from hmp_pl.envs.uhmap.settings import TaskSettings
 from hmp_pl.errors import UserError, unknown_name
 from hmp_pl.league.lineups import FRONTIER, FixedCasting, Lineup
 from hmp_pl.replay.format import Replay
@@ -20,7 +20,7 @@ from hmp_pl.runs.players import Contestant, SavedActor, load_actor, load_policy,
 
 def record_contest(contest: Contest, *, seed: int, episode: int, teammates: Mapping[str, int] | None = None) -> Replay:
     """The episode that `Contest.play` numbers the same. `teammates` hands unit types to league members, by id."""
-    if not isinstance(contest.task, BattleSettings):
+    if not isinstance(contest.task, TaskSettings):
         raise UserError(f"the viewer cannot draw {contest.task.name}; it shows only the built-in tasks")
     spec = describe_env(contest.task)
     plan, labels, values = contest.plan(spec), [], {}

@@ -10,8 +10,8 @@ import numpy as np
 from hmp_pl.datamodules.match import Match
 from hmp_pl.datamodules.plans import Plan
 from hmp_pl.envs.uhmap.commands import Verb, parse_command
-from hmp_pl.envs.uhmap.env import BattleEnv
-from hmp_pl.envs.uhmap.settings import BattleSettings
+from hmp_pl.envs.uhmap.env import TaskEnv
+from hmp_pl.envs.uhmap.settings import TaskSettings
 from hmp_pl.envs.uhmap.timing import TICK_SECONDS, ticks_per_step
 from hmp_pl.envs.uhmap.world import Engine
 from hmp_pl.errors import EnvFailure
@@ -31,7 +31,7 @@ class _Episode:
 
 
 def record(
-    task: BattleSettings,
+    task: TaskSettings,
     plan: Plan,
     *,
     seed: int,
@@ -46,7 +46,7 @@ def record(
     `labels` names each team's policy ids, and `values` gives a team its critic. By default a team is named after
     the lowest policy id in it.
     """
-    with closing(BattleEnv(task.model_copy(update={"num_envs": 1}))) as env:
+    with closing(TaskEnv(task.model_copy(update={"num_envs": 1}))) as env:
         played = _play(env, Match(env, seed, plan, first_world=episode), plan, values or {})
     frames, slow_motion, roster = played.tape.frames, played.tape.slow_motion, env.roster
     kinds = [name for team in task.teams for name in team]
@@ -107,7 +107,7 @@ def record(
     )
 
 
-def _play(env: BattleEnv, match: Match, plan: Plan, values: Mapping[int, ValueFunction]) -> _Episode:
+def _play(env: TaskEnv, match: Match, plan: Plan, values: Mapping[int, ValueFunction]) -> _Episode:
     tape, roster = Tape(env), env.roster
     env.engine = cast(Engine, tape)
     minds = [

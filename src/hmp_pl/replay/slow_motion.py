@@ -9,7 +9,7 @@ from hmp_pl.envs.uhmap.classes import Weapon
 from hmp_pl.envs.uhmap.commands import Commands
 from hmp_pl.envs.uhmap.native.engine import NativeEngine
 from hmp_pl.envs.uhmap.roster import Roster
-from hmp_pl.envs.uhmap.settings import BattleSettings
+from hmp_pl.envs.uhmap.settings import TaskSettings
 from hmp_pl.envs.uhmap.timing import TICK_SECONDS, ticks_per_step
 from hmp_pl.replay.format import Effect
 
@@ -26,7 +26,7 @@ class _Shot:
 class SlowMotion:
     """Runs a second engine whose step is one tick, so the episode itself is never touched."""
 
-    def __init__(self, task: BattleSettings, roster: Roster) -> None:
+    def __init__(self, task: TaskSettings, roster: Roster) -> None:
         self._engine = NativeEngine(
             roster, 1, max_steps=_NEVER, assumptions=task.assumptions, level=task.arena, step_seconds=TICK_SECONDS
         )

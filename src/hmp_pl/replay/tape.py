@@ -5,7 +5,7 @@ from typing import Any
 
 from hmp_pl.envs.protocol import Array
 from hmp_pl.envs.uhmap.commands import Command, Commands, Verb
-from hmp_pl.envs.uhmap.env import BattleEnv
+from hmp_pl.envs.uhmap.env import TaskEnv
 from hmp_pl.envs.uhmap.native.engine import NativeEngine
 from hmp_pl.replay.slow_motion import SlowMotion
 
@@ -23,7 +23,7 @@ class Frame:
 class Tape:
     """Stands in for an engine, because an env restarts a finished world before anyone else can see how it ended."""
 
-    def __init__(self, env: BattleEnv) -> None:
+    def __init__(self, env: TaskEnv) -> None:
         self._engine = env.engine
         self.slow_motion = SlowMotion(env.settings, env.roster)  # stays empty for a server, which reports no shots
         self.frames: list[Frame] = []

@@ -17,7 +17,7 @@ from hmp_pl.envs.uhmap.observer import Observer
 from hmp_pl.envs.uhmap.referee import Referee
 from hmp_pl.envs.uhmap.roster import Roster, Spawner
 from hmp_pl.envs.uhmap.scripts import Script, check_scripts, make_script
-from hmp_pl.envs.uhmap.settings import BattleSettings, for_team
+from hmp_pl.envs.uhmap.settings import TaskSettings, for_team
 from hmp_pl.envs.uhmap.unreal.engine import UnrealEngine
 from hmp_pl.envs.uhmap.unreal.launcher import check_servers
 from hmp_pl.envs.uhmap.world import EndReason, Engine
@@ -28,14 +28,14 @@ _SPAWN, _SHUFFLE, _SCRIPT = 0, 1, 2
 _LOST = int(EndReason.LOST)  # numpy is slow to compare with an enum
 
 
-def check_backend(settings: BattleSettings) -> None:
+def check_backend(settings: TaskSettings) -> None:
     """Refuse what could not start, without starting it."""
     check_scripts(settings, Roster.of(settings))
     if settings.backend == "unreal":
         check_servers(settings)
 
 
-def _make_engine(settings: BattleSettings, roster: Roster, threads: int, log_dir: Path | None) -> Engine:
+def _make_engine(settings: TaskSettings, roster: Roster, threads: int, log_dir: Path | None) -> Engine:
     if settings.backend == "unreal":
         return UnrealEngine(settings, roster, log_dir)
     return NativeEngine(
@@ -49,10 +49,10 @@ def _make_engine(settings: BattleSettings, roster: Roster, threads: int, log_dir
     )
 
 
-class BattleEnv:
+class TaskEnv:
     """On the Unreal backend, the first `reset` starts the servers. They log to `log_dir`, or to a temporary folder."""
 
-    def __init__(self, settings: BattleSettings, *, threads: int = 1, log_dir: Path | None = None) -> None:
+    def __init__(self, settings: TaskSettings, *, threads: int = 1, log_dir: Path | None = None) -> None:
         self.settings, self.num_envs = settings, settings.num_envs
         self.roster = roster = Roster.of(settings)
         check_scripts(settings, roster)

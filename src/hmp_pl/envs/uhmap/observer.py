@@ -8,7 +8,7 @@ from hmp_pl.envs.protocol import Array, Geometry, TeamSpec
 from hmp_pl.envs.uhmap._observe import fill_unit_rows, fill_views
 from hmp_pl.envs.uhmap.actions import ActionTable
 from hmp_pl.envs.uhmap.roster import Roster
-from hmp_pl.envs.uhmap.settings import BattleSettings, for_team
+from hmp_pl.envs.uhmap.settings import TaskSettings, for_team
 from hmp_pl.envs.uhmap.world import WorldState
 
 # Upstream's 23 features. Columns 0 to 9 are the bits of the UID, and the last is the top speed.
@@ -27,7 +27,7 @@ def _identity_columns(uid: Array, index: Array, team: Array | int, bit_sign: int
 class Observer:
     """The table lists the team's own units, then the enemy's, then the key objects, so both sides share a spec."""
 
-    def __init__(self, settings: BattleSettings, roster: Roster, team: int, world: WorldState) -> None:
+    def __init__(self, settings: TaskSettings, roster: Roster, team: int, world: WorldState) -> None:
         self._settings, self._world, self._team = settings, world, team
         self._members = roster.members[team]
         self.table = ActionTable(for_team(settings.actions, team), roster, team, masked=True)

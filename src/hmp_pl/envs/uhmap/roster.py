@@ -7,7 +7,7 @@ import numpy as np
 from hmp_pl import streams
 from hmp_pl.envs.protocol import Array
 from hmp_pl.envs.uhmap.classes import Role
-from hmp_pl.envs.uhmap.settings import BattleSettings
+from hmp_pl.envs.uhmap.settings import TaskSettings
 from hmp_pl.envs.uhmap.units import UnitSettings
 from hmp_pl.envs.uhmap.world import Spawn
 
@@ -28,7 +28,7 @@ class Roster:
         self.uids |= {name: uid for uid, name in enumerate(self.names)}
 
     @classmethod
-    def of(cls, settings: BattleSettings) -> "Roster":
+    def of(cls, settings: TaskSettings) -> "Roster":
         return cls([[settings.units[name] for name in team] for team in settings.teams])
 
     def __len__(self) -> int:
@@ -47,7 +47,7 @@ class Roster:
 
 
 class Spawner:
-    def __init__(self, settings: BattleSettings) -> None:
+    def __init__(self, settings: TaskSettings) -> None:
         starts = zip(*settings.spawn.starts(settings.teams, settings.units), strict=True)
         # Headings are not turned with the lines: an upstream quirk that shapes results.
         self._places, self._yaw, self._spread, self._in_line = (np.array(column, np.float64) for column in starts)

@@ -68,7 +68,7 @@ class ResultSettings(Settings):
     ties_go_to: CountOrZero | None = None
 
 
-class BattleSettings(Settings):
+class TaskSettings(Settings):
     kind: Literal["uhmap"] = "uhmap"
     name: str
     backend: Literal["native", "unreal"]

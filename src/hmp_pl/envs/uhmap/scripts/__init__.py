@@ -4,7 +4,7 @@ from hmp_pl.envs.uhmap.levels import PROP_CLASSES
 from hmp_pl.envs.uhmap.roster import Roster
 from hmp_pl.envs.uhmap.scripts import battle, breaking_bad, demonstrations, missions
 from hmp_pl.envs.uhmap.scripts.base import Passive, Random, Script
-from hmp_pl.envs.uhmap.settings import BattleSettings, for_team
+from hmp_pl.envs.uhmap.settings import TaskSettings, for_team
 from hmp_pl.errors import UserError, unknown_name
 
 __all__ = ["SCRIPTS", "Script", "check_scripts", "make_script"]
@@ -35,7 +35,7 @@ SCRIPTS: dict[str, type[Script]] = {
 }
 
 
-def check_scripts(settings: BattleSettings, roster: Roster) -> None:
+def check_scripts(settings: TaskSettings, roster: Roster) -> None:
     """Refuse a script of `env.scripts` that does not exist, or that looks for something that the task lacks."""
     classes = {unit.class_name for unit in roster.units}
     for name in dict.fromkeys(name for names in settings.scripts for name in names):
@@ -51,7 +51,7 @@ def check_scripts(settings: BattleSettings, roster: Roster) -> None:
             raise UserError(f"the script '{name}' needs {' and '.join(lacking)}; take it out of env.scripts")
 
 
-def make_script(name: str, settings: BattleSettings, roster: Roster, team: int) -> Script:
+def make_script(name: str, settings: TaskSettings, roster: Roster, team: int) -> Script:
     if name == "random":
         return Random(roster, team, settings.num_envs, for_team(settings.random_actions, team))
     return SCRIPTS[name](roster, team, settings.num_envs)

@@ -15,7 +15,7 @@ from hmp_pl.envs.uhmap.commands import Commands
 from hmp_pl.envs.uhmap.referee import Referee
 from hmp_pl.envs.uhmap.roster import Roster, Spawner
 from hmp_pl.envs.uhmap.scripts import make_script
-from hmp_pl.envs.uhmap.settings import MAX_STEPS, BattleSettings, ResultSettings, RewardSettings, for_team
+from hmp_pl.envs.uhmap.settings import MAX_STEPS, ResultSettings, RewardSettings, TaskSettings, for_team
 from hmp_pl.envs.uhmap.unreal.engine import UnrealEngine
 from hmp_pl.envs.uhmap.unreal.exchange import MAX_EXCHANGE_BYTES, Exchange
 from hmp_pl.envs.uhmap.unreal.framing import WireError
@@ -33,7 +33,7 @@ _NO_NEW_ORDERS = b'{"DataCmd":"step","StringActions":[]}'
 _SHOWN_STEPS = (0, 1, 2, 5, 10, 20, 50, 100)
 
 
-def record(settings: BattleSettings, *, episodes: int, seed: int) -> Exchange:
+def record(settings: TaskSettings, *, episodes: int, seed: int) -> Exchange:
     """Scripts play on one server. An episode that the server fails to finish is played again."""
     units = {name: unit.model_copy(update={"dodge": _NEVER_DODGES}) for name, unit in settings.units.items()}
     settings = settings.model_copy(update={"units": units, "num_envs": 1})
@@ -50,7 +50,7 @@ def record(settings: BattleSettings, *, episodes: int, seed: int) -> Exchange:
     return Exchange(settings.name, str(server), settings.step_seconds, messages, settings.level)
 
 
-def _play(engine: UnrealEngine, settings: BattleSettings, roster: Roster, keys: streams.Keys, episode: int) -> bool:
+def _play(engine: UnrealEngine, settings: TaskSettings, roster: Roster, keys: streams.Keys, episode: int) -> bool:
     engine.reset(np.zeros(1, np.int64), Spawner(settings).draw(keys))
     names = [for_team(settings.scripts, team)[0] for team in range(roster.num_teams)]
     if episode % 2:  # so that every kind of order is given

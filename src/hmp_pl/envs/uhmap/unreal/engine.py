@@ -9,7 +9,7 @@ from hmp_pl.envs.protocol import Array
 from hmp_pl.envs.uhmap.commands import Commands
 from hmp_pl.envs.uhmap.levels import Prop
 from hmp_pl.envs.uhmap.roster import Roster
-from hmp_pl.envs.uhmap.settings import BattleSettings
+from hmp_pl.envs.uhmap.settings import TaskSettings
 from hmp_pl.envs.uhmap.timing import TICK_SECONDS, ticks_per_step
 from hmp_pl.envs.uhmap.unreal.fleet import Fleet
 from hmp_pl.envs.uhmap.unreal.framing import WireError
@@ -26,7 +26,7 @@ class UnrealEngine:
 
     def __init__(
         self,
-        settings: BattleSettings,
+        settings: TaskSettings,
         roster: Roster,
         log_dir: Path | None = None,
         listener: Callable[[bytes, bytes], None] | None = None,

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from hmp_pl import streams
-from hmp_pl.envs.uhmap.settings import BattleSettings
+from hmp_pl.envs.uhmap.settings import TaskSettings
 from hmp_pl.envs.uhmap.unreal.framing import WireError
 from hmp_pl.envs.uhmap.unreal.launcher import check_servers
 from hmp_pl.envs.uhmap.unreal.processes import available_memory_bytes
@@ -19,7 +19,7 @@ _STAGGER_SECONDS = 0.01
 
 
 class Fleet:
-    def __init__(self, settings: BattleSettings, log_dir: Path | None) -> None:
+    def __init__(self, settings: TaskSettings, log_dir: Path | None) -> None:
         check_servers(settings)
         self._settings = settings
         self._log_dir = (log_dir or Path(tempfile.mkdtemp(prefix="hmp-pl-servers-"))).absolute()

@@ -6,7 +6,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from hmp_pl.envs.uhmap.settings import BattleSettings
+from hmp_pl.envs.uhmap.settings import TaskSettings
 from hmp_pl.envs.uhmap.timing import TICK_SECONDS
 from hmp_pl.envs.uhmap.unreal.settings import UnrealSettings
 from hmp_pl.errors import UserError
@@ -14,7 +14,7 @@ from hmp_pl.errors import UserError
 NUM_SEEDS = 100_000
 
 
-def check_servers(settings: BattleSettings) -> None:
+def check_servers(settings: TaskSettings) -> None:
     addresses = settings.unreal.addresses
     if not addresses:
         find_executable(settings.unreal)
@@ -67,7 +67,7 @@ def _check_build(path: Path, render: bool, platform: str) -> None:
         raise UserError("env.unreal.render=true needs a display, and there is none; watch as a spectator instead")
 
 
-def launch_flags(settings: BattleSettings, *, tcp_port: int, udp_port: int, seed: int, log: Path) -> list[str]:
+def launch_flags(settings: TaskSettings, *, tcp_port: int, udp_port: int, seed: int, log: Path) -> list[str]:
     unreal = settings.unreal
     return [
         f"-TcpPort={tcp_port}",

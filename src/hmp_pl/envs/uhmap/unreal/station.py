@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from hmp_pl.envs.uhmap.settings import BattleSettings
+from hmp_pl.envs.uhmap.settings import TaskSettings
 from hmp_pl.envs.uhmap.unreal.connection import Connection, PeerGone
 from hmp_pl.envs.uhmap.unreal.framing import WireError
 from hmp_pl.envs.uhmap.unreal.launcher import find_executable, launch_flags
@@ -22,7 +22,7 @@ _RETRY_SECONDS = 0.05
 
 
 class Station:
-    def __init__(self, settings: BattleSettings, world: int, log_dir: Path) -> None:
+    def __init__(self, settings: TaskSettings, world: int, log_dir: Path) -> None:
         self._settings, self._unreal, self.world = settings, settings.unreal, world
         self.log_file = log_dir / f"world_{world}.log"
         self.attached = bool(self._unreal.addresses)
