@@ -37,9 +37,9 @@ def report(name: str, player: str | Path, arguments: argparse.Namespace, cost: s
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("options", nargs="*", default=OPTIONS, help="one override for each run")
-    parser.add_argument("--opponent", default="lined_attack")
-    parser.add_argument("--worlds", type=int, default=128)
-    parser.add_argument("--env-steps", type=int, default=307_200)
+    parser.add_argument("--opponent", default="random")
+    parser.add_argument("--worlds", type=int, default=64)
+    parser.add_argument("--env-steps", type=int, default=102_400)
     parser.add_argument("--episodes", type=int, default=256)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
