@@ -32,6 +32,18 @@ def test_a_scripted_team_is_trained_against_and_evaluated(tmp_path):
     assert "HMP_PL_PLUGINS" in without.stderr
 
 
+def test_plugins_are_listed_with_the_way_to_choose_them(tmp_path):
+    env = with_plugins(f"{EXAMPLES / 'scripted_team.py'},{EXAMPLES / 'custom_network.py'}")
+
+    listed = run([*HMP_PL, "list"], tmp_path, env=env).stdout
+    guessed = run([*HMP_PL, "train", "opponent=finish_off"], tmp_path, env=env)
+
+    assert "opponent.name=finish_off" in listed
+    assert "model=custom model.name=mlp" in listed
+    assert "  uhmap_just_an_island_attack  " in listed
+    assert "write opponent.name=finish_off" in guessed.stderr
+
+
 def test_the_scripted_team_attacks_the_weakest_enemy(monkeypatch):
     monkeypatch.setattr(scripted, "_FUNCTIONS", {})
     script, env = runpy.run_path(EXAMPLES / "scripted_team.py")["finish_off"], make_env()

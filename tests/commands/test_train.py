@@ -114,7 +114,10 @@ def test_a_mistake_in_the_config_names_its_cause(override, message):
 
 @pytest.mark.parametrize(
     "arguments",
-    [["algo.typo=1"], ["+algo.typo=1"], ["-m", "algo.gamma=0.9,7"], ["-m", "resume=.,no"], ["resume=nowhere"]],
+    [
+        *(["algo.typo=1"], ["+algo.typo=1"], ["-m", "algo.gamma=0.9,7"], ["-m", "resume=.,no"], ["resume=nowhere"]),
+        ["-m", "opponent=frozen", "opponent.players=idle,nowhere"],
+    ],
 )
 def test_a_mistake_gets_one_line_and_leaves_nothing_behind(tmp_path, arguments):
     done = run([*TRAIN, *arguments], tmp_path)

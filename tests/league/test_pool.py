@@ -33,7 +33,7 @@ def test_matchmaking_follows_its_weights(matchmaking, latest, expected):
     pool = pool_with_win_rates([0.9, 0.2, 0.5], matchmaking=matchmaking, latest_opponent_prob=latest)
     drawn = []
     for seed in range(500):
-        pool.draw(seed)
+        pool.draw(seed, num_worlds=8)
         drawn += pool.playing
 
     assert pool.chances() == pytest.approx(expected)
@@ -43,6 +43,15 @@ def test_matchmaking_follows_its_weights(matchmaking, latest, expected):
 def test_the_worlds_are_shared_out_evenly():
     lineup = SpreadCasting([4, 7, 7, 9], num_types=2).draw(KEYS[:12], np.arange(12))
     assert lineup.policy_of_type.tolist() == [[4, 4], [7, 7], [7, 7], [9, 9]] * 3
+
+
+@pytest.mark.parametrize("num_worlds", [1, 6])
+def test_no_entry_is_favoured_where_the_worlds_do_not_share_out_evenly(num_worlds):
+    pool, played = pool_with_win_rates([0.5] * 4, latest_opponent_prob=0.0), []
+    for seed in range(400):
+        pool.draw(seed, num_worlds)
+        played += np.resize(pool.playing, num_worlds).tolist()
+    assert np.bincount(played)[1:] / len(played) == pytest.approx([0.25] * 4, abs=0.05)
 
 
 def test_a_full_pool_keeps_its_players_and_spans_the_run():
@@ -62,6 +71,16 @@ def test_a_full_pool_keeps_its_players_and_spans_the_run():
 
 def test_a_pool_of_one_holds_the_latest():
     assert [entry.env_steps for entry in pool_with_win_rates([0.5] * 4, capacity=1).snapshots] == [3]
+
+
+@pytest.mark.parametrize("capacity", [1, 16])
+def test_ratings_add_up_over_a_line_of_ever_better_snapshots(capacity):
+    pool = make_pool(capacity=capacity)
+    for env_steps in range(5):
+        newest = pool.add_snapshot(env_steps)
+        for points in [1.0] * 300 + [0.0] * 100:
+            pool.record(newest.id, points)
+    assert newest.rating == pytest.approx(4 * 400 * np.log10(3), abs=5)
 
 
 def test_the_learners_games_become_the_next_snapshots_row():

@@ -8,6 +8,7 @@ from gymnasium import spaces
 from hmp_pl.api import UserError, evaluate
 from hmp_pl.commands import compare, report
 from hmp_pl.commands.composition import load_config
+from hmp_pl.commands.resuming import resumed_config
 from hmp_pl.runs.folder import RunFolder
 from hmp_pl.training.job import run_job
 from tests.helpers import HMP_PL, ROOT, differences, load, resume, rows, run
@@ -25,7 +26,7 @@ def test_the_example_trains_resumes_evaluates_and_reports_from_its_own_folder(tm
     game = ["env=pettingzoo", "env.id=orchard", "env.kwargs.apples=4"]
     commands = [
         ["train", *game, *TINY, "max_updates=2", "run_dir=run", "env.workers=1"],
-        ["train", "resume=run", "max_updates=3"],
+        ["train", "resume=run", "max_updates=3", "env.workers=0", "env.kwargs.apples=4"],
         ["eval", "run", "--episodes", "8", "--json"],
         ["report", "run", "--json"],
     ]
@@ -63,6 +64,22 @@ def test_a_report_names_runs_by_what_was_typed_and_ignores_the_workers(tmp_path,
     report.run([str(tmp_path), "--json"])
     groups = json.loads(capsys.readouterr().out)["groups"]
     assert [(group["label"], len(group["runs"])) for group in groups] == [("algo.gamma=0.97", 2), ("algo.gamma=0.5", 1)]
+
+
+def test_a_resume_refuses_a_changed_section_and_a_key_that_the_run_lacks():
+    first = ["env=pettingzoo", f"env.id={GAMES}"]
+    saved, changed = load_config([*first, "env.kwargs={size:3}"]), [*first, "env.kwargs={size:4}"]
+    with pytest.raises(UserError, match=r"env.kwargs.size=3, and a resume cannot change"):
+        resumed_config(saved, load_config(changed), changed)
+    with pytest.raises(UserError, match=r"did you mean 'env.workers'"):
+        resumed_config(saved, saved, ["env.worker=2"], {"env.worker": 2})
+
+
+@pytest.mark.filterwarnings("error:var")
+def test_a_learner_may_be_absent_for_a_whole_update(tmp_path):
+    late = "env.kwargs.lives={red_0:[0,16,cut],blue_0:[10,14,dies]}"
+    train(tmp_path, "env=pettingzoo", f"env.id={GAMES}", late, "opponent=learner")
+    assert [row["team1/train/explained_variance"] is None for row in rows(tmp_path)] == [True, False]
 
 
 def test_compare_refuses_an_outside_environment():

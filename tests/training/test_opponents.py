@@ -8,7 +8,9 @@ import pytest
 from hmp_pl.api import evaluate
 from hmp_pl.commands.composition import load_config
 from hmp_pl.errors import UserError
-from tests.helpers import HMP_PL, differences, load, resume, rows, run, tiny, train, training_state
+from hmp_pl.runs.folder import RunFolder
+from hmp_pl.training.job import run_job
+from tests.helpers import HMP_PL, differences, load, resume, rows, run, tiny, tiny_config, train, training_state
 from tests.training.test_exactness import timeless
 from tests.wandb_files import wandb_runs
 
@@ -60,6 +62,8 @@ def test_an_exploiter_is_scored_against_its_own_copy_of_the_target(tmp_path, oth
 
     assert evaluate(tmp_path / "run", episodes=6) == expected | {"opponent": target.name}
     assert [row["pool/size"] for row in rows(tmp_path / "run")] == [1, 1]
+    again = run([*HMP_PL, "train", "resume=run", f"opponent.players={target.name}", "opponent.epsilon=0.1"], tmp_path)
+    assert "the run has opponent.epsilon=0.0, and a resume cannot change that to 0.1" in again.stderr
 
 
 def test_an_adapting_opponent_eases_off_while_the_learner_loses(tmp_path):
@@ -119,6 +123,26 @@ def test_a_further_learner_follows_the_main_one_except_where_told():
     assert [(one.algo.entropy, one.algo.gamma) for one in (main, second, third)] == [(0.5, 1), (0.5, 0.9), (0.005, 1)]
     assert [(one.league.capacity, one.algo.hyper_network) for one in (second, third)] == [(4, True), (0, False)]
     assert (third.model.width, third.model.entity_width, second.model.entity_width) == (8, 4, 32)
+
+
+def test_a_further_learner_may_name_its_league_and_keeps_the_environments_values():
+    config = load_config(["env=connect_four", "opponent=learner", "opponent.algo.name=hete_league"])
+    assert config.opponent.algo == load_config(["env=connect_four", "algo=hete_league"]).algo
+    assert load_config(["opponent=learner", "opponent.league.name=none"]).opponent.league.capacity == 0
+
+
+def test_a_search_over_self_play_gets_a_win_rate_and_not_a_rating(tmp_path):
+    summary = run_job(tiny_config(*SELF_PLAY, "max_updates=1"), RunFolder(tmp_path), needs_score=True)
+    assert (summary.score_name, summary.best_score) == ("win_rate", rows(tmp_path)[0]["eval/win_rate"])
+
+
+def test_init_from_allows_other_training_values_but_no_other_network(tmp_path, other_run):
+    same = ("model=published", "algo=ppo_ma", f"init_from={other_run}")
+    with pytest.raises(UserError, match=r"needs model=published model.width=24 algo.hyper_network=false$"):
+        train(tmp_path, *same, "model.width=8")
+    brief = ("model=recurrent", "max_updates=1", "evaluation.every_env_steps=1000")
+    train(tmp_path / "b", *brief, "model.sequence_steps=4", f"init_from={train(tmp_path / 'a', *brief)}")
+    assert rows(tmp_path / "b")[0]["train/passes"] == 1
 
 
 @pytest.mark.parametrize(

@@ -120,5 +120,6 @@ class Dashboard(UpdateCallback):
         if has_plots():
             with tempfile.TemporaryDirectory() as folder:
                 image = Path(folder) / "matrix.png"
-                image.write_bytes(matrix_heat_map(matrix, f"{job.config.env.name} (native backend)", "png"))
+                title = f"{job.config.env.name} ({job.config.env.backend} backend)"
+                image.write_bytes(matrix_heat_map(matrix, title, "png"))
                 self._log({"matrix/heat_map": wandb.Image(str(image))})

@@ -30,7 +30,8 @@ class TeammateLeague(UpdateCallback):
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         settings, num_types = self.league.settings, self.learner.spec.num_types
         if settings.capacity and settings.types_on_frontier(num_types) >= num_types:
-            say(f"League members will never play: league.frontier_types covers all {num_types} of the team's types.")
+            cause = "it has one unit type" if num_types == 1 else f"league.frontier_types covers its {num_types} types"
+            say(f"League members will never play for team {self.learner.team}: {cause}.")
 
     def before_update(self) -> None:
         job, team, device = self.job, self.learner.team, self.job.module.device

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pytorch_lightning import LightningModule, Trainer
 from torch import nn
 
 from hmp_pl import streams
@@ -48,7 +49,8 @@ class OpponentPool(UpdateCallback):
         self._actors[entry.id] = Blueprint.of(job.config.learner(job.main.team)), job.main.policy.snapshot()
 
     def _draw(self) -> None:
-        self.pool.draw(streams.derive_seed(self.job.config.seed, "opponents", self.job.data.progress.update))
+        config, update = self.job.config, self.job.data.progress.update
+        self.pool.draw(streams.derive_seed(config.seed, "opponents", update), config.env.num_envs)
         self._field()
 
     def _player(self, policy: int, *, training: bool) -> Player:
@@ -73,6 +75,10 @@ class OpponentPool(UpdateCallback):
             )
 
     def before_update(self) -> None:
+        self._field()
+
+    def teardown(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
+        """Lightning has moved the learner back to the CPU, and it may yet be scored against these players."""
         self._field()
 
     def after_update(self) -> None:

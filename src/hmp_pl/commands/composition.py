@@ -18,8 +18,10 @@ from omegaconf import DictConfig, ListConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from hmp_pl.config import Config
+from hmp_pl.envs.scripted import script_names
 from hmp_pl.errors import UserError, unknown_name
 from hmp_pl.runs.folder import unique_name
+from hmp_pl.settings import field_of
 
 CONFIG_MODULE = "hmp_pl.conf"
 HYDRA_VERSION = "1.3"
@@ -82,6 +84,8 @@ def _explain(error: Exception) -> str:
         return "this sweep needs the optuna extra; in the hmp_pl checkout, run pip install '.[optuna]'"
     if isinstance(error, MissingConfigException) and error.options and error.missing_cfg_file:
         group, _, name = error.missing_cfg_file.rpartition("/")
+        if group == "opponent" and name in script_names():
+            return f"'{name}' is a plugin's script, which has no config file; write opponent.name={name}"
         return unknown_name(group, name, [option for option in error.options if not option.startswith("_")])
     if isinstance(error, OverrideParseException):
         return f"cannot read {error.override!r}; write key=value, and quote odd values like 'resume=\"my run (2)\"'"
@@ -138,6 +142,13 @@ def _merged(base: Any, changes: Any) -> Any:
     return base | {key: _merged(base.get(key), value) for key, value in changes.items()}
 
 
+def _env_choice(env: Any) -> list[str]:
+    """A PettingZoo environment sets values of whichever algorithm is chosen, such as the discount."""
+    if field_of(env, "kind") != "pettingzoo":
+        return []
+    return [f"env={env['name'] if str(env.get('name')) in group_options('env') else 'pettingzoo'}"]
+
+
 def _learner_sections(inherited: dict[str, Any], own: dict[str, Any], root: dict[str, Any]) -> dict[str, Any]:
     """A further learner lists only what differs. A group's option, by itself or as `name`, replaces the base."""
     base, changes = {group: inherited.get(group) for group in _LEARNER_GROUPS}, {}
@@ -145,9 +156,11 @@ def _learner_sections(inherited: dict[str, Any], own: dict[str, Any], root: dict
         given = own.get(group, {})
         name = given.get("name") if isinstance(given, dict) else given
         changes[group] = given if isinstance(given, dict) else {}
+        if group == "league":  # its options have no such key
+            changes[group] = {key: value for key, value in changes[group].items() if key != "name"}
         if isinstance(name, str) and name in group_options(group):
             horizon = root["horizon_env_steps"]
-            preset = _compose([f"{group}={name}", f"horizon_env_steps={horizon}"])
+            preset = _compose([*_env_choice(root.get("env")), f"{group}={name}", f"horizon_env_steps={horizon}"])
             # As on the command line, an algorithm brings its league with it.
             for section in (group, "league") if group == "algo" else (group,):
                 base[section] = OmegaConf.to_container(preset[section], resolve=True)

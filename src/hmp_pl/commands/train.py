@@ -16,13 +16,16 @@ from hydra.experimental.callback import Callback
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
-from hmp_pl.commands.composition import CONFIG_MODULE, HYDRA_VERSION, checked, hydra_errors, with_open_keys
+from hmp_pl.commands.composition import CONFIG_MODULE, HYDRA_VERSION, hydra_errors, with_open_keys
 from hmp_pl.commands.main import reporting_errors
-from hmp_pl.commands.resuming import resumed_config
+from hmp_pl.commands.resuming import checked_for_job, resumed_config, with_saved_keys
 from hmp_pl.commands.shell import hydra_quoted, program
 from hmp_pl.config import Config
+from hmp_pl.envs.scripted import script_names
 from hmp_pl.errors import RunFailure, UserError
+from hmp_pl.league.settings import PoolSettings
 from hmp_pl.runs.folder import RunFolder, unique_name
+from hmp_pl.runs.names import split_player
 
 if TYPE_CHECKING:
     from hmp_pl.training.job import Summary
@@ -47,12 +50,16 @@ class CheckSweep(Callback):
             elif override.is_choice_sweep() or override.is_range_sweep():
                 key = override.get_key_element()
                 choices.append([f"{key}={value}" for value in override.sweep_string_iterator()])
-        for overrides in itertools.islice(itertools.product(*choices), _MOST_JOBS_CHECKED):
-            job = checked(hydra.compose(config.hydra.job.config_name, list(map(str, overrides))))
+        for chosen in itertools.islice(itertools.product(*choices), _MOST_JOBS_CHECKED):
+            config_name, overrides = config.hydra.job.config_name, list(map(str, chosen))
+            job, _ = checked_for_job(hydra.compose(config_name, overrides), config_name, overrides)
             for source in (job.resume, job.init_from):
                 if source and not Path(source).expanduser().exists():
                     raise UserError(f"'{source}' does not exist; give a run folder or a .ckpt file")
             if not job.resume:
+                for name in job.opponent.players if isinstance(job.opponent, PoolSettings) else ():
+                    if name not in script_names():
+                        split_player(name)
                 RunFolder(Path(config.hydra.sweep.dir) / "0").require_unused()
 
 
@@ -66,7 +73,9 @@ def _new_folder(config: Config) -> RunFolder:
     return RunFolder(Path(config.run_dir).expanduser() if config.run_dir else Path("outputs") / unique_name())
 
 
-def _train(config: Config) -> "Summary":
+def _train(composed: DictConfig) -> "Summary":
+    overrides = list(HydraConfig.get().overrides.task)
+    config, deferred = checked_for_job(composed, str(HydraConfig.get().job.config_name), overrides)
     # Imported only now, so that a mistake in the config is reported without waiting for torch.
     from hmp_pl.runs.checkpoint import LAST, find_checkpoint, read_checkpoint
     from hmp_pl.training.job import run_job
@@ -80,7 +89,7 @@ def _train(config: Config) -> "Summary":
     folder = RunFolder.around(checkpoint.path)
     if config.run_dir and Path(config.run_dir).expanduser().resolve() != folder.path.resolve():
         raise UserError(f"a resumed run continues in '{folder.path}'; leave run_dir out, or move the folder first")
-    return run_job(resumed_config(checkpoint.config, config, HydraConfig.get().overrides.task), folder, checkpoint)
+    return run_job(resumed_config(checkpoint.config, config, overrides, deferred), folder, checkpoint)
 
 
 @hydra.main(config_path=f"pkg://{CONFIG_MODULE}", config_name="config", version_base=HYDRA_VERSION)
@@ -88,14 +97,14 @@ def _job(composed: DictConfig) -> float | None:
     runtime = HydraConfig.get()
     if runtime.mode == RunMode.MULTIRUN:
         try:
-            summary = _train(checked(composed))
+            summary = _train(composed)
         except (UserError, RunFailure, OSError) as error:
             # Hydra runs the other jobs, and then raises only the first error again.
             print(f"Job {runtime.job.num} failed: {error}", file=sys.stderr)
             raise
     else:
         with reporting_errors(), hydra_errors():
-            summary = _train(checked(composed))
+            summary = _train(composed)
     with suppress(BrokenPipeError):
         _print_summary(summary)
     if summary.signal is not None:
@@ -105,10 +114,11 @@ def _job(composed: DictConfig) -> float | None:
 
 def _quote_path(argument: str, sweeping: bool) -> str:
     """Hydra's grammar rejects many plain paths, such as `~/runs` or `runs (old)`, and reads `007` as 7."""
-    key, _, value = argument.partition("=")
+    typed, _, value = argument.partition("=")
+    key = typed.lstrip("+")
     is_hydra_syntax = value == "null" or value[:1] in ("", "'", '"') or "${" in value or (sweeping and "," in value)
     is_hydra_syntax |= key == "opponent.players" and value.startswith("[")
-    return f"{key}={hydra_quoted(value)}" if key in _PATH_KEYS and not is_hydra_syntax else argument
+    return f"{typed}={hydra_quoted(value)}" if key in _PATH_KEYS and not is_hydra_syntax else argument
 
 
 def _print_summary(summary: "Summary") -> None:
@@ -139,7 +149,8 @@ def run(arguments: list[str]) -> None:
     # Hydra accepts no flag between two overrides.
     overrides = [argument for argument in arguments if re.match(r"[+~]|\w[\w./@]*=", argument)]
     flags = [argument for argument in arguments if argument not in overrides]
-    sys.argv[1:] = [*(_quote_path(override, sweeping) for override in with_open_keys(overrides)), *flags]
+    overrides = with_saved_keys(with_open_keys(overrides))
+    sys.argv[1:] = [*(_quote_path(override, sweeping) for override in overrides), *flags]
     os.environ["HYDRA_FULL_ERROR"] = "1"  # lets exceptions reach us
     with hydra_errors():
         _job()

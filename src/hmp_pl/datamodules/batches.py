@@ -1,5 +1,6 @@
 """From a segment to a batch, with values, advantages and returns, and on to minibatches."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -75,6 +76,8 @@ def make_batch(segment: Segment, learner: Learner, spec: EnvSpec, settings: Algo
         valued=valued.flatten(0, 1),
         steps_to_live=steps_to_live(dies=dies, ends=terminated | truncated).flatten(0, 1),
     )
+    if not valued.any():  # the team's agents may all join later, or have left
+        return batch, math.nan
     unexplained = advantages[valued].var(correction=0) / (returns[valued].var(correction=0) + 1e-8)
     return batch, 1 - float(unexplained)
 

@@ -34,6 +34,10 @@ def script_names() -> list[str]:
     return list(dict.fromkeys([*SCRIPTS, *_FUNCTIONS, STANDARD]))
 
 
+def plugin_scripts() -> list[str]:
+    return [name for name in _FUNCTIONS if name not in SCRIPTS]
+
+
 def register_script(name: str, script: ScriptFunction) -> None:
     """Add a scripted team. `script(observation, spec, draws)` returns integers [env, agent, head].
 

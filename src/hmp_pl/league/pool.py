@@ -59,7 +59,8 @@ class Pool:
                 snapshot.points[other.id], other.points[snapshot.id] = points, games - points
         # Centred on the old ratings, which so keep what the games against evicted entries showed.
         ratings = fit_ratings(self.payoff(), [entry.rating for entry in self.entries.values()])
-        ratings -= ratings[0]
+        # The first entry keeps its rating. That is 0, except in a pool of one, whose first entry changes.
+        ratings += next(iter(self.entries.values())).rating - ratings[0]
         for entry, rating in zip(self.entries.values(), ratings.tolist(), strict=True):
             entry.rating = rating
         if len(self.snapshots) > self.settings.capacity:
@@ -103,10 +104,12 @@ class Pool:
         latest_prob = settings.latest_opponent_prob if self.snapshots else 0.0
         return latest_prob * latest + (1 - latest_prob) * weights / weights.sum()
 
-    def draw(self, seed: int) -> None:
+    def draw(self, seed: int, num_worlds: int) -> None:
         """Choose who plays. Evenly spaced draws keep each entry's share of the worlds close to its chance."""
         count = self.settings.at_once
         draws = (np.arange(count) + streams.uniform(streams.fold(seed, 0), 1).item()) / count
+        if num_worlds % count:  # the first draws get a world more, and must not always be the oldest entries
+            draws = np.roll(draws, int(streams.uniform(streams.fold(seed, 1), 1).item() * count))
         cumulative, ids = self.chances().cumsum(), list(self.entries)
         self.playing = [ids[index] for index in np.searchsorted(cumulative / cumulative[-1], draws, side="right")]
 

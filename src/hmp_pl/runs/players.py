@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Self
 
 from torch import nn
@@ -17,6 +16,7 @@ from hmp_pl.league.members import League
 from hmp_pl.modules.networks import build_network, build_policy
 from hmp_pl.modules.networks.policy import Policy
 from hmp_pl.runs.checkpoint import BEST, Checkpoint, find_checkpoint, read_checkpoint, restoring
+from hmp_pl.runs.names import split_player
 from hmp_pl.settings import Settings
 
 
@@ -116,10 +116,6 @@ def find_contestant(name: str, team: int | None = None) -> Contestant:
     """
     if name in script_names():
         return Contestant(name)
-    run, _, member = name.rpartition("@")
-    if not (run and member.isdecimal()) or Path(name).expanduser().exists():
-        run, member = name, ""
-    if not run or not Path(run).expanduser().exists():
-        raise UserError(f"'{run}' is neither a run folder, a checkpoint nor a script ({', '.join(script_names())})")
+    run, member = split_player(name)
     checkpoint = read_checkpoint(find_checkpoint(run, BEST))
-    return Contestant(name, load_actor(checkpoint, int(member) if member else None, team))
+    return Contestant(name, load_actor(checkpoint, member, team))

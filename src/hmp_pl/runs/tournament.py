@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -18,6 +17,7 @@ from hmp_pl.envs.protocol import EnvSpec, match_points
 from hmp_pl.errors import UserError
 from hmp_pl.league.ratings import rate_players
 from hmp_pl.runs.contest import field_contestant, held_out_seed, open_for_episodes
+from hmp_pl.runs.names import split_player
 from hmp_pl.runs.players import Contestant, SavedActor, find_contestant
 
 MAX_PLAYERS = 32
@@ -174,11 +174,7 @@ def _refuse_repeats(entrants: Sequence[Entrant], fielded: Sequence[Mapping[int, 
     for entrant, sides in zip(entrants, fielded, strict=True):
         identity: object = tuple((side, one.name) for side, one in sides.items() if isinstance(one, ScriptPlayer))
         if entrant.saved:
-            is_member = not Path(entrant.name).expanduser().exists()
-            identity = (
-                entrant.saved.checkpoint.path.resolve(),
-                int(entrant.name.rpartition("@")[2]) if is_member else None,
-            )
+            identity = entrant.saved.checkpoint.path.resolve(), split_player(entrant.name)[1]
         if identity in seen:
             raise UserError(f"'{seen[identity]}' and '{entrant.name}' are the same player; give each once")
         seen[identity] = entrant.name

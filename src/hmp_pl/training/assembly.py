@@ -6,6 +6,7 @@ import torch
 
 from hmp_pl.callbacks.base import Job
 from hmp_pl.config import Config
+from hmp_pl.config.models import CustomModelSettings
 from hmp_pl.config.opponents import LearnerSettings, LearningOpponent
 from hmp_pl.datamodules.plans import NetworkPlayer, Plan, Player, ScriptPlayer
 from hmp_pl.datamodules.rollouts import RolloutDataModule
@@ -18,6 +19,9 @@ from hmp_pl.modules.networks import build_policy
 from hmp_pl.modules.ppo import PPOModule, TeamLearner
 from hmp_pl.runs.checkpoint import Checkpoint, restoring
 from hmp_pl.runs.players import require_fit, trained_spec
+
+# Model keys that say how a network learns, and that the same weights can go on with other values of.
+_TRAINING_ONLY = ("warmup_updates", "sequence_steps", "threat_weight", "threat_steps", "last_split_share")
 
 
 def check_teams(config: Config, spec: EnvSpec) -> None:
@@ -66,9 +70,12 @@ def build_job(config: Config, env: Env) -> Job:
 
 
 def _describe_network(settings: LearnerSettings) -> str:
-    sizes = settings.model.model_dump(exclude={"name", "warmup_updates"})
-    options = " ".join(f"model.{key}={value}" for key, value in sizes.items())
-    return f"model={settings.model.name} {options} algo.hyper_network={str(settings.algo.hyper_network).lower()}"
+    """As the overrides that build it."""
+    model = settings.model
+    choice = f"custom model.name={model.name}" if isinstance(model, CustomModelSettings) else model.name
+    sizes = sorted((key, value) for key, value in model.by_key().items() if key not in ("name", *_TRAINING_ONLY))
+    options = [f"model.{key}={value}" for key, value in sizes]
+    return " ".join([f"model={choice}", *options, f"algo.hyper_network={str(settings.algo.hyper_network).lower()}"])
 
 
 def copy_weights(job: Job, source: Checkpoint) -> None:

@@ -54,7 +54,8 @@ def run_job(
 ) -> Summary:
     """Train in `folder`. All that can be refused is refused before the folder is touched.
 
-    With `needs_score`, a run that ends before its first evaluation is scored all the same.
+    With `needs_score`, the summary has a score that other runs' can be compared with. That of the final policy stands
+    in for a missing one, and for a rating, which holds only within its own pool.
     """
     _check_accelerator(config.trainer.accelerator)
     choose_mode(config)
@@ -108,7 +109,7 @@ def run_job(
             _fit(job, callbacks, folder, run_id, resumed)
         progress, best_score, best_update = job.data.progress, checkpoints.best_score, checkpoints.best_update
         score_name = job.ranking_key.partition("/")[2]
-        if needs_score and best_score is None and stopping.signal is None:
+        if needs_score and (best_score is None or score_name != job.headline) and stopping.signal is None:
             score_name = job.headline
             outcomes = play_frontier(job, job.main, config.evaluation.episodes, greedy=True)
             best_score, best_update = float(outcomes.score[:, config.side].mean()), progress.update

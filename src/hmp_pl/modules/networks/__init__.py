@@ -39,6 +39,10 @@ def register_model(name: str, build: Callable[..., Policy]) -> None:
     _CUSTOM[name] = build
 
 
+def plugin_models() -> list[str]:
+    return list(_CUSTOM)
+
+
 def build_policy(config: Config, spec: TeamSpec, team: int | None = None) -> Policy:
     """A new policy for a learning team, by default the main one. Its weights depend on the seed alone."""
     is_main = team is None or team == config.side

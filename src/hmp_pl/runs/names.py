@@ -1,0 +1,16 @@
+"""Reads a player's name. Needs no torch, so that a sweep can check its players at once."""
+
+from pathlib import Path
+
+from hmp_pl.envs.scripted import script_names
+from hmp_pl.errors import UserError
+
+
+def split_player(name: str) -> tuple[str, int | None]:
+    """For a name that is no script's: the path, which must exist, and the league member after any `@`."""
+    run, _, member = name.rpartition("@")
+    if not (run and member.isdecimal()) or Path(name).expanduser().exists():
+        run, member = name, ""
+    if not run or not Path(run).expanduser().exists():
+        raise UserError(f"'{run}' is neither a run folder, a checkpoint nor a script ({', '.join(script_names())})")
+    return run, int(member) if member else None
