@@ -198,8 +198,8 @@ QMIX = "ALGORITHM.pymarl2_compat.pymarl2_compat"
     [
         ({SCENARIO: {"TEAM_NAMES": [f"{QMIX}->PymarlFoundation", SCRIPT_TEAM]}, f"{QMIX}.py->A": {}}, "QMIX"),
         (
-            {SCENARIO: {"SubTaskSelection": "UhmapEscape", "TEAM_NAMES": [PPO_TEAM, f"TEMP.{QMIX}->A"]}},
-            "task 'UhmapEscape'.*\n.*QMIX",
+            {SCENARIO: {"SubTaskSelection": "UhmapChess", "TEAM_NAMES": [PPO_TEAM, f"TEMP.{QMIX}->A"]}},
+            "task 'UhmapChess'.*\n.*QMIX",
         ),
         ({SCENARIO: {"TEAM_NAMES": [HLT_TEAM, "ALGORITHM.mine->Mine"]}}, "controller 'ALGORITHM.mine->Mine'"),
         ({SCENARIO: {"TEAM_NAMES": [HLT_TEAM, HLT_TEAM]}}, "names one learner twice; put TEMP"),
@@ -208,7 +208,6 @@ QMIX = "ALGORITHM.pymarl2_compat.pymarl2_compat"
             {SCENARIO: {"TEAM_NAMES": [HLT_TEAM, PPO_TEAM]}, PPO: {"lr": -1}},
             r"opponent.algo.learning_rate=-1.0: should be greater than 0 \(from lr\)",
         ),
-        ({SCENARIO: {"TEAM_NAMES": [SCRIPT_TEAM] * 2}}, "hmp-pl eval lined_attack --opponent lined_attack"),
         ({SCENARIO: {"TEAM_NAMES": [HLT_TEAM]}}, "two teams, and names 1"),
         ({SCENARIO: {"N_AGENT_EACH_TEAM": [100, 100]}}, r"\[100, 100\], but agent_list has teams of \[10, 10\]"),
         ({SCENARIO: {"TimeDilation": 128}}, r"cannot run at 128.*\(from TimeDilation\)"),

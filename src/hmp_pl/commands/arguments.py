@@ -4,10 +4,12 @@ import argparse
 from pathlib import Path
 
 from hmp_pl.commands.composition import group_options, load_config
+from hmp_pl.commands.config_files import load_config_file
 from hmp_pl.config import Config
 from hmp_pl.envs.catalogue import EnvSettings, describe_env, without_servers
 from hmp_pl.envs.protocol import EnvSpec
 from hmp_pl.envs.scripted import STANDARD, resolve_script, scripts_for
+from hmp_pl.envs.uhmap.settings import TaskSettings
 from hmp_pl.errors import UserError, unknown_name
 from hmp_pl.runs.checkpoint import LAST, find_checkpoint, read_checkpoint
 from hmp_pl.runs.contest import Contest
@@ -18,7 +20,9 @@ PLAYER_HELP = "A PLAYER is a run folder (its best.ckpt), a checkpoint, a league 
 
 def add_contest_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--opponent", metavar="PLAYER", help="default: the one it was evaluated against in training")
-    parser.add_argument("--env", metavar="NAME", help="a task, or a run to take it from; default: the player's own")
+    parser.add_argument(
+        "--env", metavar="NAME", help="a task, or a run or experiment file to take it from; default: the player's own"
+    )
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="default: 0")
     parser.add_argument("--sample", action="store_true", help="sample actions instead of taking the likeliest")
     parser.add_argument("--side", type=int, metavar="TEAM", help="the team it plays; default: the one it learned, or 0")
@@ -32,6 +36,10 @@ def choose_task(env: str | None, config: Config) -> EnvSettings:
         return load_config([f"env={env}"]).env
     if not env or not Path(env).expanduser().exists():
         raise UserError(unknown_name("env", env, group_options("env")))
+    if (path := Path(env).expanduser()).suffix == ".yaml" and path.is_file():
+        if not isinstance(task := load_config_file(path).env, TaskSettings):  # its env.id would name code to run
+            raise UserError(f"'{path}' does not set up a UHMAP task; give --env a run that was trained with it")
+        return without_servers(task)
     return without_servers(read_checkpoint(find_checkpoint(env, LAST)).config.env)
 
 

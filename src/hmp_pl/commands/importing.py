@@ -5,24 +5,25 @@ import itertools
 import json
 import re
 import shlex
-import tempfile
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from hmp_pl.commands.composition import group_options, load_config
+from hmp_pl.commands.config_files import load_config_text
 from hmp_pl.commands.shell import hydra_quoted, program
 from hmp_pl.config import Config
+from hmp_pl.envs.catalogue import check_env, without_servers
 from hmp_pl.errors import UserError, unknown_name
 from hmp_pl.files import check_output, write_atomically
 from hmp_pl.importers.experiment import ABSOLUTE_IDS, IDS_NOTE, Experiment, read_experiment
 from hmp_pl.importers.hydra_file import render
-from hmp_pl.importers.options import BATTLES
 from hmp_pl.importers.outputs import GROUP, check_config_path, output_paths
 from hmp_pl.importers.sections import Fate
+from hmp_pl.importers.tasks import TASKS
 
 _DEFAULT_TASK = "uhmap_large_scale"
-_COMMAND_TITLES = {"train": "Train", "eval": "Evaluate", "matrix": "Policy matrix"}
+_COMMAND_TITLES = {"train": "Train", "eval": "Evaluate", "replay": "Watch", "matrix": "Policy matrix"}
 
 
 @dataclass
@@ -42,14 +43,13 @@ class Result:
 
 def _compose(experiment: Experiment) -> Config:
     """The config that training would get from the very text that we write."""
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, GROUP).mkdir()
-        Path(folder, GROUP, "imported.yaml").write_text(render(experiment, primary=False), encoding="utf-8")
-        try:
-            return load_config([f"hydra.searchpath=[{hydra_quoted(f'file://{folder}')}]", f"{GROUP}=imported"])
-        except UserError as error:
-            lines = [_name_sources(line, experiment.fates) for line in str(error).splitlines()]
-            raise UserError("\n  ".join(["the experiment cannot run here:", *lines])) from None
+    try:
+        config = load_config_text(render(experiment, primary=False))
+        check_env(without_servers(config.env))
+    except UserError as error:
+        lines = [_name_sources(line, experiment.fates) for line in str(error).splitlines()]
+        raise UserError("\n  ".join(["the experiment cannot run here:", *lines])) from None
+    return config
 
 
 def _name_sources(problem: str, fates: list[Fate]) -> str:
@@ -106,6 +106,20 @@ def _import_networks(sources: dict[int, Path], config: Config, path: Path, resul
     result.add_command("eval", *playing(next(iter(sources))))
 
 
+def _play_scripts(scripts: list[str], config: Config, path: Path, result: Result) -> None:
+    """For an experiment in which no team learns."""
+    player, *others = scripts
+    contest = [player, *(["--opponent", *others] if others else []), "--env", path, "--seed", config.seed]
+    if others:
+        result.add_command("eval", *contest, "--episodes", config.evaluation.episodes)
+    result.add_command("replay", *contest, "-o", path.with_suffix(".html"))
+    training = f" `train` puts our default learner in the place of team 0, against {others[0]}." if others else ""
+    result.notes.append(
+        f"No team learns, so the commands play {' against '.join(scripts)} on the native simulator. For Unreal, "
+        f"run `hmp-pl eval` with --executable or --address.{training}"
+    )
+
+
 def import_experiment(source: Path, output: str, weights: Path | None = None, side: int | None = None) -> Result:
     experiment, built_in = read_experiment(source, weights, side), group_options(GROUP)
     path, checkpoint = output_paths(output, source, ".ckpt" if weights else ".yaml", built_in)
@@ -117,11 +131,12 @@ def import_experiment(source: Path, output: str, weights: Path | None = None, si
     _account_for_keys(experiment, result)
 
     in_group = path.parent.name == GROUP
-    if in_group:
-        result.add_command("train", "--config-dir", path.parent.parent, f"{GROUP}={hydra_quoted(path.stem)}")
-    else:
-        result.add_command("train", "--config-dir", path.parent, f"--config-name={path.name}")
-    if experiment.weights:
+    choice = f"{GROUP}={hydra_quoted(path.stem)}" if in_group else f"--config-name={path.name}"
+    if "opponent" in experiment.groups:  # a demonstration has none
+        result.add_command("train", "--config-dir", path.parent.parent if in_group else path.parent, choice)
+    if experiment.scripts:
+        _play_scripts(experiment.scripts, config, path, result)
+    elif experiment.weights:
         _import_networks(experiment.weights, config, checkpoint, result)
     elif tools := ["eval"] * experiment.test_only + ["matrix"] * experiment.tests_matrix:
         tests = " and ".join(f"`hmp-pl {tool} RUN --episodes {config.evaluation.episodes}`" for tool in tools)
@@ -133,8 +148,9 @@ def import_experiment(source: Path, output: str, weights: Path | None = None, si
 def import_model(source: Path, output: str, env: str | None = None, side: int = 0) -> Result:
     from hmp_pl.importers.model_file import algo_of, read_weights
 
-    if env is not None and env not in BATTLES.values():
-        raise UserError(unknown_name("env", env, BATTLES.values()))
+    trainable = [task.env for task in TASKS.values() if "untrainable" not in task.file]
+    if env is not None and env not in trainable:
+        raise UserError(unknown_name("env", env, trainable))
     _, path = output_paths(output, source, ".ckpt", ())
     weights, result = read_weights(source), Result()
     if env is None:
@@ -163,7 +179,7 @@ def _by_section(entries: list[dict[str, Any]], width: int) -> list[str]:
         lines.append(json.dumps(section, ensure_ascii=not section.isprintable())[1:-1])
         for entry in keys:
             became = " ".join(f"{key}={_shown(value)}" for key, value in entry.get("settings", {}).items())
-            lines.append(f"  {entry['key']:<{width}}  {entry.get('reason') or became or entry['target']}")
+            lines.append(f"  {ascii(entry['key'])[1:-1]:<{width}}  {entry.get('reason') or became or entry['target']}")
     return lines
 
 

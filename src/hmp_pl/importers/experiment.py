@@ -10,18 +10,19 @@ from omegaconf import MISSING
 
 from hmp_pl.errors import UserError
 from hmp_pl.importers.jsonc import read_jsonc
-from hmp_pl.importers.learner import algorithm_section, learner_settings, rollout_steps
+from hmp_pl.importers.learner import algorithm_section, forwarding_settings, learner_settings, rollout_steps
+from hmp_pl.importers.levels import level_settings, shows_objects
 from hmp_pl.importers.named_files import backend_settings, find_weights
-from hmp_pl.importers.options import BATTLES, GLOBAL, GLOBAL_SECTION, SCENARIO_SECTION, subtask_section
+from hmp_pl.importers.options import GLOBAL, GLOBAL_SECTION, SCENARIO_SECTION, subtask_section
+from hmp_pl.importers.rosters import read_teams, roster_settings
 from hmp_pl.importers.sections import Document, Fate, Section
-from hmp_pl.importers.teams import Learner, read_controllers, roster_settings
+from hmp_pl.importers.teams import Learner, controller_settings, read_controllers, read_task
 
 ABSOLUTE_IDS = "env.observation.absolute_ids"
 IDS_NOTE = (
     f"In HMP, team 1 sees its real unit and team numbers, so {ABSOLUTE_IDS} is true. "
     "Its network may do worse as team 0, or in a task without that setting."
 )
-_BATTLE_LEVEL = "UhmapLargeScale"
 # What HMP has no setting for, where our defaults differ from it.
 _AS_IN_HMP = {"env.mask_dead_targets": False, "evaluation.sampled_episodes": 0}
 
@@ -35,42 +36,72 @@ class Experiment:
     weights: dict[int, Path]  # the HMP networks that it starts from, by team
     test_only: bool
     tests_matrix: bool
+    scripts: list[str]  # of every team, where none learns
+
+
+def _read_document(source: Path) -> Document:
+    document = Document(read_jsonc(source))
+    for key in ("env_name", "env_path"):
+        if (value := document[GLOBAL_SECTION][key]) != GLOBAL[key].default:
+            raise UserError(f"{key}={value!r:.60}: only HMP's Unreal tasks ({GLOBAL[key].default}) are imported")
+    if SCENARIO_SECTION not in document:
+        document.fates()  # names the section if it was only misspelled
+        raise UserError(f"'{source}' has no section {SCENARIO_SECTION}; is it an HMP experiment file?")
+    return document
 
 
 def read_experiment(source: Path, weights: Path | None = None, side: int | None = None) -> Experiment:
     """`weights` stands in for any checkpoint that the file names for team `side`, by default the main learner's."""
-    document = Document(read_jsonc(source))
-    core, notes = document[GLOBAL_SECTION], list[str]()
-    for key in ("env_name", "env_path"):
-        if core[key] != GLOBAL[key].default:
-            raise UserError(f"{key}={core[key]!r:.60}: only HMP's Unreal tasks ({GLOBAL[key].default}) are imported")
-    if SCENARIO_SECTION not in document:
-        document.fates()  # names the section if it was only misspelled
-        raise UserError(f"'{source}' has no section {SCENARIO_SECTION}; is it an HMP experiment file?")
-    scenario = document[SCENARIO_SECTION]
-    controllers, task = read_controllers(core, scenario), scenario["SubTaskSelection"]
-    learners, main = controllers.learners, controllers.learners[0]
+    document, notes = _read_document(source), list[str]()
+    core, scenario = document[GLOBAL_SECTION], document[SCENARIO_SECTION]
+    task, name = read_task(scenario), scenario["SubTaskSelection"]
+    controllers = read_controllers(document, core, scenario, task, notes)
+    learners, scripts = controllers.learners, list(controllers.scripts.values())
+    if weights and not learners:
+        raise UserError(f"no team learns in '{source}'; give the experiment file that the network was trained with")
     if side is not None and side not in [learner.team for learner in learners]:
-        raise UserError(f"team {side} does not learn in '{source}'; give --side {main.team}")
+        raise UserError(f"team {side} does not learn in '{source}'; give --side {learners[0].team}")
 
-    # HMP counts episodes, and we count env steps. Its own 10 v 10 battles last about half their limit.
-    episode_steps = math.ceil(scenario.positive("MaxEpisodeStep") / 2)
-    num_envs = core.positive("num_threads")
+    teams = read_teams(task, scenario, document[subtask_section(name)])
+    groups, is_trainable = {"env": task.env}, "untrainable" not in task.file
     settings = {
-        **_run_settings(core, episode_steps, notes),
         **scenario.unchanged("MaxEpisodeStep", "StepGameTime"),
-        **backend_settings(scenario, notes),
-        **roster_settings(scenario, document[subtask_section(task)]),
-        **_learning_settings(document, learners, num_envs, episode_steps, notes),
-        **_AS_IN_HMP,
+        **backend_settings(scenario, notes if is_trainable else []),  # its notes are about `train`
+        **level_settings(task, scenario, notes),
+        **roster_settings(task, name, teams),
+        **controller_settings(controllers, task, teams, notes),
     }
-    given = {main.team if side is None else side: weights} if weights else {}
+    if is_trainable:
+        groups["opponent"] = scripts[-1] if scripts else "learner"
+        sees_objects = shows_objects(task, settings["env.level"])
+        settings |= _training_settings(document, learners, notes, sees_objects=sees_objects)
+    else:
+        settings |= core.unchanged("seed")
+        core.ignore(*(GLOBAL.keys() - {"seed"}), because="a demonstration is only replayed")
+    if learners:
+        groups |= {"model": "published", "algo": learners[0].algo}
+    else:
+        core.ignore("test_only", because="no team learns")
+    given = {learners[0].team if side is None else side: weights} if weights else {}
     networks = _find_networks(source, document, learners, given, notes)
-    notes += _differences(scenario, episode_steps)
-    groups = {"env": BATTLES[task], "opponent": controllers.opponent, "model": "published", "algo": main.algo}
     leagues = [algorithm_section(document, learner) for learner in learners if learner.algo == "hete_league"]
-    tests_matrix = any(league["policy_matrix_testing"] for league in leagues)
-    return Experiment(groups, settings, document.fates(), notes, networks, core["test_only"], tests_matrix)
+    tests = core["test_only"], any(league["policy_matrix_testing"] for league in leagues)
+    return Experiment(groups, settings, document.fates(), notes, networks, *tests, [] if learners else scripts)
+
+
+def _training_settings(
+    document: Document, learners: list[Learner], notes: list[str], *, sees_objects: bool
+) -> dict[str, Any]:
+    # HMP counts episodes, and we count env steps. Its own 10 v 10 battles last about half their limit.
+    episode_steps = math.ceil(document[SCENARIO_SECTION].positive("MaxEpisodeStep") / 2)
+    num_envs = document[GLOBAL_SECTION].positive("num_threads")
+    settings = _run_settings(document[GLOBAL_SECTION], episode_steps, notes)
+    if learners:
+        settings |= _learning_settings(document, learners, num_envs, episode_steps, notes) | _AS_IN_HMP
+    for learner in learners:
+        settings |= forwarding_settings(algorithm_section(document, learner), sees_objects=sees_objects)
+    notes.append(f"Counts of episodes became env steps, at {episode_steps} an episode: half of MaxEpisodeStep.")
+    return settings
 
 
 def _learning_settings(
@@ -139,14 +170,3 @@ def _accelerator(device: str, notes: list[str]) -> str:
     choice = f" To choose GPU {cuda[1]}, set CUDA_VISIBLE_DEVICES={cuda[1]}." if cuda[1] else ""
     notes.append(f"The device {device} became trainer.accelerator=auto: a GPU if there is one, else the CPU.{choice}")
     return "auto"
-
-
-def _differences(scenario: Section, episode_steps: int) -> list[str]:
-    notes = [f"Counts of episodes became env steps, at {episode_steps} an episode: half of MaxEpisodeStep."]
-    level, version = scenario["UnrealLevel"], scenario["UhmapVersion"]
-    if (level, version) != (_BATTLE_LEVEL, "3.5"):
-        notes.append(
-            f"The level {level!r} and version {version!r} reach only Unreal. "
-            f"The native simulator plays {_BATTLE_LEVEL} by the rules of 3.5."
-        )
-    return notes

@@ -21,13 +21,17 @@ class _Text(str):
 
 
 class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        """Teams may share a list, and an edit to one should not change the other."""
+        return True
+
     def represent_text(self, text: _Text) -> yaml.Node:
         return self.represent_scalar("tag:yaml.org,2002:str", str(text), style='"')
 
     def represent_items(self, items: list[Any]) -> yaml.Node:
-        """A roster is one line, not one line for each unit."""
-        is_names = all(isinstance(item, str) for item in items)
-        return self.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=is_names)
+        """A roster or a point is one line, not one line for each item."""
+        is_flat = not any(isinstance(item, list) for item in items)
+        return self.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=is_flat)
 
 
 _Dumper.add_representer(_Text, _Dumper.represent_text)
@@ -62,7 +66,7 @@ def render(experiment: Experiment, *, primary: bool) -> str:
     for section, fates in itertools.groupby(
         (fate for fate in experiment.fates if fate.reason), lambda fate: fate.section
     ):
-        unused += [f"#   {section!a}\n", *(f"#     {fate.key}: {fate.reason}\n" for fate in fates)]
+        unused += [f"#   {section!a}\n", *(f"#     {ascii(fate.key)[1:-1]}: {fate.reason}\n" for fate in fates)]
     if unused:
         parts.append("".join(["# Keys of that file with no effect here:\n", *unused]))
     return HEADER + "\n".join(parts)

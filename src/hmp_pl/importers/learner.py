@@ -36,6 +36,18 @@ def learner_settings(document: Document, learner: Learner, env_steps_per_update:
     return {scoped(scope, key): value for key, value in settings.items()}
 
 
+def forwarding_settings(learner: Section, *, sees_objects: bool) -> dict[str, Any]:
+    """HMP moves a dead agent's rewards back to its last living step, and discounts them only if asked."""
+    switch, value = "gamma_in_reward_forwarding", "gamma_in_reward_forwarding_value"
+    if sees_objects:
+        reason = "HMP never applies it where agents see a key object; algo.forward_gamma discounts the dead"
+        learner.ignore(switch, value, because=reason)
+        return {}
+    if not learner[switch]:
+        learner.ignore(value, because=f"{switch} is false")
+    return {f"{learner.scope}algo.forward_gamma": learner[value] if learner[switch] else 1.0}
+
+
 def _ppo_settings(learner: Section) -> dict[str, Any]:
     if not learner["use_normalization"]:
         raise UserError("use_normalization is false, and hmp_pl has no published network without it; set it to true")

@@ -29,7 +29,7 @@ def _find_binary(name: str, marker: str) -> Path | None:
 
 def backend_settings(scenario: Section, notes: list[str]) -> dict[str, Any]:
     """Unreal if the binary is here, and otherwise the native simulator, so that the experiment always starts."""
-    settings = scenario.unchanged("TimeDilation", "UnrealLevel", "UhmapVersion", "render")
+    settings = scenario.unchanged("TimeDilation", "render")
     renders = scenario["render"]
     key = _BINARY_KEYS[renders]
     build, marker = ("rendering", "NoEditor") if renders else ("server", "Server")

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from hmp_pl.importers.tasks import TASKS
+
 
 @dataclass(frozen=True)
 class Option:
@@ -19,7 +21,6 @@ _NO_GPU_SHARING = "runs do not share out a GPU between them"
 _FROM_TEAMS = "it follows from the rosters"
 _FROM_TASK = "it follows from the task"
 _ACTION_FORMAT = Option("", reason="it packs actions inside HMP, and never reaches the game")
-_NO_FORWARDING = "HMP never applies it on a level with a key object; algo.forward_gamma discounts the dead"
 _WHOLE_MATRIX = "`hmp-pl matrix` plays every member with every choice of types"
 
 GLOBAL: Options = {
@@ -48,12 +49,12 @@ GLOBAL: Options = {
 
 SCENARIO: Options = {
     "SubTaskSelection": Option("UhmapBreakingBad", "env"),
-    "TEAM_NAMES": Option([], "algo opponent opponent.algo.name"),
+    "TEAM_NAMES": Option([], "algo opponent opponent.algo.name env.actions env.random_actions env.scripts"),
     "N_AGENT_EACH_TEAM": Option([10], "env.teams"),
     "MaxEpisodeStep": Option(100, "env.max_steps"),
     "StepGameTime": Option(0.5, "env.step_seconds"),
     "TimeDilation": Option(1.0, "env.unreal.time_dilation"),
-    "UnrealLevel": Option("UhmapBreakingBad", "env.unreal.level"),
+    "UnrealLevel": Option("UhmapBreakingBad", "env.level env.unreal.level env.spawn.line_size"),
     "UhmapVersion": Option("2.3", "env.unreal.version"),
     "render": Option(False, "env.unreal.render"),
     "UhmapServerExe": Option("", "env.unreal.executable"),
@@ -67,8 +68,8 @@ SCENARIO: Options = {
     "HeteAgents": Option(False, reason=_FROM_TEAMS),
     "N_TEAM": Option(1, reason=_FROM_TEAMS),
     "AGENT_ID_EACH_TEAM": Option([], reason=_FROM_TEAMS),
-    "StateProvided": Option(False, reason="HMP's battles have no global state to provide"),
-    "DemoType": Option("Default", reason="only UhmapJustAnIsland reads it"),
+    "StateProvided": Option(False, reason="HMP's tasks have no global state to provide"),
+    "DemoType": Option("Default", "env"),
     "n_actions": Option(25, reason=_FROM_TASK),
     "obs_vec_length": Option(23, reason=_FROM_TASK),
     "obs_n_entity": Option(11, reason=_FROM_TASK),
@@ -96,8 +97,8 @@ PPO: Options = {
     "load_checkpoint": Option(False, "init_from"),
     "load_specific_checkpoint": Option("", "init_from"),
     "use_normalization": Option(True, reason="observations are always normalised"),
-    "gamma_in_reward_forwarding": Option(False, reason=_NO_FORWARDING),
-    "gamma_in_reward_forwarding_value": Option(1.0, reason=_NO_FORWARDING),
+    "gamma_in_reward_forwarding": Option(False, "algo.forward_gamma"),
+    "gamma_in_reward_forwarding_value": Option(1.0, "algo.forward_gamma"),
     "value_loss_coef": Option(1.0, reason="HMP never applies it; algo.value_weight is applied"),
     "prevent_batchsize_oom": Option(False, reason="algo.chunk_agent_steps bounds memory without dropping samples"),
     "n_entity_placeholder": Option(11, reason=_FROM_TASK),
@@ -132,12 +133,41 @@ RESONANCE: Options = {
 SHELL: Options = {"add_avail_act": Option(True, reason="unavailable actions are always masked")}
 
 PLACEHOLDER: Options = {key: Option("", reason="it is a placeholder") for key in ("reserve", "preserve")}
+FLAG_SCRIPT: Options = {**PLACEHOLDER, "yield_step": Option(0, reason="capture_flag sets out on the first step")}
 
 GLOBAL_SECTION = "config->GlobalConfig"
 SCENARIO_SECTION = "MISSION.uhmap.uhmap_env_wrapper->ScenarioConfig"
 PPO_PACKAGE = "ALGORITHM.ppo_ma"
 LEAGUE_PACKAGE = "ALGORITHM.hete_league_onenet_fix"
-BATTLES = {"UhmapAdversial": "uhmap_adversial", "UhmapLargeScale": "uhmap_large_scale", "UhmapHuge": "uhmap_huge"}
+RANDOM_MODULE = "ALGORITHM.random.foundation"
+_SCRIPT_PACKAGE = "ALGORITHM.script_ai"
+
+# By module and class, the script of ours.
+SCRIPTS = {
+    f"{_SCRIPT_PACKAGE}.uhmap_ls": {
+        "DummyAlgorithmLinedAttack": "lined_attack",
+        "DummyAlgorithmSeqFire": "seq_fire",
+        "DummyAlgorithmIdle": "idle",
+        "DummyAlgorithmMarch": "march",
+    },
+    f"{_SCRIPT_PACKAGE}.uhmap_ls_mp": {"DummyAlgorithmLinedAttack": "lined_attack"},
+    f"{_SCRIPT_PACKAGE}.a_attackpost": {"AttackPostPreprogramBaseline": "attack_post"},
+    f"{_SCRIPT_PACKAGE}.a_escape": {
+        "EscapeGreenPreprogramBaseline": "escape_green",
+        "EscapeRedPreprogramBaseline": "escape_red",
+    },
+    f"{_SCRIPT_PACKAGE}.a_carrier": {"AgentsWithCarrier": "carrier_assault"},
+    f"{_SCRIPT_PACKAGE}.a_test_reproduce": {"TestReproduce": "paint"},
+    f"{_SCRIPT_PACKAGE}.uhmap_flag": {"DummyAlgorithmCaptureFlag": "capture_flag"},
+    f"{_SCRIPT_PACKAGE}.uhmap_island": {"DummyAlgorithmIdle": "air_show"},
+    f"{_SCRIPT_PACKAGE}.dummy_uhmap": {"DummyAlgorithmT1": "raid", "DummyAlgorithmT2": "repel"},
+    f"{_SCRIPT_PACKAGE}.uhmap_bb": {
+        "DummyAlgorithmT1": "seek_landmark",
+        "DummyAlgorithmT2": "guard_landmark",
+        "DummyAlgorithmIdle": "stand_guard",
+    },
+    RANDOM_MODULE: {"DummyRandomControllerWithActionSetV1": "passive"},
+}
 
 
 def subtask_section(task: str) -> str:
@@ -148,12 +178,14 @@ def subtask_section(task: str) -> str:
 SECTIONS: Mapping[str, Options] = {
     GLOBAL_SECTION: GLOBAL,
     SCENARIO_SECTION: SCENARIO,
-    **{subtask_section(task): SUBTASK for task in BATTLES},
+    **{subtask_section(task): SUBTASK for task in TASKS},
     f"{PPO_PACKAGE}.foundation->AlgorithmConfig": PPO,
     f"{LEAGUE_PACKAGE}.foundation->AlgorithmConfig": LEAGUE_PPO,
     **{f"{package}.shell_env->ShellEnvConfig": SHELL for package in (PPO_PACKAGE, LEAGUE_PACKAGE)},
     **{f"{package}.stage_planner->PolicyRsnConfig": RESONANCE for package in (PPO_PACKAGE, LEAGUE_PACKAGE)},
-    "ALGORITHM.script_ai.uhmap_ls->DummyAlgConfig": PLACEHOLDER,
-    "ALGORITHM.script_ai.uhmap_ls_mp->DummyAlgConfig": PLACEHOLDER,
-    "ALGORITHM.random.foundation->AlgorithmConfig": PLACEHOLDER,
+    **{
+        f"{module}->{name}": FLAG_SCRIPT if module.endswith(".uhmap_flag") else PLACEHOLDER
+        for module in SCRIPTS
+        for name in ("DummyAlgConfig", "AlgorithmConfig")
+    },
 }

@@ -111,6 +111,7 @@ class Document:
         for name, values in content.items():
             self._content.setdefault("".join(split_prefix(name.strip())), []).append(values)
         self._used: dict[str, Section] = {}
+        self._set_aside: list[Fate] = []
 
     def __contains__(self, name: str) -> bool:
         return name in self._content
@@ -120,6 +121,11 @@ class Document:
         if name not in self._used:
             self._used[name] = self._read(name)
         return self._used[name]
+
+    def set_aside(self, module: str, because: str) -> None:
+        """Accept whatever keys the sections of a module hold, as having no effect."""
+        for name in [name for name in self._content if name.startswith(f"{module}->")]:
+            self._set_aside += [Fate(name, key, "", because) for values in self._content.pop(name) for key in values]
 
     def _read(self, name: str) -> Section:
         if split_prefix(name)[1] not in SECTIONS:
@@ -132,4 +138,5 @@ class Document:
     def fates(self) -> list[Fate]:
         """Of every key in the file. This also checks the sections that nobody asked for."""
         sections = [self._used.get(name) or self._read(name) for name in self._content]
-        return [fate for section in sections for fate in section.fates(unused=section.name not in self._used)]
+        fates = [fate for section in sections for fate in section.fates(unused=section.name not in self._used)]
+        return fates + self._set_aside

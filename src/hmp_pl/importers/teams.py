@@ -1,39 +1,41 @@
-"""Who plays an HMP experiment, and with which units."""
+"""Who plays an HMP experiment, and with which action tables."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from hmp_pl.envs.uhmap.classes import UNIT_CLASSES
-from hmp_pl.envs.uhmap.units import UnitSettings
+from hmp_pl.envs.uhmap.classes import Family
+from hmp_pl.envs.uhmap.settings import for_team
 from hmp_pl.errors import UserError, unknown_name
-from hmp_pl.importers.options import BATTLES, LEAGUE_PACKAGE, PPO_PACKAGE
-from hmp_pl.importers.sections import Section, convert, split_prefix
+from hmp_pl.importers.options import LEAGUE_PACKAGE, PPO_PACKAGE, RANDOM_MODULE, SCRIPTS
+from hmp_pl.importers.rosters import Teams, families
+from hmp_pl.importers.sections import Document, Section, split_prefix
+from hmp_pl.importers.tasks import BREAKING_BAD, DEMONSTRATIONS, ISLAND, TASKS, WATERDROP, Task
 
 _LEARNERS = {
     f"{LEAGUE_PACKAGE}.foundation->ReinforceAlgorithmFoundation": "hete_league",
     f"{PPO_PACKAGE}.foundation->ReinforceAlgorithmFoundation": "ppo_ma",
 }
+_RANDOM_TABLES = {
+    f"{RANDOM_MODULE}->RandomControllerWithActionSetV1": "carrier",
+    f"{RANDOM_MODULE}->RandomControllerWithActionSetV2": "full",
+    f"{RANDOM_MODULE}->RandomControllerWithActionSetV4": "move",
+    f"{RANDOM_MODULE}->RandomControllerWithMomentumAgent": "momentum",
+    f"{RANDOM_MODULE}->RandomController": "Single-Digit",
+}
 _SCRIPTS = {
-    "ALGORITHM.script_ai.uhmap_ls->DummyAlgorithmLinedAttack": "lined_attack",
-    "ALGORITHM.script_ai.uhmap_ls_mp->DummyAlgorithmLinedAttack": "lined_attack",
-    "ALGORITHM.script_ai.uhmap_ls->DummyAlgorithmSeqFire": "seq_fire",
-    "ALGORITHM.script_ai.uhmap_ls->DummyAlgorithmIdle": "idle",
-    "ALGORITHM.script_ai.uhmap_ls->DummyAlgorithmMarch": "march",
-    "ALGORITHM.random.foundation->RandomControllerWithActionSetV2": "random",
+    **{f"{module}->{theirs}": ours for module, classes in SCRIPTS.items() for theirs, ours in classes.items()},
+    **dict.fromkeys(_RANDOM_TABLES, "random"),
 }
-
-_CLASS_OF_UNIT = {"drone": "RLA_UAV_Support", "missile": "RLA_CAR", "laser": "RLA_CAR_Laser"}
-_UNIT_OF_RULE = {"init_air": "drone", "init_ground": "missile", "init_ground_tank": "laser"}
-_TEN_CARS = ["laser", "missile"] * 5
-_DEFAULT_ROSTERS = {
-    "UhmapAdversial": ["drone", *["missile", "laser"] * 4, "drone"],
-    "UhmapLargeScale": _TEN_CARS,
-    "UhmapHuge": _TEN_CARS,
+_FIGHTERS = {Family.COMBAT, Family.CARRIER}
+_TAKERS = {
+    "combat": _FIGHTERS,
+    "full": _FIGHTERS,
+    "carrier": {Family.CARRIER},
+    "move": {Family.MOVER},
+    "momentum": {Family.FLYER},
 }
-_ENTRY_KEYS = ("team", "type", "init_fn_name")
-_OVERWRITTEN_KEYS = ("uid", "tid", "n_team_agent")  # HMP, too, numbers the units itself
+_PPO_FIGHTS_IN = ("UhmapLargeScale", "UhmapHuge", BREAKING_BAD)  # elsewhere it only moves
 
 
 @dataclass(frozen=True)
@@ -46,99 +48,100 @@ class Learner:
 @dataclass(frozen=True)
 class Controllers:
     learners: list[Learner]  # the main one first
-    opponent: str
+    scripts: dict[int, str]  # by team
+    tables: list[str | None]  # for each team, the one that its controller chooses from in HMP
 
 
 def _lacking(task: str, controllers: list[str]) -> Iterator[str]:
-    if task not in BATTLES:
-        yield f"the task {task!r:.60} (the tasks are {', '.join(BATTLES)})"
+    if task not in TASKS:
+        yield f"the task {task!r:.60} (the tasks are {', '.join(TASKS)})"
     for controller in dict.fromkeys(controllers):
         if "pymarl" in controller.lower():
             yield "QMIX and the other pymarl2 learners (use ppo_ma or hete_league_onenet_fix)"
-        elif controller not in _LEARNERS | _SCRIPTS:
+        elif controller not in _LEARNERS | _SCRIPTS and not (task == WATERDROP and _may_be_stub(controller)):
             yield f"the controller {controller!r:.200} (docs/from-hmp.md lists those it has)"
 
 
-def read_controllers(core: Section, scenario: Section) -> Controllers:
+def _may_be_stub(controller: str) -> bool:
+    """HMP's tutorial has its reader write controllers for Waterdrop, in a module of their own."""
+    known = {name.partition("->")[0] for name in _LEARNERS | _SCRIPTS}
+    return controller.startswith("ALGORITHM.") and "->" in controller and controller.partition("->")[0] not in known
+
+
+def _team_names(scenario: Section) -> list[tuple[str, str]]:
+    return [split_prefix(str(name).strip()) for name in scenario["TEAM_NAMES"]]
+
+
+def read_task(scenario: Section) -> Task:
     """Refuses, all at once, whatever the file needs and we lack."""
-    names = [split_prefix(str(name).strip()) for name in scenario["TEAM_NAMES"]]
-    controllers = [controller for _, controller in names]
-    if lacking := list(_lacking(scenario["SubTaskSelection"], controllers)):
+    name = scenario["SubTaskSelection"]
+    if lacking := list(_lacking(name, [controller for _, controller in _team_names(scenario)])):
         raise UserError("\n  ".join(["this experiment needs what hmp_pl does not have:", *lacking]))
-    if len(controllers) != 2:
-        raise UserError(f"TEAM_NAMES should name the controllers of two teams, and names {len(controllers)}")
-    scripts = [_SCRIPTS[controller] for controller in controllers if controller in _SCRIPTS]
-    learners = [
-        Learner(team, _LEARNERS[controller], prefix + controller.partition(".foundation")[0])
-        for team, (prefix, controller) in enumerate(names)
-        if controller in _LEARNERS
-    ]
-    if not learners:
-        command = f"hmp-pl eval {scripts[0]} --opponent {scripts[1]} --env {BATTLES[scenario['SubTaskSelection']]}"
-        raise UserError(f"no team learns in this experiment; to play its two scripts, run `{command}`")
-    if scripts:
-        core.ignore("interested_team", because="metrics are those of the team that learns")
-        return Controllers(learners, scripts[0])
-    if names[0] == names[1]:
+    if name != ISLAND:
+        scenario.ignore("DemoType", because=f"only {ISLAND} reads it")
+        return TASKS[name]
+    if (demonstration := scenario["DemoType"]) not in DEMONSTRATIONS:
+        raise UserError(f"{ISLAND} has an {unknown_name('DemoType', demonstration[:60], DEMONSTRATIONS)}")
+    return DEMONSTRATIONS[demonstration]
+
+
+def read_controllers(document: Document, core: Section, scenario: Section, task: Task, notes: list[str]) -> Controllers:
+    names, name = _team_names(scenario), scenario["SubTaskSelection"]
+    if len(names) != len(task.file["teams"]):
+        wanted = "controllers of two teams" if len(task.file["teams"]) == 2 else f"controller of {name}'s one team"
+        raise UserError(f"TEAM_NAMES should name the {wanted}, and names {len(names)}")
+    learners, scripts, tables = [], {}, list[str | None]()
+    for team, (prefix, controller) in enumerate(names):
+        if algo := _LEARNERS.get(controller):
+            learners.append(Learner(team, algo, prefix + controller.partition(".foundation")[0]))
+            tables.append("move" if algo == "ppo_ma" and name not in _PPO_FIGHTS_IN else "combat")
+            continue
+        script = _SCRIPTS.get(controller, "random")
+        scripts[team] = "air_attack" if script == "air_show" and task is DEMONSTRATIONS["AirAttack"] else script
+        tables.append(_RANDOM_TABLES.get(controller))
+        if controller not in _SCRIPTS:
+            document.set_aside(prefix + controller.partition("->")[0], because="its controller is not imported")
+            notes.append(
+                f"{controller!r:.200} is taken for a stub of HMP's tutorial, whose orders no server accepts. "
+                f"Its code is not imported: team {team} moves at random."
+            )
+    if learners and (reason := task.file.get("untrainable")):
+        script = for_team(task.file["scripts"], 0)[0]
+        raise UserError(f"{name} cannot be trained on, because {reason}; run `hmp-pl replay {script} --env {task.env}`")
+    return Controllers(_main_first(learners, core), scripts, tables)
+
+
+def _main_first(learners: list[Learner], core: Section) -> list[Learner]:
+    if len(learners) < 2:
+        reason = "metrics are those of the team that learns" if learners else "no team learns; `eval` takes --side"
+        core.ignore("interested_team", because=reason)
+        return learners
+    if learners[0].package == learners[1].package:
         raise UserError("TEAM_NAMES names one learner twice; put TEMP.TEAM2. before the second and before its sections")
     if (side := core["interested_team"]) not in (0, 1):
         raise UserError(f"interested_team={side}: should be 0 or 1")
-    return Controllers([learners[side], learners[1 - side]], "learner")
+    return [learners[side], learners[1 - side]]
 
 
-def _read_entry(entry: Any, task: str) -> tuple[int, str, str]:
-    """The team, the unit of ours whose properties the spawn rule gives, and the class."""
-    if not isinstance(entry, dict) or any(key not in entry for key in _ENTRY_KEYS):
-        raise UserError(f"should be an object with {', '.join(_ENTRY_KEYS)}")
-    if unknown := [key for key in entry if key not in (*_ENTRY_KEYS, *_OVERWRITTEN_KEYS)]:
-        raise UserError(unknown_name("key", unknown[0][:100], (*_ENTRY_KEYS, *_OVERWRITTEN_KEYS)))
-    class_name, rule = convert("type", entry["type"], str), convert("init_fn_name", entry["init_fn_name"], str)
-    has_tank_rule = task == "UhmapAdversial"
-    rules = [name for name in _UNIT_OF_RULE if has_tank_rule or name != "init_ground_tank"]
-    if class_name not in UNIT_CLASSES:
-        raise UserError(unknown_name("type", class_name[:100], UNIT_CLASSES))
-    if rule not in rules:
-        raise UserError(f"{task} has no init_fn_name {rule!r:.60}; choose from {', '.join(rules)}")
-    if (flies := UNIT_CLASSES[class_name].flies) != (rule == "init_air"):
-        raise UserError(f"{class_name} should spawn with {'init_air' if flies else 'init_ground'}, not {rule}")
-    is_laser = not has_tank_rule and class_name == _CLASS_OF_UNIT["laser"]
-    return convert("team", entry["team"], int), "laser" if is_laser else _UNIT_OF_RULE[rule], class_name
-
-
-def _properties_of(unit: str) -> dict[str, str]:
-    """As references to the task's file, which may leave out those that have a default."""
-    return {
-        name: f"${{env.units.{unit}.{name}}}"
-        if field.is_required()
-        else f"${{oc.select:env.units.{unit}.{name},{json.dumps(field.default)}}}"
-        for name, field in UnitSettings.model_fields.items()
-    }
-
-
-def _read_roster(entries: list[Any], task: str) -> dict[str, Any]:
-    teams: list[list[str]] = [[], []]
-    settings: dict[str, Any] = {"env.teams": teams}
-    for index, entry in enumerate(entries):
-        try:
-            team, unit, class_name = _read_entry(entry, task)
-            if team not in (0, 1) or (team == 0 and teams[1]):
-                raise UserError(f"team={team}: list all of team 0 and then all of team 1")
-        except UserError as error:
-            raise UserError(f"agent_list[{index}]: {error}") from None
-        name = unit if class_name == _CLASS_OF_UNIT[unit] else f"{unit}_{class_name.lower()}"
-        if name != unit:
-            settings[f"env.units.{name}"] = _properties_of(unit) | {"class_name": class_name}
-        teams[team].append(name)
-    return settings
-
-
-def roster_settings(scenario: Section, subtask: Section) -> dict[str, Any]:
-    task = scenario["SubTaskSelection"]
-    if "agent_list" in subtask:
-        source, settings = "agent_list", _read_roster(subtask["agent_list"], task)
-    else:
-        source, settings = "HMP's default agent_list", {"env.teams": [list(_DEFAULT_ROSTERS[task]) for _ in range(2)]}
-    declared = [convert("N_AGENT_EACH_TEAM", size, int) for size in scenario["N_AGENT_EACH_TEAM"]]
-    if declared != (sizes := [len(team) for team in settings["env.teams"]]):
-        raise UserError(f"N_AGENT_EACH_TEAM is {declared!s:.60}, but {source} has teams of {sizes}; make them agree")
-    return settings
+def controller_settings(controllers: Controllers, task: Task, teams: Teams, notes: list[str]) -> dict[str, Any]:
+    """The scripts and tables of each team, where they are not those of the task's file."""
+    file = dict(task.file)
+    if isinstance(file["random_actions"], str):  # a reference to `actions`
+        file["random_actions"] = file["actions"]
+    keys = ("actions", "random_actions", "scripts")
+    usual = {key: [for_team(file[key], team) for team in range(len(teams))] for key in keys}
+    chosen = {key: list(entries) for key, entries in usual.items()}
+    for team, table in enumerate(controllers.tables):
+        script = controllers.scripts.get(team)
+        if script and script not in usual["scripts"][team]:
+            chosen["scripts"][team] = [*usual["scripts"][team], script]
+            notes.append(f"{script} was not written for team {team} here. An order that a unit cannot take is dropped.")
+        key = "random_actions" if script else "actions"
+        if table and families(teams[team]) <= _TAKERS.get(table, set()):
+            chosen[key][team] = table
+        elif table:
+            notes.append(
+                f"HMP gives team {team} the action table {table!r}, which does not suit its units. "
+                f"Here it has the task's own, {usual[key][team]!r}."
+            )
+    return {f"env.{key}": chosen[key] for key in keys if chosen[key] != usual[key]}

@@ -79,7 +79,7 @@ def _cause(name: str) -> str:
         "hyper_w1.0.": "the number of unit types",
         "hyper_w1.2.": "the number of observation slots",
         "policy_head.0.": "the number of observation slots",
-        "policy_head.": "the number of actions, which is 9 plus the number of enemies",
+        "policy_head.": "the number of actions, which in a battle is 9 plus the number of enemies",
     }
     return next((f": they differ in {cause}" for part, cause in causes.items() if part in name), "")
 
