@@ -181,13 +181,11 @@ def test_two_learners_train_and_the_dead_are_discounted_where_no_object_is_seen(
     assert [row["train/passes"] for row in rows(tmp_path / "run")] == [0, 1]
 
 
-@pytest.mark.parametrize("output", ["it's out", "mine.yaml"])
-def test_scripts_are_played_on_the_imported_roster(tmp_path, output):
-    (tmp_path / "config.yaml").write_text("another: project")
+def test_scripts_are_played_on_the_imported_roster(tmp_path):
     source = write_task(
         tmp_path, "AttackPost", [[CAR] * 2, [TOWER]], [PASSIVE, f"{RANDOM}ActionSetV4"], MaxEpisodeStep=3
     )
-    result = imported(source, output=tmp_path / output)
+    result = imported(source, output=tmp_path / "it's out")
 
     scores = json_of(evaluate, *shlex.split(result["commands"]["eval"])[2:])
 
@@ -198,7 +196,8 @@ def test_scripts_are_played_on_the_imported_roster(tmp_path, output):
 
 def test_a_demonstration_is_only_replayed(tmp_path):
     source = write_task(tmp_path, "JustAnIsland", [[PLANE, PLANE, TARGET]], [FLIGHT], DemoType="AirAttack")
-    result = imported(source)
+    (tmp_path / "config.yaml").write_text("another: project")
+    result = imported(source, output=tmp_path / "mine.yaml")
 
     played = json_of(replay, *shlex.split(result["commands"]["replay"])[2:])
 

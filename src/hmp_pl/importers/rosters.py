@@ -111,7 +111,8 @@ def _unit_settings(task: Task, member: Member, seats: list[tuple[int, int]]) -> 
     """
     unit, class_name = member
     is_usual_class = class_name == task.file["units"][unit]["class_name"]
-    name, settings = unit if is_usual_class else f"{unit}_{class_name.lower()}", {}
+    name = unit if is_usual_class else f"{unit}_{class_name.lower()}"
+    settings: dict[str, Any] = {}
     layout = SpawnSettings.parse(task.file["spawn"]).places.get(unit)
     if layout is not None and not isinstance(layout, InLine):
         points = [_place_in_hmp(task, unit, layout, *seat) for seat in seats]
