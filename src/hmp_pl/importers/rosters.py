@@ -97,7 +97,7 @@ def roster_settings(task: Task, name: str, teams: Teams) -> dict[str, Any]:
     for team in teams:
         for index, member in enumerate(team):
             seats[member].append((index, len(team)))
-    settings, names = {}, {}
+    settings, names = dict[str, Any](), {}
     for member in seats:
         names[member], own = _unit_settings(task, member, seats[member])
         settings |= own
