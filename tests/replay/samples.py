@@ -1,9 +1,32 @@
 """Replays to test with."""
 
+import functools
+
 from hmp_pl.replay.contests import record_contest
 from hmp_pl.replay.format import Replay
 from hmp_pl.runs.contest import Contest
 from hmp_pl.runs.players import Contestant
+from tests.envs.tasks import task_settings
+
+# Scripts that bring out what is special in a task, and the steps that they need.
+_SHOWS = {
+    "uhmap_prey_predator": (["random", "chase"], 25),
+    "uhmap_intercept": (["chase", "chase"], 15),
+    "uhmap_waterdrop": (["random", "chase"], 22),
+    "uhmap_attack_post": (["attack_post", "passive"], 22),
+    "uhmap_flag_capture": (["capture_flag"] * 2, 12),
+    "uhmap_formation": (["random"] * 2, 8),
+}
+
+
+@functools.cache
+def short_episode(name):
+    """The contest and its replay."""
+    task = task_settings(name)
+    usual = [task.scripts[team % len(task.scripts)][0] for team in range(len(task.teams))]
+    scripts, steps = _SHOWS.get(name, (usual, 6))
+    contest = Contest(task.model_copy(update={"max_steps": steps}), list(map(Contestant, scripts)), 0, False)
+    return contest, record_contest(contest, seed=0, episode=0)
 
 
 def scripts_play(task, first="lined_attack", second="lined_attack"):
@@ -30,8 +53,9 @@ def grid_world():
         "num_steps": 4,
         "step_seconds": 0.6,
         "arena": {"bounds": [0, 0, 16, 16], "floor": 0, "grid": 1, "length_unit": "tile"},
+        "gauge": "hit points",
         "teams": [
-            {"name": name, "returns": [0, 0, 0, 0, 0], "heads": [["north", "east"], ["melee", "range"]]}
+            {"name": name, "returns": [0] * 5, "gauge": [10] * 5, "heads": [["north", "east"], ["melee", "range"]]}
             for name in ("ants", "bees", "crabs")
         ],
         "kinds": [{"name": "forager", "outline": [[1, 1], [-1, 1], [-1, -1], [1, -1]], "radius": 0.4}],

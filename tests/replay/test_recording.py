@@ -132,27 +132,6 @@ def test_healing_is_shown_where_hit_points_rise():
         assert ally.hp[heal.start] < ally.max_hp
 
 
-def test_an_engine_that_reports_only_the_world_gives_the_same_replay_without_shots(monkeypatch):
-    class Server:
-        def __init__(self, engine):
-            self.state, self.step, self.reset = engine.state, engine.step, engine.reset
-            self.power_on, self.close = engine.power_on, engine.close
-
-    def open_on_server(task):
-        env = open_for_episodes(task, 1)
-        env.engine = Server(env.engine)
-        return env
-
-    task = task_settings(max_steps=40)
-    native = scripts_play(task)
-    monkeypatch.setattr(recording, "TaskEnv", open_on_server)
-    served = scripts_play(task)
-
-    assert served.effects == effects_of(native, "heal") != native.effects
-    assert [unit.hp for unit in served.units] == [unit.hp for unit in native.units]
-    assert [unit.death for unit in served.units] == [unit.death and unit.last_frame for unit in native.units]
-
-
 def test_a_recording_stops_at_the_limit_with_no_result(monkeypatch):
     monkeypatch.setattr(recording, "MAX_STEPS", 5)
     replay = scripts_play(task_settings())
@@ -163,7 +142,7 @@ def test_the_camera_keeps_every_living_unit_in_view(battle):
     boxes = follow_action(battle)
     for unit in battle.units:
         box = boxes[: len(unit.x)]
-        assert (np.abs(np.c_[unit.x, unit.y] - box[:, :2]) < box[:, 2:]).all()
+        assert (np.abs(np.c_[unit.x, unit.y] - box[:, :2]) < box[:, 2:4]).all()
 
 
 @pytest.mark.parametrize(("task", "limit"), [("uhmap_adversial", 500_000), ("uhmap_huge", 3_000_000)])

@@ -79,7 +79,7 @@ def test_a_gif_shows_the_teams_that_are_alive(tmp_path):
 
 def test_a_gif_hurries_after_the_last_death_and_has_a_bounded_length():
     def lasting(num_steps):
-        teams = [team | {"returns": [0] * (num_steps + 1)} for team in grid_world()["teams"]]
+        teams = [team | dict.fromkeys(["returns", "gauge"], [0] * (num_steps + 1)) for team in grid_world()["teams"]]
         return picture_times(grid_replay(num_steps=num_steps, teams=teams))
 
     times = lasting(100)
@@ -110,6 +110,10 @@ def test_mistakes_are_named_and_nothing_is_written(league_run, tmp_path, monkeyp
     assert list(tmp_path.iterdir()) == []
 
 
+def with_object(**changes):
+    return json.dumps(grid_world() | {"objects": [{"kind": 0, "x": [0], "y": [0], "z": [0]} | changes]})
+
+
 def with_first_unit(**changes):
     world = grid_world()
     world["units"][0] |= changes
@@ -125,6 +129,13 @@ def with_first_unit(**changes):
         pytest.param(json.dumps(grid_world() | {"format_version": 2}), "version 2.*upgrade", id="newer"),
         pytest.param(with_first_unit(team=3), "no team 3", id="team"),
         pytest.param(with_first_unit(sees=[[7]]), "no unit 7", id="seen unit"),
+        pytest.param(with_first_unit(status=[0]), "no status 0", id="status"),
+        pytest.param(with_first_unit(hp=[]), "differ in length", id="a maximum but no hit points"),
+        pytest.param(with_object(holder=[-1, 3]), "no unit 3", id="holder"),
+        pytest.param(with_object(z=[]), "differ in length", id="short list of an object"),
+        pytest.param(
+            json.dumps(grid_world() | {"statuses": [{"name": "a", "colour": "url(a)"}]}), "colour", id="colour"
+        ),
         pytest.param(with_first_unit(y=[1]), "differ in length", id="short list"),
         pytest.param(with_first_unit(born=1), "outlasts", id="too long"),
         pytest.param(with_first_unit(death=1), "end with its death", id="walks when dead"),

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from hmp_pl.commands.replay import run
 from hmp_pl.replay.page import replay_page
-from tests.replay.samples import grid_replay, grid_world
+from tests.replay.samples import grid_replay, grid_world, short_episode
 
 TEAM_COLOURS = [[0x56, 0xB4, 0xE9], [0xE6, 0x9F, 0x00], [0xCC, 0x79, 0xA7]]
 MARKUP = "</script><b>"
@@ -202,10 +202,10 @@ def test_three_teams_births_and_several_heads_need_no_other_viewer(show):
     page.mouse.click(*places(page)[2])
     expect(page.locator(".chosen")).to_have_text(["north60.0%", "range20.0%"])
     seek(page, 0)
-    expect(page.locator("#hp")).to_have_text("appears at step 2")
+    expect(page.locator("#status")).to_have_text("appears at step 2")
 
 
-@pytest.mark.parametrize("kind", ["beam", "heal", "missile"])
+@pytest.mark.parametrize("kind", ["beam", "heal", "missile", "impact"])
 def test_an_effect_is_drawn_only_while_it_lasts(show, kind):
     def field_at(page, frame):
         seek(page, frame)
@@ -216,6 +216,45 @@ def test_an_effect_is_drawn_only_while_it_lasts(show, kind):
     effect = {"kind": kind, "source": 0, "target": 2, "start": 2.5, "end": 3.2, "path": path}
     plain, page = show(grid_replay()), show(grid_replay(effects=[effect]))
     assert [field_at(page, frame) != field_at(plain, frame) for frame in (2, 3, 4)] == [False, True, False]
+
+
+def test_the_other_tasks_show_what_was_recorded(show):
+    def at_the_end(task):
+        replay = short_episode(task)[1]
+        page = show(replay, reduced_motion="reduce")
+        seek(page, replay.num_steps)
+        return replay, page
+
+    replay, page = at_the_end("uhmap_reproduce")
+    expect(page.locator("#view-orbit")).to_have_attribute("aria-pressed", "true")
+    marks = drawn(page)
+    paints = [replay.statuses[unit.status[-1]].colour for unit in replay.units]
+    assert [f"#{bytes(marks[uid][1]).hex()}" for uid in range(20)] == paints[:20]
+    expect(page.locator("#result")).to_have_text("Ended · time limit")
+
+    replay, page = at_the_end("uhmap_flag_capture")
+    holder = replay.objects[0].holder[10]
+    seek(page, 10)
+    drawn(page)
+    (flag,) = page.evaluate("player.scene.objects.map(({ x, y, colour }) => [x, y, colour])")
+    unit = replay.units[holder]
+    assert flag == [unit.x[10], unit.y[10], f"#{bytes(TEAM_COLOURS[unit.team]).hex()}"]
+    page.click(f"#roster [data-unit='{holder}']")
+    expect(page.locator("#holds")).to_have_text("flag")
+
+    replay, page = at_the_end("uhmap_formation")
+    drawn(page)
+    cubes = page.evaluate("player.scene.objects.map(({ x, y }) => [x, y])")
+    assert cubes == [[cube.x[-1], cube.y[-1]] for cube in replay.objects]
+
+    replay, page = at_the_end("uhmap_prey_predator")
+    expect(page.locator("#result")).to_have_text("Won by chase · all prey caught")
+    expect(page.locator("#gauge")).to_contain_text("units in play")
+    seek(page, 12)
+    caught = next(uid for uid, unit in enumerate(replay.units) if unit.status[12] >= 0)
+    page.click(f"#roster [data-unit='{caught}']")
+    expect(page.locator("#status")).to_have_text("caught")
+    expect(page.locator("#hp")).to_have_count(0)
 
 
 def test_a_run_named_like_markup_shows_as_text(visit, league_run, tmp_path):

@@ -94,6 +94,7 @@ def run(arguments: list[str]) -> None:
     outcome = "unfinished"
     if result:
         winners = " and ".join(replay.teams[team].name for team in result.winners)
-        outcome = f"{f'won by {winners}' if winners else 'drawn'}, {result.reason}"
+        verdict = f"won by {winners}" if winners else "drawn" if len(replay.teams) > 1 else "ended"
+        outcome = f"{verdict}, {result.reason}"
     print(f"{replay.title}: {outcome}, after {replay.num_steps} steps")
     print(f"wrote {output} ({len(content) / 1000:,.0f} kB)")

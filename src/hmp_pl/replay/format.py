@@ -12,13 +12,15 @@ from hmp_pl.errors import UserError
 FORMAT_VERSION = 1
 MAX_BYTES = 256 * 2**20
 MAX_STEPS = 5000
-NO_TARGET = -1
+NONE = -1  # in place of an index
 CERTAIN = 1000  # probabilities are whole thousandths
 
 # Whole numbers stay whole, which keeps files short.
 Real = Annotated[int | float, Field(ge=-1e9, le=1e9)]
 Size = Annotated[int | float, Field(ge=1e-3, le=1e9)]
 Index = Annotated[int, Field(ge=0)]
+IndexOrNone = Annotated[int, Field(ge=NONE)]
+Point = tuple[Real, Real]
 
 
 class Record(BaseModel):
@@ -32,19 +34,44 @@ class Arena(Record):
     floor: Real  # its z
     grid: Size  # between the lines drawn on the floor
     length_unit: str
+    walls: list[Annotated[list[Point], Field(min_length=2)]] = []  # lines on the floor
 
 
 class Team(Record):
     name: str
     returns: list[Real]  # the reward so far, for each frame
+    gauge: list[Annotated[Real, Field(ge=0)]]  # how it stands, for each frame; the replay names the measure
     heads: list[list[str]] = []  # the names of each head's actions
 
 
 class Kind(Record):
     name: str
-    outline: Annotated[list[tuple[Real, Real]], Field(min_length=3)]  # in radii, facing +x
+    outline: Annotated[list[Point], Field(min_length=3)]  # in radii, facing +x
     radius: Size
+    height: Size | None = None  # of a tall body, about its centre
+    faces_eye: bool = False  # the outline is a picture that never turns, with +y down
+    is_deck: bool = False  # others ride on it, so it is drawn under them and in a weaker tone
+    trail: Annotated[Index, Field(le=MAX_STEPS)] = 0  # frames of its path that are drawn behind it
     ranges: dict[str, Size] = {}
+
+
+class Status(Record):
+    """A passing state of a unit, and how that changes its look."""
+
+    name: str
+    colour: Annotated[str, Field(pattern=r"^#[0-9a-f]{6}$")] | None = None  # in place of its team's
+    scale: Annotated[float, Field(ge=0.1, le=4)] = 1
+    hollow: bool = False
+
+
+class KeyObject(Record):
+    """A thing of no team. Its lists start at frame 0, and their last values hold from then on."""
+
+    kind: Index
+    x: Annotated[list[Real], Field(min_length=1)]
+    y: list[Real]
+    z: list[Real]
+    holder: list[IndexOrNone] = []  # a unit
 
 
 class Choices(Record):
@@ -55,7 +82,7 @@ class Choices(Record):
 
 
 class Unit(Record):
-    """One life. Its lists start at frame `born`; those after `hp` may be empty or end early."""
+    """One life. Its lists start at frame `born`; those after `yaw` may be empty or end early."""
 
     name: str
     team: Index
@@ -63,14 +90,15 @@ class Unit(Record):
     controller: str
     born: Index = 0
     death: Real | None = None  # the time; its lists end with the first frame at or after it
-    max_hp: Size
+    max_hp: Size | None = None  # none if it has no hit points
     x: Annotated[list[Real], Field(min_length=1)]
     y: list[Real]
     z: list[Real]
     yaw: list[Real]  # degrees
-    hp: list[Real]
+    hp: list[Real] = []
+    status: list[IndexOrNone] = []
     order: list[Index] = []
-    target: list[Annotated[int, Field(ge=NO_TARGET)]] = []
+    target: list[IndexOrNone] = []
     sees: list[list[Index]] = []
     value: list[Real] = []
     choices: list[Choices] = []
@@ -84,9 +112,9 @@ class Unit(Record):
 
 
 class Effect(Record):
-    """A missile follows its path. A beam or healing joins two units."""
+    """A missile follows its path. An impact or a collision marks its target, and the others join two units."""
 
-    kind: Literal["missile", "beam", "heal"]
+    kind: Literal["missile", "beam", "heal", "catch", "impact", "collision"]
     source: Index
     target: Index
     start: Real
@@ -95,7 +123,7 @@ class Effect(Record):
 
 
 class Result(Record):
-    winners: list[Index]  # none in a draw
+    winners: list[Index]  # none in a draw, or if there is only one team
     reason: str
 
 
@@ -107,19 +135,28 @@ class Replay(Record):
     num_steps: Annotated[int, Field(ge=1, le=MAX_STEPS)]
     step_seconds: Annotated[float, Field(ge=1e-3, le=60)]
     arena: Arena
+    view: Literal["top", "side"] = "top"  # from where it is best seen
+    gauge: str  # what the teams' gauges measure
     teams: Annotated[list[Team], Field(min_length=1)]
     kinds: list[Kind]
     orders: list[str] = []
+    statuses: list[Status] = []
+    objects: list[KeyObject] = []
     units: Annotated[list[Unit], Field(min_length=1)]
     effects: list[Effect] = []
     result: Result | None = None  # none if the world went on
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
-        _require(all(len(team.returns) == self.num_steps + 1 for team in self.teams), "returns need a value per frame")
+        lengths = {len(values) for team in self.teams for values in (team.returns, team.gauge)}
+        _require(lengths == {self.num_steps + 1}, "returns and gauges need a value per frame")
         _require_within(self.result.winners if self.result else [], self.teams, "winner")
         for unit in self.units:
             self._check_unit(unit)
+        for item in self.objects:
+            _require(len(item.x) == len(item.y) == len(item.z), "the lists of an object differ in length")
+            _require_within([item.kind], self.kinds, "kind")
+            _require_within(item.holder, self.units, "unit")
         for effect in self.effects:
             _require_within([effect.source, effect.target], self.units, "unit")
             _require(0 <= effect.start < effect.end, "an effect should end after it starts")
@@ -127,13 +164,14 @@ class Replay(Record):
         return self
 
     def _check_unit(self, unit: Unit) -> None:
-        tracks = (unit.y, unit.z, unit.yaw, unit.hp)
+        tracks = (unit.y, unit.z, unit.yaw, *([unit.hp] if unit.max_hp else []))
         _require(all(len(track) == len(unit.x) for track in tracks), f"the lists of '{unit.name}' differ in length")
         _require(unit.last_frame <= self.num_steps, f"'{unit.name}' outlasts the replay")
         in_last_step = unit.death is None or max(unit.born, unit.last_frame - 1) < unit.death <= unit.last_frame
         _require(in_last_step, f"the lists of '{unit.name}' should end with its death")
         _require_within([unit.team], self.teams, "team")
         _require_within([unit.kind], self.kinds, "kind")
+        _require_within(unit.status, self.statuses, "status")
         _require_within(unit.order, self.orders, "order")
         _require_within([*unit.target, *(max(seen) for seen in unit.sees if seen)], self.units, "unit")
         heads = self.teams[unit.team].heads

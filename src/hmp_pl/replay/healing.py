@@ -1,21 +1,17 @@
 """Works out who healed whom, which no engine reports."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from hmp_pl.envs.uhmap.assumptions import Assumptions
 from hmp_pl.envs.uhmap.classes import UNIT_CLASSES
 from hmp_pl.envs.uhmap.roster import Roster
 from hmp_pl.replay.format import Effect
-from hmp_pl.replay.tape import Frame
+from hmp_pl.replay.tape import Frames
 
 
-def find_healing(frames: Sequence[Frame], roster: Roster, assumptions: Assumptions) -> list[Effect]:
+def find_healing(frames: Frames, roster: Roster, assumptions: Assumptions) -> list[Effect]:
     """A drone heals during the steps that a hurt ally begins within its range."""
-    alive, position, hp = (
-        np.array([getattr(frame, name) for frame in frames[:-1]]) for name in ("alive", "position", "hp")
-    )
+    alive, position, hp = frames.alive[:-1], frames.position[:-1], frames.hp[:-1]
     hurt = alive & (hp.round(1) < hp[0])
     effects = []
     for drone, unit in enumerate(roster.units):

@@ -1,58 +1,71 @@
-"""The shapes and words that stand for a battle's units, orders and endings."""
+"""The words for orders, endings and what can befall a unit."""
 
 import math
 import re
 from collections.abc import Sequence
 
-from hmp_pl.envs.uhmap.classes import UNIT_CLASSES, Weapon
-from hmp_pl.envs.uhmap.commands import AT_POINT, DIRECTIONS, IDLE_WORDS, Command, Verb, format_command
-from hmp_pl.envs.uhmap.levels import WALL_DISTANCE
-from hmp_pl.envs.uhmap.units import UnitSettings
-from hmp_pl.replay.format import Arena, Kind
+from hmp_pl.envs.uhmap.commands import AT_POINT, DIRECTIONS, IDLE_WORDS, Command, Verb
+from hmp_pl.envs.uhmap.world import END_WORDS, EndReason
+from hmp_pl.replay.format import Status
 
-ARENA = Arena(
-    bounds=(-WALL_DISTANCE, -WALL_DISTANCE, WALL_DISTANCE, WALL_DISTANCE), floor=100, grid=1000, length_unit="cm"
+DOCKED = Status(name="docked", scale=0.5)
+CAUGHT = Status(name="caught", hollow=True)
+# In the order of `COLOURS`, as Okabe and Ito's nearest tones.
+PAINTS = (
+    Status(name="red", colour="#d55e00"),
+    Status(name="green", colour="#009e73"),
+    Status(name="blue", colour="#56b4e9"),
 )
 
-_ARROW = [(1.25, 0.0), (-0.9, 0.9), (-0.45, 0.0), (-0.9, -0.9)]
-_TANK = [(0.65, 0.75), (-0.9, 0.75), (-0.9, -0.75), (0.65, -0.75), (0.65, -0.2), (1.3, -0.2), (1.3, 0.2), (0.65, 0.2)]
-# Four rotor arms, each as its root and then the rim of its rotor.
-_QUADCOPTER = [
-    (round(reach * math.cos(math.radians(arm + turn)), 2), round(reach * math.sin(math.radians(arm + turn)), 2))
-    for arm in (45, 135, 225, 315)
-    for turn, reach in ((-45, 0.34), (-20, 0.52), (-32, 0.8), (-21, 1.14), (0, 1.26), (21, 1.14), (32, 0.8), (20, 0.52))
-]
-
-
-def describe_kind(name: str, unit: UnitSettings, observation_range: float) -> Kind:
-    ground_outline = _TANK if UNIT_CLASSES[unit.class_name].weapon == Weapon.LASER else _ARROW
-    ranges = {
-        "fire": unit.fire_range,
-        "guard": unit.guard_range,
-        "perception": unit.perception_range,
-        "observation": observation_range,
-    }
-    return Kind(
-        name=name, outline=_QUADCOPTER if unit.flies else ground_outline, radius=round(unit.radius, 1), ranges=ranges
-    )
+_ENDINGS = {
+    END_WORDS[EndReason.TIME_UP]: "time limit",
+    END_WORDS[EndReason.PREY_CAUGHT]: "all prey caught",
+    END_WORDS[EndReason.LANDMARK_DESTROYED]: "landmark destroyed",
+    END_WORDS[EndReason.FEW_SHIPS]: "too few ships",
+    END_WORDS[EndReason.LANDMARK_HACKED]: "landmark hacked",
+    END_WORDS[EndReason.VIP_FALLEN]: "drone shot down",
+}
+_COMPASS = ("+X", "+X+Y", "+Y", "-X+Y", "-X", "-X-Y", "-Y", "+X-Y")
 
 
 def describe_order(command: Command, unit_names: Sequence[str]) -> str:
-    verb, argument = command.verb, command.argument
-    if verb == Verb.KEEP:
-        return "Keep order"
-    if verb == Verb.IDLE:
-        return f"Idle: {IDLE_WORDS[argument]}"
-    if verb == Verb.ATTACK:
-        return f"Attack {unit_names[argument] if argument >= 0 else 'nobody'}"
-    if verb not in (Verb.MOVE, Verb.PATROL):
-        return format_command(*command, unit_names).replace(";", " ")
-    if argument == AT_POINT:
-        return f"{verb.name.capitalize()} to ({command.point[0]:.0f}, {command.point[1]:.0f})"
-    return f"{verb.name.capitalize()} {list(DIRECTIONS)[argument].removeprefix('Dir')}"
+    verb, argument, (x, y, z) = command
+    match verb:
+        case Verb.IDLE:
+            return f"Idle: {IDLE_WORDS[argument]}"
+        case Verb.ATTACK:
+            return f"Attack {unit_names[argument] if argument >= 0 else 'nobody'}"
+        case Verb.MOVE | Verb.PATROL | Verb.GO if argument == AT_POINT:
+            return f"{verb.name.capitalize()} to ({x:.0f}, {y:.0f})"
+        case Verb.MOVE | Verb.PATROL:
+            return f"{verb.name.capitalize()} {list(DIRECTIONS)[argument].removeprefix('Dir')}"
+        case Verb.HEAD:
+            return f"Head {_direction(x, y)}" + ("" if z == 0 else ", up" if z > 0 else ", down")
+        case Verb.CRUISE:
+            return f"Fly {_direction(x, y)} at height {z:,.0f}"
+        case Verb.CLIMB:
+            return f"Hold height {x:,.0f}"
+        case Verb.TURN:
+            return f"Turn to {round(x)}°"
+        case Verb.THROTTLE:
+            return "Slow down" if argument else "Speed up"
+        case Verb.DETACH:
+            return "Launch"
+        case Verb.PAINT:
+            return f"Paint {PAINTS[argument].name}"
+    return "Keep order"
 
 
-def describe_ending(reason: str) -> str:
-    if re.fullmatch(r"Team_\d+_AllDead", reason):
-        return "wipe-out"
-    return "time limit" if reason == "TimeMaxCntReached" else reason
+def _direction(x: float, y: float) -> str:
+    if x == y == 0:
+        return "nowhere"
+    degrees = round(math.degrees(math.atan2(y, x)))
+    return f"{degrees}°" if degrees % 45 else _COMPASS[degrees // 45]
+
+
+def describe_ending(reason: str, winners: Sequence[int], num_teams: int) -> str:
+    """Names the team that was wiped out, unless it is plainly the loser."""
+    if not (wiped_out := re.fullmatch(r"Team_(\d+)_AllDead", reason)):
+        return _ENDINGS[reason]
+    team = int(wiped_out[1])
+    return f"team {team} wiped out" if num_teams > 2 or team in winners else "wipe-out"

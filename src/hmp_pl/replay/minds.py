@@ -12,7 +12,7 @@ from hmp_pl.datamodules.plans import NetworkPlayer, Plan
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array
 from hmp_pl.records import Context, log_probs_by_head
-from hmp_pl.replay.format import CERTAIN, Choices
+from hmp_pl.replay.format import CERTAIN, NONE, Choices
 
 ValueFunction = Callable[[Observation[torch.Tensor], Context], torch.Tensor]
 
@@ -37,10 +37,11 @@ class Minds:
     def note(self, decision: Decision) -> None:
         observation = decision.observation or self._match.env.observe(self._team)
         alive = observation.alive[0]
+        rows = observation.views[0]
+        is_other = (rows >= 0) & (rows < len(self._uid_of_row)) & (rows != np.arange(len(rows))[:, None])
+        seen = np.sort(np.where(is_other, self._uid_of_row.take(rows, mode="clip"), NONE), axis=1).tolist()
         for agent in np.flatnonzero(alive).tolist():
-            rows = observation.views[0, agent]
-            others = rows[(rows >= 0) & (rows < len(self._uid_of_row)) & (rows != agent)]
-            self._sees[agent].append(sorted(self._uid_of_row[others].tolist()))
+            self._sees[agent].append(seen[agent][seen[agent].count(NONE) :])
         if decision.actions.actions is None:
             return
         if self._value:

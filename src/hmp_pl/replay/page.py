@@ -12,7 +12,7 @@ from hmp_pl.replay.format import Replay
 from hmp_pl.replay.framing import follow_action
 
 # They share one scope, in this order.
-_SCRIPTS = ("dom", "recording", "camera", "scene", "gestures", "timeline", "panel", "player", "live", "main")
+_SCRIPTS = ("dom", "recording", "camera", "brush", "scene", "gestures", "timeline", "panel", "player", "live", "main")
 
 
 def pack(replay: Replay) -> str:

@@ -1,53 +1,63 @@
-"""Keeps a copy of what passes between a battle and its engine."""
+"""Keeps a copy of what passes between a task and its engine."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from hmp_pl.envs.protocol import Array
-from hmp_pl.envs.uhmap.commands import Command, Commands, Verb
+from hmp_pl.envs.uhmap.commands import Commands
 from hmp_pl.envs.uhmap.env import TaskEnv
 from hmp_pl.envs.uhmap.native.engine import NativeEngine
 from hmp_pl.replay.slow_motion import SlowMotion
 
 
-@dataclass(frozen=True)
-class Frame:
-    """World 0 after a step. Arrays are [unit]."""
+class Frames(NamedTuple):
+    """World 0 at the start and after each step. Arrays are [frame, unit] or [frame, object]."""
 
     alive: Array
     position: Array
     yaw: Array
-    hp: Array
+    hp: Array  # the true number, also where a server would report none
+    docked: Array
+    caught: Array
+    object_position: Array
+    holder: Array  # empty on a level where no object acts
 
 
 class Tape:
     """Stands in for an engine, because an env restarts a finished world before anyone else can see how it ended."""
 
     def __init__(self, env: TaskEnv) -> None:
-        self._engine = env.engine
-        self.slow_motion = SlowMotion(env.settings, env.roster)  # stays empty for a server, which reports no shots
-        self.frames: list[Frame] = []
-        self.commands: list[list[Command]] = []  # [step][unit]
-        self._keep_frame()
+        assert isinstance(env.engine, NativeEngine), "only the native engine shows its shots"
+        self.engine = env.engine
+        self.slow_motion = SlowMotion(env.settings, env.roster)
+        self._frames = [self._frame()]
+        self._commands: list[list[Array]] = []
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._engine, name)
+        return getattr(self.engine, name)
 
     def step(self, commands: Commands) -> None:
-        given = zip(commands.verb[0].tolist(), commands.argument[0].tolist(), commands.point[0].tolist(), strict=True)
-        self.commands.append([Command(Verb(verb), argument, tuple(point)) for verb, argument, point in given])
-        if isinstance(self._engine, NativeEngine):
-            self.slow_motion.preview(self._engine)
-        self._engine.step(commands)
-        self._keep_frame()
+        before = self.engine.state_dict()
+        self.engine.step(commands)
+        # An air show has thousands of steps, and nothing to time in most of them.
+        if self.engine.traits["weapon"].any() or self.engine.state.num_events[0]:
+            self.slow_motion.watch(before, step=len(self._commands))
+        self._commands.append([array[0].copy() for array in vars(commands).values()])
+        self._frames.append(self._frame())
 
-    def _keep_frame(self) -> None:
-        state = self._engine.state
-        frame = Frame(*(array[0].copy() for array in (state.alive, state.position, state.yaw, state.hp)))
-        dead = ~frame.alive
-        frame.hp[frame.hp < 0] = 1  # a class that reports none is whole until it dies
-        frame.hp[dead] = 0
-        if self.frames and not isinstance(self._engine, NativeEngine):
-            # A server says nothing of the dead, so they stay where they were last seen.
-            frame.position[dead], frame.yaw[dead] = self.frames[-1].position[dead], self.frames[-1].yaw[dead]
-        self.frames.append(frame)
+    def frames(self) -> Frames:
+        return Frames(*map(np.array, zip(*self._frames, strict=True)))
+
+    def commands(self) -> Commands:
+        """Steps take the place of worlds."""
+        return Commands(*map(np.array, zip(*self._commands, strict=True)))
+
+    def _frame(self) -> list[Array]:
+        engine, state = self.engine, self.engine.state
+        marks = [
+            engine.specials[name] > 0 if engine.specials.size else np.zeros_like(state.alive)
+            for name in ("docked", "caught")
+        ]
+        units = (state.alive, state.position, state.yaw, engine.units["hp"], *marks)
+        return [array[0].copy() for array in (*units, state.object_position, engine.scenery.items["holder"])]

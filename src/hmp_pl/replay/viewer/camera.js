@@ -7,6 +7,7 @@ const GLIDE_SECONDS = 0.12;
 class Camera {
   x = 0;
   y = 0;
+  lift = 0; // of the centre, above the floor
   scale = 1; // pixels per unit of length, at the centre
   tilt = 0;
   orbiting = false;
@@ -14,10 +15,16 @@ class Camera {
   heading = 0.45;
   pitch = 0.62;
 
+  /** Takes the view that a recording recommends. */
+  start(recording) {
+    if (recording.view === "side") Object.assign(this, { orbiting: true, heading: 0, pitch: 0.25 });
+  }
+
   /** Moves towards the wanted view, and says whether it has yet to arrive. */
   update(recording, time, canvas, seconds) {
     [this.width, this.height] = [canvas.clientWidth, canvas.clientHeight];
     this.arena = recording.arena;
+    this.smallest = Math.min(...recording.kinds.map(({ radius }) => radius));
     const share = 1 - Math.exp(-seconds / GLIDE_SECONDS);
     let moving = false;
     const glide = (name, goal, tolerance) => {
@@ -29,14 +36,15 @@ class Camera {
     const [heading, pitch] = [this.heading * this.tilt, mix(Math.PI / 2, this.pitch, this.tilt)];
     [this.cos, this.sin, this.rise, this.lean] = [Math.cos(heading), Math.sin(heading), Math.sin(pitch), Math.cos(pitch)];
     if (this.following) {
-      const [x, y, halfWidth, halfHeight] = recording.framingAt(time);
+      const [x, y, halfWidth, halfHeight, tall] = recording.framingAt(time);
       const [cos, sin] = [Math.abs(this.cos), Math.abs(this.sin)];
       const across = (halfWidth * cos + halfHeight * sin) * mix(1, 1.15, this.tilt); // what is near looks wider
-      const down = (halfWidth * sin + halfHeight * cos) * mix(this.rise, 1, 0.45);
+      const down = (halfWidth * sin + halfHeight * cos) * mix(this.rise, 1, 0.45) + 0.55 * tall * this.lean;
       const scale = Math.max(1e-6, Math.min(this.width / across, (this.height - 40) / down) / 2);
       glide("scale", scale, scale / 1000);
       glide("x", x, 0.2 / scale);
       glide("y", y, 0.2 / scale);
+      glide("lift", tall / 2, 0.2 / scale);
     }
     this.closeness = (this.tilt * this.scale) / (1.5 * Math.max(this.width, this.height));
     this.middle = this.height * (0.5 + 0.04 * this.lean);
@@ -45,7 +53,7 @@ class Camera {
 
   /** Gives the pixel, the pixels per unit of length there, and the distance from the eye, which is 1 at the centre. */
   project(x, y, z) {
-    const [dx, dy, height] = [x - this.x, y - this.y, z - this.arena.floor];
+    const [dx, dy, height] = [x - this.x, y - this.y, z - this.arena.floor - this.lift];
     const [right, near] = [dx * this.cos - dy * this.sin, dx * this.sin + dy * this.cos];
     const toward = near * this.lean + height * this.rise;
     const distance = 1 - toward * this.closeness;
@@ -82,7 +90,7 @@ class Camera {
     const wholeArena = Math.min(this.width, this.height) / (right - left);
     const [fromCentreX, fromCentreY] = [x - this.width / 2, y - this.middle];
     this.pan(-fromCentreX, -fromCentreY);
-    this.scale = clamp(this.scale * factor, wholeArena / 2, wholeArena * 60);
+    this.scale = clamp(this.scale * factor, wholeArena / 2, Math.max(wholeArena * 60, 40 / this.smallest));
     this.pan(fromCentreX, fromCentreY);
   }
 

@@ -3,6 +3,7 @@
 // Okabe and Ito's colour-blind-safe palette, less the green that marks healing, and two more light tones.
 const TEAM_COLOURS = ["#56b4e9", "#e69f00", "#cc79a7", "#f0e442", "#e8703a", "#8c8cf5", "#d9d9d9", "#a8885f"];
 const HEALING = "#2fd6a3";
+const NEUTRAL = "#c9d3e0"; // what belongs to no team
 const RANGE_DASHES = [[], [7, 4], [1.5, 4], [10, 3, 2, 3]];
 
 const byId = (id) => document.getElementById(id);

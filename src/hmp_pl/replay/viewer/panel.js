@@ -7,8 +7,14 @@ const CERTAIN = 1000;
 const section = (heading, ...children) => element("section", {}, element("h3", {}, heading), ...children);
 const signed = (number) => number.toFixed(2).replace("-", "−");
 
-function icon(kind) {
-  return svg({ class: "icon", viewBox: "-1.35 -1.35 2.7 2.7" }, { d: `M${kind.outline.join("L")}z` });
+const BURST = "M11 1v4M11 11v4M4 8h4M14 8h4M6 3l3 3M13 10l3 3M16 3l-3 3M9 10l-3 3";
+
+function icon({ outline }, { colour, scale = 1, hollow } = {}) {
+  const spans = [0, 1].map((axis) => outline.map((corner) => corner[axis])).map((all) => [Math.min(...all), Math.max(...all)]);
+  const side = Math.max(2.7, ...spans.map(([low, high]) => high - low)) / scale;
+  const viewBox = [...spans.map(([low, high]) => (low + high - side) / 2), side, side].join(" ");
+  const look = hollow ? { fill: "none", stroke: "currentColor", "stroke-width": 0.25 } : { fill: colour ?? "currentColor" };
+  return svg({ class: "icon", viewBox }, { d: `M${outline.join("L")}z`, ...look });
 }
 
 function keyEntry(label, path, ...extra) {
@@ -22,7 +28,7 @@ function showScores(recording, frame) {
       "div",
       { class: "score", style: teamStyle(index) },
       element("span", { class: "name" }, team.name),
-      meter(recording.strength[index][frame] / recording.peakStrength),
+      meter(team.gauge[frame] / recording.peakGauge),
       element("p", {}, element("span", {}, `${living.length} alive`), element("span", {}, `return ${signed(team.returns[frame])}`)),
     );
   });
@@ -35,7 +41,7 @@ function showResult({ result, teams, num_steps }, frame) {
   if (banner.hidden) return;
   const names = result.winners.map((team) => teams[team].name).join(" and ");
   banner.style = names ? teamStyle(result.winners[0]) : "";
-  banner.replaceChildren(element("b", {}, names ? `Won by ${names}` : "Draw"), ` · ${result.reason}`);
+  banner.replaceChildren(element("b", {}, names ? `Won by ${names}` : teams.length > 1 ? "Draw" : "Ended"), ` · ${result.reason}`);
 }
 
 function buildRoster(recording) {
@@ -53,24 +59,35 @@ function buildRoster(recording) {
     );
   });
   const shown = new Set(recording.effects.map((effect) => effect.kind));
+  const entry = (picture, name) => element("span", {}, picture, element("span", { class: "name" }, name));
+  const kindWith = (status) => recording.kinds[recording.units.find((unit) => unit.status.includes(status))?.kind ?? 0];
   const key = element(
     "div",
     { class: "key" },
-    recording.kinds.map((kind) => element("span", {}, icon(kind), element("span", { class: "name" }, kind.name))),
-    keyEntry("lost unit", { d: "M7 4l8 8M15 4l-8 8", opacity: 0.6 }),
+    recording.kinds.map((kind) => entry(icon(kind), kind.name)),
+    recording.statuses.map((status, index) => entry(icon(kindWith(index), status), status.name)),
+    recording.units.some(({ death }) => death !== null) && keyEntry("lost unit", { d: "M7 4l8 8M15 4l-8 8", opacity: 0.6 }),
     shown.has("missile") && keyEntry("shot", { d: "M3 8h11a2 2 0 1 1 4 0a2 2 0 1 1-4 0" }),
     shown.has("beam") && keyEntry("beam", { d: "M3 8h16", "stroke-width": 3 }),
     shown.has("heal") && keyEntry("healing", { d: "M3 8h16", stroke: HEALING, "stroke-dasharray": "2 3" }),
+    ["catch", "impact", "collision"].map((kind) => shown.has(kind) && keyEntry(kind, { d: BURST })),
   );
   const hint = element("p", { class: "muted" }, "Select a unit, here or on the field, to see what it sees and decides.");
   byId("roster").replaceChildren(...teams, section("Key", key), hint);
+}
+
+/** A unit without hit points is whole while it lives. */
+function healthOf(recording, unit, frame) {
+  if (!recording.isAlive(unit, frame)) return 0;
+  return unit.max_hp ? unit.hp[frame - unit.born] / unit.max_hp : 1;
 }
 
 function updateRoster(recording, frame) {
   for (const button of byId("roster").querySelectorAll("button")) {
     const unit = recording.units[button.dataset.unit];
     button.classList.toggle("gone", !recording.isAlive(unit, frame));
-    button.querySelector("i").style.width = `${(100 * (unit.hp[frame - unit.born] ?? 0)) / unit.max_hp}%`;
+    button.classList.toggle("idle", Boolean(recording.stateOf(unit, frame).status?.hollow));
+    button.querySelector("i").style.width = `${100 * healthOf(recording, unit, frame)}%`;
   }
 }
 
@@ -107,13 +124,16 @@ function describeUnit(recording, unit, frame) {
   const [age, alive] = [frame - unit.born, recording.isAlive(unit, frame)];
   const [kind, team] = [recording.kinds[unit.kind], recording.teams[unit.team]];
   const absence = age < 0 ? `appears at step ${unit.born}` : `${unit.death === null ? "left" : "lost"} at step ${unit.last}`;
+  const held = recording.objects.map((object) => recording.objectAt(object, frame)).filter(({ holder }) => holder === unit);
   const fact = (id, label, text) => (text ? [element("dt", {}, label), element("dd", { id }, text)] : []);
   const facts = element(
     "dl",
     {},
     fact("team", "Team", team.name),
     fact("controller", "Controller", unit.controller),
-    fact("hp", "Hit points", alive ? `${Math.ceil(unit.hp[age])} of ${unit.max_hp}` : absence),
+    fact("hp", "Hit points", alive && unit.max_hp && `${Math.ceil(unit.hp[age])} of ${unit.max_hp}`),
+    fact("status", "Status", alive ? recording.statuses[unit.status[age]]?.name : absence),
+    fact("holds", "Holds", held.map(({ kind }) => kind.name).join(", ")),
     fact("position", "Position", alive && [unit.x, unit.y, unit.z].map((track) => track[age]).join(", ")),
     fact("order", "Last order", alive && recording.orders[unit.order[age]]),
   );
@@ -126,7 +146,7 @@ function describeUnit(recording, unit, frame) {
     return keyEntry(name, { d: "M0 8h22", stroke: "var(--team)", "stroke-dasharray": dashes }, length);
   });
   return [
-    element("section", {}, meter(alive ? unit.hp[age] / unit.max_hp : 0), facts),
+    element("section", {}, meter(healthOf(recording, unit, frame)), facts),
     ...heads,
     age in unit.value && section(["Value ", element("span", { id: "value" }, signed(unit.value[age]))], sparkline(unit.value, age)),
     ranges.length > 0 && section("Ranges", element("div", { class: "key ranges", id: "ranges" }, ranges)),

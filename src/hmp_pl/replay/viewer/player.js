@@ -1,6 +1,7 @@
 // Owns the clock and the selection, and redraws only while something changes.
 
 const REST_SECONDS = 2; // the result stays up this long before a loop or the next episode
+const PATIENCE_SECONDS = 120; // a replay starts at a speed that gets through it in this time
 
 class Player {
   recording = null;
@@ -16,10 +17,17 @@ class Player {
   #described = null;
 
   load(recording) {
+    if (!this.recording) {
+      const least = Math.max(2, (recording.num_steps * recording.step_seconds) / PATIENCE_SECONDS);
+      const speeds = [...byId("speed").options].map(({ value }) => value);
+      byId("speed").value = speeds.find((speed) => speed >= least) ?? speeds.at(-1);
+      this.camera.start(recording);
+    }
     // In the live view the roster is the same from one episode to the next, so the selection can stay.
     Object.assign(this, { recording, time: 0, playing: true, selected: recording.units[this.selected]?.id ?? null });
     document.title = byId("title").textContent = recording.title;
     byId("caption").textContent = recording.caption;
+    byId("gauge").textContent = `Each team's ${recording.gauge} · × unit lost`;
     byId("scrub").max = recording.num_steps;
     byId("inspector").replaceChildren();
     document.body.classList.remove("empty");

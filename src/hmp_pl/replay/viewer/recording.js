@@ -23,12 +23,8 @@ class Recording {
     Object.assign(this, replay);
     this.framing = framing;
     const perFrame = (make) => Array.from({ length: this.num_steps + 1 }, make);
-    this.strength = this.teams.map(() => perFrame(() => 0));
-    this.units.forEach((unit, id) => {
-      Object.assign(unit, { id, last: unit.born + unit.x.length - 1 });
-      unit.hp.forEach((hp, age) => (this.strength[unit.team][unit.born + age] += hp));
-    });
-    this.peakStrength = Math.max(1, ...this.strength.map((totals) => Math.max(...totals)));
+    this.units.forEach((unit, id) => Object.assign(unit, { id, last: unit.born + unit.x.length - 1 }));
+    this.peakGauge = Math.max(1, ...this.teams.map(({ gauge }) => Math.max(...gauge)));
     this.effectsByFrame = perFrame(() => []);
     for (const effect of this.effects) {
       const last = Math.min(effect.end + BLAST_FRAMES, this.num_steps);
@@ -55,7 +51,17 @@ class Recording {
       z: mix(unit.z[from], unit.z[to], share),
       yaw: ((unit.yaw[from] + turn * Math.min(1, 2 * share)) * Math.PI) / 180,
       hp: mix(unit.hp[from], unit.hp[to], share),
+      status: this.statuses[unit.status[Math.floor(time) - unit.born]],
     };
+  }
+
+  /** A held object is wherever its holder is. */
+  objectAt(object, time) {
+    const at = (values, frame) => values[Math.min(frame, values.length - 1)];
+    const along = (values) => mix(at(values, Math.floor(time)), at(values, Math.ceil(time)), time % 1);
+    const holder = this.units[at(object.holder, Math.floor(time))];
+    const { x, y, z } = holder ? this.stateOf(holder, time) : { x: along(object.x), y: along(object.y), z: along(object.z) };
+    return { x, y, z, yaw: 0, holder, kind: this.kinds[object.kind] };
   }
 
   effectsAt(time) {
@@ -70,7 +76,7 @@ class Recording {
     return { x: mix(from[1], to[1], share), y: mix(from[2], to[2], share), z: mix(from[3], to[3], share) };
   }
 
-  /** The centre and half size of a box around the action. */
+  /** The centre, half size and height of a box around the action. */
   framingAt(time) {
     const [from, to] = [this.framing[Math.floor(time)], this.framing[Math.ceil(time)]];
     return from.map((value, index) => mix(value, to[index], time % 1));

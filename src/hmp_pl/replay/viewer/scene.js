@@ -3,28 +3,26 @@
 const DEATH_FRAMES = 2;
 const TRAIL_FRAMES = 0.35;
 const EXTRA_PIXELS = 3; // distant bodies at their true size are hard to tell apart
+const LEAST_PIXELS = 5.5;
+const GRID_PIXELS = 8; // the least between two lines
+const TRAIL_PIECES = 32; // at most
 
-function shade(colour, light) {
-  const parts = [1, 3, 5].map((at) => Math.round(parseInt(colour.slice(at, at + 2), 16) * light));
-  return `rgb(${parts.join()})`;
-}
-
-class Scene {
+class Scene extends Brush {
   marks = []; // where each living unit was last drawn
-
-  constructor(canvas, camera) {
-    Object.assign(this, { canvas, camera });
-  }
+  objects = []; // and each key object
 
   draw(recording, time, selected) {
     Object.assign(this, { recording, time, floor: recording.arena.floor, context: freshContext(this.canvas) });
-    const states = recording.units.map((unit) => this.place(recording.stateOf(unit, time)));
+    const states = recording.units.map((unit) => this.place(recording.stateOf(unit, time), unit));
     const visible = states.filter(({ pixel }) => pixel.distance > NEAREST);
     const effects = recording.effectsAt(time);
     const chosen = states[selected]?.alive ? states[selected] : null;
-    this.marks = visible.filter(({ alive }) => alive).sort((a, b) => a.pixel.toward - b.pixel.toward);
+    this.marks = visible.filter(({ alive }) => alive).sort((a, b) => b.kind.is_deck - a.kind.is_deck || a.pixel.toward - b.pixel.toward);
+    this.objects = recording.objects.map((object) => recording.objectAt(object, time)).map((state) => this.place(state, state.holder));
 
     this.drawFloor();
+    for (const object of this.objects) this.drawZone(object);
+    for (const state of this.marks) if (state.kind.trail) this.drawTrail(state);
     for (const state of visible) if (time >= (state.unit.death ?? Infinity)) this.drawWreck(state);
     if (chosen) this.drawRanges(chosen);
     if (this.camera.tilt > 0) for (const state of this.marks) this.drawShadow(state);
@@ -32,7 +30,8 @@ class Scene {
     if (chosen) this.drawAttention(chosen, states);
     for (const state of this.marks) this.drawBody(state);
     for (const effect of effects) if (effect.kind === "missile") this.drawMissile(effect, states[effect.source]);
-    for (const state of this.marks) this.drawHealth(state);
+    for (const state of this.marks) if (state.unit.max_hp && !(state.status?.scale < 1)) this.drawHealth(state);
+    for (const object of this.objects) if (object.kind.faces_eye && object.pixel.distance > NEAREST) this.sign(object);
     this.drawCompass();
   }
 
@@ -43,68 +42,54 @@ class Scene {
     return near.sort((a, b) => gap(a) - gap(b))[0]?.unit.id ?? null;
   }
 
-  place(state) {
-    const kind = this.recording.kinds[state.unit.kind];
+  /** `owner` is the unit itself, or the holder of an object. */
+  place(state, owner) {
+    const kind = state.kind ?? this.recording.kinds[owner.kind];
     const pixel = this.camera.project(state.x, state.y, state.z);
-    const size = EXTRA_PIXELS + kind.radius * pixel.scale;
-    return Object.assign(state, { kind, pixel, size, radius: size / pixel.scale, colour: teamColour(state.unit.team) });
-  }
-
-  trace(pixels) {
-    pixels.forEach(({ x, y }, index) => (index ? this.context.lineTo(x, y) : this.context.moveTo(x, y)));
-  }
-
-  stroke(paths, colour, width, alpha = 1, dashes = []) {
-    const { context } = this;
-    Object.assign(context, { strokeStyle: colour, lineWidth: width, globalAlpha: alpha });
-    context.setLineDash(dashes);
-    context.beginPath();
-    for (const points of paths) this.trace(this.camera.projectPath(points));
-    context.stroke();
-  }
-
-  fill(points, colour, alpha = 1) {
-    Object.assign(this.context, { fillStyle: colour, globalAlpha: alpha });
-    this.context.beginPath();
-    this.trace(this.camera.projectPath([...points, points[0]]));
-    this.context.fill();
-  }
-
-  /** A circle that faces the eye. It is filled unless given a line width. */
-  spot({ x, y }, radius, colour, alpha, lineWidth = 0) {
-    const { context } = this;
-    Object.assign(context, { fillStyle: colour, strokeStyle: colour, globalAlpha: alpha, lineWidth });
-    context.setLineDash([]);
-    context.beginPath();
-    context.arc(x, y, radius, 0, 2 * Math.PI);
-    if (lineWidth) context.stroke();
-    else context.fill();
-  }
-
-  circle({ x, y }, radius, sides = 72) {
-    return Array.from({ length: sides + 1 }, (_, index) => {
-      const angle = (2 * Math.PI * index) / sides;
-      return { x: x + radius * Math.cos(angle), y: y + radius * Math.sin(angle), z: this.floor };
-    });
-  }
-
-  outline({ x, y, yaw, radius, kind }, z) {
-    const [cos, sin] = [radius * Math.cos(yaw), radius * Math.sin(yaw)];
-    return kind.outline.map(([ahead, aside]) => ({ x: x + ahead * cos - aside * sin, y: y + ahead * sin + aside * cos, z }));
+    const size = Math.max(EXTRA_PIXELS + kind.radius * pixel.scale, LEAST_PIXELS) * (state.status?.scale ?? 1);
+    const colour = state.status?.colour ?? (owner ? teamColour(owner.team) : NEUTRAL);
+    const bottom = state.z - (kind.height ? kind.height / 2 : kind.radius);
+    return Object.assign(state, { kind, pixel, size, radius: size / pixel.scale, colour, bottom });
   }
 
   drawFloor() {
-    const { bounds, grid } = this.recording.arena;
+    const { bounds, grid, walls } = this.recording.arena;
     const [left, top, right, bottom] = bounds;
     const at = (x, y) => ({ x, y, z: this.floor });
     const edge = [at(left, top), at(right, top), at(right, bottom), at(left, bottom), at(left, top)];
-    const gap = Math.max(grid, (right - left) / 256, (bottom - top) / 256);
-    const lines = [];
-    for (let x = left + gap; x < right; x += gap) lines.push([at(x, top), at(x, bottom)]);
-    for (let y = top + gap; y < bottom; y += gap) lines.push([at(left, y), at(right, y)]);
+    // Only the lines near the camera are drawn, and every tenth where they would crowd.
+    const { x: centreX, y: centreY, scale } = this.camera;
+    const gap = (this.gap = grid * 10 ** Math.max(0, Math.ceil(Math.log10(GRID_PIXELS / (grid * scale)))));
+    const reach = (2 * Math.max(this.camera.width, this.camera.height)) / scale;
+    const marks = (low, high, centre) => {
+      const first = Math.ceil(Math.max(low, centre - reach) / gap);
+      return Array.from({ length: Math.min(high, centre + reach) / gap - first + 1 }, (_, index) => (first + index) * gap);
+    };
+    const lines = [
+      ...marks(left, right, centreX).map((x) => [at(x, top), at(x, bottom)]),
+      ...marks(top, bottom, centreY).map((y) => [at(left, y), at(right, y)]),
+    ];
     this.fill(edge, "#111822");
     for (const line of lines) this.stroke([line], "#1f2a39", 1); // one path of them all is slower to draw
-    this.stroke([edge], "#66768c", 1.5);
+    this.stroke(walls.map((wall) => wall.map(([x, y]) => at(x, y))), "#66768c", 1.5);
+  }
+
+  /** An object's ranges, and its body at its true size, through which units show. */
+  drawZone(object) {
+    const { kind, colour, bottom } = object;
+    this.drawRanges(object);
+    if (kind.faces_eye) return;
+    const [base, roof] = [0, kind.height ?? 0].map((up) => this.outline({ ...object, radius: kind.radius }, bottom + up));
+    if (this.camera.tilt > 0) this.sides(roof, base, colour, 0.25);
+    this.fill(roof, colour, 0.16);
+    this.stroke([[...roof, roof[0]]], colour, 1.25, 0.8);
+  }
+
+  drawTrail({ unit, kind, colour }) {
+    const pieces = Math.min(2 * kind.trail, TRAIL_PIECES);
+    const back = (_, piece) => this.recording.stateOf(unit, this.time - (kind.trail * piece) / pieces);
+    const points = Array.from({ length: pieces + 1 }, back);
+    for (const share of [1, 0.5]) this.stroke([points.slice(0, share * pieces + 1)], colour, 1.25, 0.2);
   }
 
   drawWreck(state) {
@@ -142,33 +127,23 @@ class Scene {
 
   drawShadow(state) {
     const { tilt } = this.camera;
-    const aloft = state.z - this.floor > 3 * state.kind.radius;
-    if (aloft) this.stroke([[state, { x: state.x, y: state.y, z: this.floor }]], state.colour, 1, 0.28 * tilt);
+    const aloft = state.bottom - this.floor > 2 * state.kind.radius;
+    if (aloft && !state.kind.faces_eye) this.stroke([[state, { x: state.x, y: state.y, z: this.floor }]], state.colour, 1, 0.28 * tilt);
     this.fill(this.circle(state, (aloft ? 0.6 : 1.3) * state.radius, 14), aloft ? state.colour : "#000", 0.3 * tilt);
   }
 
   drawBody(state) {
-    const bottom = state.z - state.kind.radius;
-    const roof = this.outline(state, bottom + 0.65 * state.radius);
-    if (this.camera.tilt > 0) {
-      const base = this.outline(state, bottom);
-      const { sin, cos } = this.camera;
-      const walls = roof.map((corner, index) => {
-        const next = (index + 1) % roof.length;
-        const [dx, dy] = [roof[next].x - corner.x, roof[next].y - corner.y];
-        const nearness = (corner.x + dx / 2) * sin + (corner.y + dy / 2) * cos;
-        return { corners: [corner, roof[next], base[next], base[index]], nearness, light: Math.abs(dx) / Math.hypot(dx, dy) };
-      });
-      walls.sort((a, b) => a.nearness - b.nearness);
-      for (const { corners, light } of walls) this.fill(corners, shade(state.colour, 0.42 + 0.25 * light));
-    } else {
-      this.stroke([[...roof, roof[0]]], "#0a0e14", 2.5);
-    }
-    this.fill(roof, state.colour);
+    if (state.kind.faces_eye) return this.sign(state);
+    const roof = this.outline(state, state.bottom + (state.kind.height ?? 0.65 * state.radius));
+    if (state.status?.hollow) return this.stroke([[...roof, roof[0]]], state.colour, 1.5, 0.8);
+    if (this.camera.tilt > 0) this.sides(roof, this.outline(state, state.bottom), state.colour);
+    else this.stroke([[...roof, roof[0]]], "#0a0e14", 2.5);
+    this.fill(roof, state.kind.is_deck ? shade(state.colour, 0.5) : state.colour);
   }
 
-  drawHealth({ pixel, size, hp, unit, colour }) {
+  drawHealth({ x, y, z, kind, size, hp, unit, colour }) {
     const { context } = this;
+    const pixel = this.camera.project(x, y, z + (kind.height ?? 0) / 2);
     const [left, top, height] = [pixel.x - size, pixel.y - 1.4 * size - 5, clamp(size / 4, 2, 4)];
     Object.assign(context, { globalAlpha: 0.9, fillStyle: "#3a4657" });
     context.fillRect(left, top, 2 * size, height);
@@ -185,9 +160,18 @@ class Scene {
       this.context.lineDashOffset = 0;
       return;
     }
+    if (effect.kind !== "beam") return this.drawTouch(effect, source, target);
     const width = clamp(source.size / 2, 3, 7);
     this.stroke([[source, target]], source.colour, width, 0.4);
     this.stroke([[source, target]], "#fff", width / 4, 0.9);
+  }
+
+  drawTouch({ kind, start, end }, source, target) {
+    const age = (this.time - start) / (end - start);
+    const colour = kind === "collision" ? "#fff" : source.colour;
+    const [inner, outer] = [1.3, 2.4].map((reach) => this.circle(target, target.radius * (reach + 1.5 * age), 8));
+    const rays = inner.slice(1).map((point, ray) => [point, outer[ray + 1]].map(({ x, y }) => ({ x, y, z: target.z })));
+    this.stroke(kind === "catch" ? [...rays, [source, target]] : rays, colour, 1.75, 1 - age);
   }
 
   drawMissile(effect, { colour, size }) {
@@ -211,7 +195,7 @@ class Scene {
   drawCompass() {
     const { context, camera } = this;
     const [x, y] = [38, camera.height - 38];
-    const { grid, length_unit } = this.recording.arena;
+    const { length_unit } = this.recording.arena;
     Object.assign(context, { globalAlpha: 1, strokeStyle: "#66768c", fillStyle: "#94a1b3", lineWidth: 1.25 });
     Object.assign(context, { font: "11px system-ui, sans-serif", textAlign: "center", textBaseline: "middle" });
     context.setLineDash([]);
@@ -222,6 +206,6 @@ class Scene {
       context.fillText(name, x + 26 * right, y + (17 * camera.rise + 9) * near);
     }
     context.textAlign = "right";
-    context.fillText(`grid ${grid.toLocaleString("en")} ${length_unit}`, camera.width - 14, camera.height - 14);
+    context.fillText(`grid ${this.gap.toLocaleString("en")} ${length_unit}`, camera.width - 14, camera.height - 14);
   }
 }

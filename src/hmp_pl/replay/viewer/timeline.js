@@ -1,15 +1,15 @@
-// Each team's hit points over the episode, with a cross where it lost a unit.
+// Each team's gauge over the episode, with a cross where it lost a unit.
 
 function drawTimeline(canvas, recording) {
   const context = freshContext(canvas);
   const [width, height] = [canvas.clientWidth, canvas.clientHeight];
   const x = (frame) => (width * frame) / recording.num_steps;
-  const y = (total) => mix(height - 4, 5, total / recording.peakStrength);
+  const y = (total) => mix(height - 4, 5, total / recording.peakGauge);
 
-  recording.strength.forEach((totals, team) => {
+  recording.teams.forEach(({ gauge }, team) => {
     context.strokeStyle = context.fillStyle = teamColour(team);
     context.beginPath();
-    totals.forEach((total, frame) => context.lineTo(x(frame), y(total)));
+    gauge.forEach((total, frame) => context.lineTo(x(frame), y(total)));
     Object.assign(context, { globalAlpha: 1, lineWidth: 1.5 });
     context.stroke();
     context.lineTo(width, y(0));
@@ -20,7 +20,7 @@ function drawTimeline(canvas, recording) {
 
   Object.assign(context, { globalAlpha: 1, lineWidth: 1.5 });
   for (const unit of recording.units.filter(({ death }) => death !== null)) {
-    const [across, down] = [Math.min(x(unit.last), width - 4), y(recording.strength[unit.team][unit.last])];
+    const [across, down] = [Math.min(x(unit.last), width - 4), y(recording.teams[unit.team].gauge[unit.last])];
     context.strokeStyle = teamColour(unit.team);
     context.beginPath();
     for (const slope of [-3, 3]) {
