@@ -1,0 +1,36 @@
+"""Draws the pictures in tasks.md again, as `hmp-pl replay` draws a GIF."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from hmp_pl.commands.arguments import make_contest
+from hmp_pl.replay.contests import record_contest
+from hmp_pl.replay.gif import pictures
+from hmp_pl.runs.players import Contestant
+
+# The script of team 0, that of the others, and the moment shown.
+SCENES = {
+    "adversial": ("lined_attack", None, 13.5),
+    "large_scale": ("lined_attack", "seq_fire", 12.5),
+    "huge": ("lined_attack", "seq_fire", 14),
+    "three_teams": ("lined_attack", None, 20),
+    "prey_predator": ("random", "chase", 18.5),
+    "intercept": ("chase", "random", 14),
+    "waterdrop": ("random", "chase", 4.5),
+    "attack_post": ("attack_post", None, 17.5),
+    "escape": ("seq_fire", None, 15),
+    "carrier": ("carrier_assault", None, 18),
+    "formation": ("random", None, 14),
+    "flag_capture": ("capture_flag", None, 10.5),
+    "breaking_bad": ("raid", None, 14),
+    "reproduce": ("paint", None, 2),
+    "just_an_island": ("air_show", None, 400),
+    "just_an_island_attack": ("air_attack", None, 1200),
+}
+
+for name, (script, opponent, time) in SCENES.items():
+    contest = make_contest(Contestant(script), opponent=opponent, env=f"uhmap_{name}")
+    if time > 150:  # the rest of an air show would only take long
+        contest = replace(contest, task=contest.task.model_copy(update={"max_steps": int(1.25 * time)}))
+    (picture,) = pictures(record_contest(contest, seed=0, episode=0), [time])
+    picture.save(Path(__file__).with_name(f"{name}.png"), optimize=True)
