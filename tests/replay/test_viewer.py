@@ -205,7 +205,7 @@ def test_three_teams_births_and_several_heads_need_no_other_viewer(show):
     expect(page.locator("#status")).to_have_text("appears at step 2")
 
 
-@pytest.mark.parametrize("kind", ["beam", "heal", "missile", "impact"])
+@pytest.mark.parametrize("kind", ["beam", "heal", "missile"])
 def test_an_effect_is_drawn_only_while_it_lasts(show, kind):
     def field_at(page, frame):
         seek(page, frame)

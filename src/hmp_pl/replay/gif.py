@@ -188,10 +188,9 @@ class _Painter:
         kind, index = self._replay.kinds[unit.kind], unit.status[int(age)] if int(age) < len(unit.status) else NONE
         status = _PLAIN if index == NONE else self._replay.statuses[index]
         colour = ImageColor.getrgb(status.colour) if status.colour else _team_colour(unit.team)
-        size, colours = status.scale * self._size(unit), (PAPER, colour) if status.hollow else (colour, PAPER)
-        if kind.is_deck:
-            colours = (tint(colour, 0.3), colour)
-        self._pen.shape(kind.outline, place, size, 0 if kind.faces_eye else yaw, *colours)
+        size, strength = status.scale * self._size(unit), 0 if status.hollow else 0.3 if kind.is_deck else 1
+        fill, edge = tint(colour, strength), PAPER if strength == 1 else colour
+        self._pen.shape(kind.outline, place, size, 0 if kind.faces_eye else yaw, fill, edge)
         if unit.max_hp and status.scale >= 1:
             hp = unit.hp[int(age)] + (unit.hp[math.ceil(age)] - unit.hp[int(age)]) * (age % 1)
             left, top = place[0] - size, place[1] - 1.4 * size - 4

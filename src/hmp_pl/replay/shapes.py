@@ -49,7 +49,7 @@ _TRAIL_STEPS = {Family.MOVER: 4, Family.FLYER: 4, Family.PLANE: 240}
 
 OBJECT_KINDS = {
     Prop.CUBE: Kind(name="killing cube", outline=_SQUARE, radius=500, height=1000),
-    Prop.FLAG: Kind(name="flag", outline=_PENNANT, radius=90, faces_eye=True, ranges={"capture": 500}),
+    Prop.FLAG: Kind(name="flag", outline=_PENNANT, radius=180, faces_eye=True, ranges={"capture": 500}),
     Prop.LANDMARK: Kind(name="landmark", outline=_DIAMOND, radius=120, faces_eye=True, ranges={"hacking": 1000}),
 }
 
