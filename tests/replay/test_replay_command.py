@@ -10,8 +10,8 @@ from hmp_pl.commands.evaluate import evaluate
 from hmp_pl.commands.replay import run
 from hmp_pl.errors import UserError
 from hmp_pl.replay import format as replay_format
-from hmp_pl.replay.format import read_replay
 from hmp_pl.replay.gif import HEIGHT, MAX_PICTURES, TEAM_COLOURS, WIDTH, picture_times
+from hmp_pl.replay.reading import read_replay
 from tests.replay.samples import grid_replay, grid_world
 
 

@@ -10,10 +10,11 @@ from hmp_pl.envs.uhmap.commands import parse_command
 from hmp_pl.envs.uhmap.tables import ATTACKS, TABLES
 from hmp_pl.envs.uhmap.world import END_WORDS
 from hmp_pl.replay.contests import record_contest
-from hmp_pl.replay.format import NONE, read_replay
+from hmp_pl.replay.format import NONE
 from hmp_pl.replay.framing import follow_action
 from hmp_pl.replay.gif import pictures
 from hmp_pl.replay.legend import describe_ending, describe_order
+from hmp_pl.replay.reading import read_replay
 from hmp_pl.runs.contest import Contest, held_out_seed, open_for_episodes
 from hmp_pl.runs.players import Contestant
 from tests.envs.tasks import EVERY_TASK, task_settings

@@ -12,15 +12,19 @@ from pytorch_lightning.loggers import WandbLogger
 
 from hmp_pl import streams
 from hmp_pl.callbacks.base import Job, UpdateCallback, say
+from hmp_pl.callbacks.evaluation import plan_with_frontiers
 from hmp_pl.callbacks.league import TeammateLeague
 from hmp_pl.callbacks.stopping import Stopping, spent_budgets
 from hmp_pl.datamodules.matrix import play_matrix
 from hmp_pl.datamodules.plans import ScriptPlayer
+from hmp_pl.envs.realm.settings import RealmSettings
 from hmp_pl.envs.uhmap.settings import TaskSettings
 from hmp_pl.extras import has_plots
 from hmp_pl.league.lineups import FRONTIER
 from hmp_pl.league.pool import Pool
 from hmp_pl.replay.page import replay_page
+from hmp_pl.replay.realm_format import DEFAULT_TICKS
+from hmp_pl.replay.realm_recording import record_realm
 from hmp_pl.replay.recording import record
 from hmp_pl.reports.matrix import matrix_heat_map
 from hmp_pl.runs.contest import open_for_episodes
@@ -74,8 +78,23 @@ class Dashboard(UpdateCallback):
         if self._pool and (job.new_score(job.main) is not None or job.module.trainer.should_stop):
             self._log({name: wandb.Table(*table) for name, table in _pool_tables(self._pool).items()})
         interval, task = job.config.logger.replay_every_env_steps, job.config.env
-        if interval and job.spare_env and job.just_passed(interval) and isinstance(task, TaskSettings):
-            self._log({"replay/episode": wandb.Html(self._replay_page(task), inject=False)})
+        if interval and job.spare_env and job.just_passed(interval) and isinstance(task, TaskSettings | RealmSettings):
+            page = self._replay_page(task) if isinstance(task, TaskSettings) else self._realm_page(task)
+            self._log({"replay/episode": wandb.Html(page, inject=False)})
+
+    def _realm_page(self, task: RealmSettings) -> str:
+        job, plan = self.job, plan_with_frontiers(self.job, self.job.main, greedy=True)
+        players = [team.players[FRONTIER] for team in plan.teams]
+        replay = record_realm(
+            task,
+            plan,
+            seed=streams.derive_seed(job.config.seed, "replay"),
+            ticks=min(task.census.birth_ticks, DEFAULT_TICKS),
+            controllers=[one.name if isinstance(one, ScriptPlayer) else "frontier" for one in players],
+            title=f"After {job.data.progress.env_steps:,} env steps",
+            values={learner.team: learner.value for learner in job.learners},
+        )
+        return replay_page(replay)
 
     def _replay_page(self, task: TaskSettings) -> str:
         """Always the same start, so that the replays of a run can be compared."""

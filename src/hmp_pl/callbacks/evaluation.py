@@ -5,6 +5,8 @@ import time
 from hmp_pl import streams
 from hmp_pl.callbacks.base import Job, UpdateCallback
 from hmp_pl.datamodules.evaluation import Outcomes, play_episodes
+from hmp_pl.datamodules.lifetimes import Lifetimes, take_census
+from hmp_pl.datamodules.plans import Plan
 from hmp_pl.modules.ppo import TeamLearner
 
 
@@ -15,8 +17,11 @@ class Evaluation(UpdateCallback):
         job = self.job
         if job.just_passed(job.config.evaluation.every_env_steps):
             started = time.perf_counter()
-            for learner in job.learners:
-                job.note(learner, self._scores(learner))
+            if job.data.env.spec.census:
+                self._note_lifetimes()
+            else:
+                for learner in job.learners:
+                    job.note(learner, self._scores(learner))
             job.row["time/eval_s"] = time.perf_counter() - started
 
     def _scores(self, learner: TeamLearner) -> dict[str, float]:
@@ -32,7 +37,35 @@ class Evaluation(UpdateCallback):
             scores[f"eval/sampled_{job.headline}"] = float(sampled.score[:, learner.team].mean())
         return scores
 
+    def _note_lifetimes(self) -> None:
+        """All learners share the worlds. The plain keys are over all their lives, and so rank the whole run."""
+        job, settings, headline = self.job, self.job.config.evaluation, self.job.headline
+        teams = [learner.team for learner in job.learners]
+
+        def census(worlds: int, *, greedy: bool) -> Lifetimes:
+            plan = plan_with_frontiers(job, job.main, greedy=greedy)
+            return take_census(job.evaluation_env(), plan, seed=_seed(job), worlds=worlds)
+
+        greedy = census(settings.episodes, greedy=True)
+        job.row |= {f"team{team}/eval/{headline}": greedy.mean([team]).value for team in teams}
+        job.row |= dict.fromkeys([f"eval/{headline}", "eval/return"], greedy.mean(teams).value)
+        job.row["eval/outlasted_share"] = greedy.outlasted_share(teams)
+        if settings.sampled_episodes:
+            job.row[f"eval/sampled_{headline}"] = census(settings.sampled_episodes, greedy=False).mean(teams).value
+
+
+def _seed(job: Job) -> int:
+    return streams.derive_seed(job.config.seed, "evaluation", job.data.progress.update)
+
+
+def plan_with_frontiers(job: Job, learner: TeamLearner, *, greedy: bool) -> Plan:
+    """The learner against the yardstick; or, in a world that never ends, among all the others that learn."""
+    plan = job.frontier_plan(learner, greedy=greedy)
+    for other in job.learners if job.data.env.spec.census else ():
+        plan = plan.with_team(other.team, **vars(job.frontier_plan(other, greedy=greedy).teams[other.team]))
+    return plan
+
 
 def play_frontier(job: Job, learner: TeamLearner, episodes: int, *, greedy: bool) -> Outcomes:
-    seed = streams.derive_seed(job.config.seed, "evaluation", job.data.progress.update)
-    return play_episodes(job.evaluation_env(), job.frontier_plan(learner, greedy=greedy), seed=seed, episodes=episodes)
+    plan = plan_with_frontiers(job, learner, greedy=greedy)
+    return play_episodes(job.evaluation_env(), plan, seed=_seed(job), episodes=episodes)

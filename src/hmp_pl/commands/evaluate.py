@@ -3,8 +3,9 @@
 import argparse
 import csv
 import io
+import itertools
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,17 @@ from typing import Any
 import torch
 
 from hmp_pl.commands.arguments import PLAYER_HELP, add_contest_flags, make_contest
-from hmp_pl.datamodules.evaluation import Outcomes, mean_interval, wilson_interval
+from hmp_pl.datamodules.evaluation import mean_interval, wilson_interval
 from hmp_pl.envs.catalogue import check_env
+from hmp_pl.envs.realm.settings import RealmSettings
 from hmp_pl.envs.uhmap.settings import TaskSettings
 from hmp_pl.errors import UserError
 from hmp_pl.files import check_output, write_atomically
+from hmp_pl.reports.lifetimes import interval_text
+from hmp_pl.runs.contest import DEFAULT_REALMS, Contest
 from hmp_pl.runs.players import find_contestant
 
+_DEFAULT_EPISODES = 1000
 _RESULTS = {0: "win", 1: "loss", -1: "draw"}
 
 
@@ -28,7 +33,7 @@ def evaluate(
     opponent: str | Path | None = None,
     env: str | None = None,
     side: int | None = None,
-    episodes: int = 1000,
+    episodes: int | None = None,
     seed: int = 0,
     sample: bool = False,
     csv_file: str | Path | None = None,
@@ -50,11 +55,18 @@ def evaluate(
         changes |= {"unreal.executable": executable and str(executable), "unreal.address": list(addresses) or None}
         contest = replace(contest, task=contest.task.with_values(changes))
         check_env(contest.task)
-    outcomes = contest.play(episodes=episodes, seed=seed)
+    is_realm = isinstance(contest.task, RealmSettings)
+    if opponent is None:
+        contest = contest.among_its_own()
+    if episodes is None:
+        episodes = DEFAULT_REALMS if is_realm else _DEFAULT_EPISODES
+    scores, rows = (_lifetimes if is_realm else _results)(contest, episodes, seed)
     if output:
-        write_atomically(output, _episode_table(outcomes, side).encode())
-    wins = float((outcomes.ranking[:, side] == 0).sum())
-    opponents = dict.fromkeys(other.name for team, other in enumerate(contest.teams) if team != side)
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(rows)
+        write_atomically(output, text.getvalue().encode())
+    own = contest.own_teams if is_realm else [side]
+    opponents = dict.fromkeys(other.name for team, other in enumerate(contest.teams) if team not in own)
     return {
         "player": str(player),
         "opponent": " and ".join(opponents) or None,
@@ -64,25 +76,61 @@ def evaluate(
         "sampled": sample,
         "seed": seed,
         "episodes": episodes,
-        "win_rate": wins / episodes,
-        "win_rate_interval": list(wilson_interval(wins, episodes)),
-        "draw_rate": float((outcomes.ranking[:, side] < 0).mean()),
-        "mean_return": float(outcomes.returns[:, side].mean()),
-        "mean_return_interval": list(mean_interval(outcomes.returns[:, side])),
-        "mean_length": float(outcomes.length.mean()),
+        **scores,
     }
 
 
-def _episode_table(outcomes: Outcomes, side: int) -> str:
-    text = io.StringIO()
-    table = csv.writer(text, lineterminator="\n")
-    table.writerow(["episode", "result", "win", "return", "length", "end_reason"])
-    for episode, rank in enumerate(outcomes.ranking[:, side].tolist()):
-        total = round(float(outcomes.returns[episode, side]), 6)
-        table.writerow(
-            [episode, _RESULTS[rank], int(rank == 0), total, outcomes.length[episode], outcomes.end_reasons[episode]]
-        )
-    return text.getvalue()
+def _results(contest: Contest, episodes: int, seed: int) -> tuple[dict[str, Any], Iterable[Sequence[object]]]:
+    """The scores, and the rows of the CSV file."""
+    outcomes = contest.play(episodes=episodes, seed=seed)
+    ranks, returns = outcomes.ranking[:, contest.side], outcomes.returns[:, contest.side]
+    wins = float((ranks == 0).sum())
+    scores = {
+        "win_rate": wins / episodes,
+        "win_rate_interval": list(wilson_interval(wins, episodes)),
+        "draw_rate": float((ranks < 0).mean()),
+        "mean_return": float(returns.mean()),
+        "mean_return_interval": list(mean_interval(returns)),
+        "mean_length": float(outcomes.length.mean()),
+    }
+    columns = zip(ranks.tolist(), returns.tolist(), outcomes.length, outcomes.end_reasons, strict=True)
+    rows = (
+        [episode, _RESULTS[rank], int(rank == 0), round(total, 6), length, reason]
+        for episode, (rank, total, length, reason) in enumerate(columns)
+    )
+    return scores, itertools.chain([["episode", "result", "win", "return", "length", "end_reason"]], rows)
+
+
+def _lifetimes(contest: Contest, realms: int, seed: int) -> tuple[dict[str, Any], Iterable[Sequence[object]]]:
+    taken, teams = contest.take_census(worlds=realms, seed=seed), contest.own_teams
+    mean = taken.mean(teams)
+    interval = mean.interval and list(mean.interval)
+    scores = {
+        "lifetime": mean.value,
+        "lifetime_interval": interval,
+        "lives": taken.count(teams),
+        "max_age": contest.task.by_key()["census.max_age"],
+        "outlasted_share": taken.outlasted_share(teams),
+        "populations": [
+            {"population": team, "player": one.name, "lifetime": taken.mean([team]).value}
+            for team, one in enumerate(contest.teams)
+        ],
+        "mean_return": mean.value,
+        "mean_return_interval": interval,
+    }
+    rows = (
+        [realm, team, one.name, taken.lives[realm, team], taken.ticks[realm, team], taken.outlasted[realm, team]]
+        for realm in range(realms)
+        for team, one in enumerate(contest.teams)
+    )
+    return scores, itertools.chain([["episode", "population", "player", "lives", "ticks", "outlasted"]], rows)
+
+
+def _print_lifetimes(result: dict[str, Any]) -> None:
+    print(f"  realms       {result['episodes']}, with {result['lives']:,} lives")
+    print(f"  lifetime     {result['lifetime']:.1f} ticks  (95% interval {interval_text(result['lifetime_interval'])})")
+    print(f"  outlasted    {result['outlasted_share']:.1%} reached {result['max_age']:,} ticks, and count as that long")
+    print("  populations  " + "  ".join(f"{one['lifetime']:.1f}" for one in result["populations"]))
 
 
 def run(arguments: list[str]) -> None:
@@ -90,7 +138,9 @@ def run(arguments: list[str]) -> None:
         prog="hmp-pl eval", description="Score a player on seeds that training never uses.", epilog=PLAYER_HELP
     )
     parser.add_argument("player", metavar="PLAYER")
-    parser.add_argument("--episodes", type=int, default=1000, metavar="N", help="default: %(default)s")
+    parser.add_argument(
+        "--episodes", type=int, metavar="N", help=f"default: {_DEFAULT_EPISODES}, or {DEFAULT_REALMS} realms"
+    )
     add_contest_flags(parser)
     parser.add_argument("--csv", dest="csv_file", metavar="FILE", help="also write one row for each episode")
     parser.add_argument("--json", action="store_true", help="print one JSON document")
@@ -115,6 +165,9 @@ def run(arguments: list[str]) -> None:
         return
     against = f" against {result['opponent']}" if result["opponent"] else ""
     print(f"{result['player']}{against} on {result['env']} ({result['backend']} backend)")
+    if "lifetime" in result:
+        _print_lifetimes(result)
+        return
     print(f"  episodes     {result['episodes']}")
     for key in ("win_rate", "mean_return") if result["opponent"] else ("mean_return",):
         low, high = result[f"{key}_interval"]

@@ -2,7 +2,9 @@
 
 import argparse
 import json
+from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -12,11 +14,13 @@ from hmp_pl.errors import UserError
 from hmp_pl.extras import require_plots
 from hmp_pl.files import check_output, write_atomically
 from hmp_pl.replay.contests import record_contest
-from hmp_pl.replay.format import Replay, read_replay
+from hmp_pl.replay.format import Replay
 from hmp_pl.replay.page import replay_page
+from hmp_pl.replay.reading import AnyReplay, read_replay
+from hmp_pl.replay.realm_format import DEFAULT_TICKS, RealmReplay
 from hmp_pl.runs.players import find_contestant
 
-_RECORDING_FLAGS = ("episode", "teammate", "opponent", "env", "side", "seed", "sample")
+_RECORDING_FLAGS = ("episode", "teammate", "opponent", "env", "side", "seed", "sample", "ticks")
 
 
 def _parse_teammates(entries: list[str]) -> dict[str, int]:
@@ -31,22 +35,54 @@ def _parse_teammates(entries: list[str]) -> dict[str, int]:
     return teammates
 
 
-def _record(options: argparse.Namespace) -> Replay:
+def _record(options: argparse.Namespace) -> AnyReplay:
     if not 0 <= options.episode < MAX_EPISODES:
         raise UserError(f"--episode should be between 0 and {MAX_EPISODES - 1:,}, got {options.episode}")
     teammates = _parse_teammates(options.teammate)
     torch.set_num_threads(1)
     player = find_contestant(options.player, options.side)
     contest = make_contest(player, opponent=options.opponent, env=options.env, side=options.side, sample=options.sample)
-    return record_contest(contest, seed=options.seed, episode=options.episode, teammates=teammates)
+    if options.opponent is None:
+        contest = contest.among_its_own()
+    return record_contest(contest, seed=options.seed, episode=options.episode, teammates=teammates, ticks=options.ticks)
 
 
-def _encode(replay: Replay, suffix: str) -> bytes:
+def _encode(replay: AnyReplay, suffix: str) -> bytes:
     if suffix == ".gif":
         from hmp_pl.replay.gif import replay_gif
+        from hmp_pl.replay.realm_gif import realm_gif
 
-        return replay_gif(replay)
+        return replay_gif(replay) if isinstance(replay, Replay) else realm_gif(replay)
     return replay_page(replay).encode() if suffix == ".html" else replay.to_json()
+
+
+def _summarise_battle(replay: Replay) -> tuple[dict[str, Any], str]:
+    """For --json, and in words."""
+    result, outcome = replay.result, "unfinished"
+    if result:
+        winners = " and ".join(replay.teams[team].name for team in result.winners)
+        verdict = f"won by {winners}" if winners else "drawn" if len(replay.teams) > 1 else "ended"
+        outcome = f"{verdict}, {result.reason}"
+    facts = {
+        "teams": [team.name for team in replay.teams],
+        "length": replay.num_steps,
+        "returns": [team.returns[-1] for team in replay.teams],
+        "result": result and result.model_dump(),
+    }
+    return facts, f"{outcome}, after {replay.num_steps} steps"
+
+
+def _summarise_realm(replay: RealmReplay) -> tuple[dict[str, Any], str]:
+    deaths = Counter(life.death.cause for life in replay.lives if life.death)
+    teams = [population.controller for population in replay.populations]
+    facts = {"teams": teams, "length": replay.num_steps, "lives": len(replay.lives), "deaths": dict(deaths)}
+    return facts, f"{len(replay.lives):,} born and {deaths.total():,} died in {replay.num_steps:,} ticks"
+
+
+def add_ticks_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--ticks", type=int, metavar="N", help=f"how long a realm is recorded; default: {DEFAULT_TICKS}"
+    )
 
 
 def run(arguments: list[str]) -> None:
@@ -62,6 +98,7 @@ def run(arguments: list[str]) -> None:
         "--teammate", action="append", default=[], metavar="TYPE=ID", help="let a league member play a unit type"
     )
     add_contest_flags(parser)
+    add_ticks_flag(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON document")
     options = parser.parse_args(arguments)
     output = check_output(options.output, (".html", ".gif", ".json"))
@@ -79,22 +116,9 @@ def run(arguments: list[str]) -> None:
     content = _encode(replay, output.suffix.lower())
     write_atomically(output, content)
 
-    result = replay.result
+    facts, outcome = _summarise_battle(replay) if isinstance(replay, Replay) else _summarise_realm(replay)
     if options.json:
-        summary = {
-            "file": str(output),
-            "bytes": len(content),
-            "teams": [team.name for team in replay.teams],
-            "length": replay.num_steps,
-            "returns": [team.returns[-1] for team in replay.teams],
-            "result": result and result.model_dump(),
-        }
-        print(json.dumps(summary, indent=1))
+        print(json.dumps({"file": str(output), "bytes": len(content), **facts}, indent=1))
         return
-    outcome = "unfinished"
-    if result:
-        winners = " and ".join(replay.teams[team].name for team in result.winners)
-        verdict = f"won by {winners}" if winners else "drawn" if len(replay.teams) > 1 else "ended"
-        outcome = f"{verdict}, {result.reason}"
-    print(f"{replay.title}: {outcome}, after {replay.num_steps} steps")
+    print(f"{replay.title}: {outcome}")
     print(f"wrote {output} ({len(content) / 1000:,.0f} kB)")

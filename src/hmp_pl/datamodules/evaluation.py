@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hmp_pl.datamodules.lifetimes import take_census
 from hmp_pl.datamodules.match import Match
 from hmp_pl.datamodules.plans import Plan
 from hmp_pl.envs.protocol import Array, Env
@@ -27,8 +28,12 @@ def play_episodes(env: Env, plan: Plan, *, seed: int, episodes: int) -> Outcomes
     """Episode `i` is the first of world `i`.
 
     Counting whichever episodes finish first would favour short ones. This way the result is also independent of how
-    many worlds `env` holds.
+    many worlds `env` holds. Where worlds never end, an episode is the census of one.
     """
+    if env.spec.census:
+        taken = take_census(env, plan, seed=seed, worlds=episodes)
+        means = taken.ticks / taken.lives
+        return Outcomes(means, means, np.full(means.shape, -1), taken.length, np.full(episodes, "census", object))
     per_team = (episodes, len(env.spec.teams))
     outcomes = Outcomes(
         score=np.zeros(per_team),

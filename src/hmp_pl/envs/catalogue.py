@@ -8,6 +8,8 @@ from pydantic import Discriminator, Tag
 
 from hmp_pl.envs.pettingzoo.settings import PettingZooSettings
 from hmp_pl.envs.protocol import Env, EnvSpec
+from hmp_pl.envs.realm.env import RealmEnv
+from hmp_pl.envs.realm.settings import RealmSettings
 from hmp_pl.envs.uhmap.env import TaskEnv, check_backend
 from hmp_pl.envs.uhmap.settings import TaskSettings
 from hmp_pl.extras import require_pettingzoo
@@ -19,7 +21,10 @@ def _kind(settings: Any) -> str:
 
 
 EnvSettings = Annotated[
-    Annotated[TaskSettings, Tag("uhmap")] | Annotated[PettingZooSettings, Tag("pettingzoo")], Discriminator(_kind)
+    Annotated[TaskSettings, Tag("uhmap")]
+    | Annotated[PettingZooSettings, Tag("pettingzoo")]
+    | Annotated[RealmSettings, Tag("realm")],
+    Discriminator(_kind),
 ]
 
 _MAX_EVALUATION_ENVS = 256
@@ -38,6 +43,8 @@ def open_env(settings: EnvSettings, *, threads: int = 1, log_dir: Path | None = 
         from hmp_pl.envs.pettingzoo.env import PettingZooEnv
 
         return PettingZooEnv(settings, threads=threads, rollout_steps=rollout_steps)
+    if isinstance(settings, RealmSettings):
+        return RealmEnv(settings, threads=threads)
     return TaskEnv(settings, threads=threads, log_dir=log_dir)
 
 

@@ -73,6 +73,9 @@ class TeamSpec:
     heads: tuple[ActionHead, ...]
     geometry: Geometry | None = None
     grid_shape: tuple[int, int, int] | None = None  # channels, rows and columns of `Observation.grid`
+    # If agents stand on cells: the first of the two features, of `own` and of an entity, that give row and column.
+    # An environment that gives this also promises that a grid has its agent in the middle and values from 0 to 1.
+    cell_feature: int | None = None
 
     @property
     def num_agents(self) -> int:
@@ -102,6 +105,14 @@ class TeamSpec:
 
 
 @dataclass(frozen=True)
+class Census:
+    """Which lives measure a world that never ends: those begun in its first ticks, each followed up to an age."""
+
+    birth_ticks: int
+    max_age: int
+
+
+@dataclass(frozen=True)
 class EnvSpec:
     teams: tuple[TeamSpec, ...]
     headline: str  # the name of the mean of `EpisodeResults.score`, which ranks policies
@@ -111,6 +122,8 @@ class EnvSpec:
     external_worlds: bool = False  # each world is a costly process elsewhere, so evaluation borrows the training ones
     saves_state: bool = True  # without it, a resume restarts the episodes
     untrainable: str | None = None  # why it can only be played
+    # Given if worlds never end. What a step then reports as an episode is a stretch of time, and restarts nothing.
+    census: Census | None = None
 
     def scripts_of(self, team: int) -> tuple[str, ...]:
         return self.scripts[team] if self.scripts else ()

@@ -7,11 +7,13 @@ import numpy as np
 
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, EnvSpec, TeamSpec
-from hmp_pl.envs.uhmap.scripts import SCRIPTS
+from hmp_pl.envs.realm.layout import SCRIPTS as REALM_SCRIPTS
+from hmp_pl.envs.uhmap.scripts import SCRIPTS as UHMAP_SCRIPTS
 from hmp_pl.errors import UserError, unknown_name
 from hmp_pl.plugins import PLUGIN_HINT
 
 STANDARD = "standard"  # stands for the script that a task names first
+_BUILT_IN = (*UHMAP_SCRIPTS, *REALM_SCRIPTS)
 
 ScriptFunction = Callable[[Observation[Array], TeamSpec, Array], Array]
 
@@ -31,11 +33,11 @@ _FUNCTIONS: dict[str, ScriptFunction] = {"random": lambda seen, spec, draws: ran
 
 
 def script_names() -> list[str]:
-    return list(dict.fromkeys([*SCRIPTS, *_FUNCTIONS, STANDARD]))
+    return list(dict.fromkeys([*_BUILT_IN, *_FUNCTIONS, STANDARD]))
 
 
 def plugin_scripts() -> list[str]:
-    return [name for name in _FUNCTIONS if name not in SCRIPTS]
+    return [name for name in _FUNCTIONS if name not in _BUILT_IN]
 
 
 def register_script(name: str, script: ScriptFunction) -> None:
@@ -46,7 +48,7 @@ def register_script(name: str, script: ScriptFunction) -> None:
     """
     if not re.fullmatch(r"[a-z]\w*", name):
         raise UserError(f"the script name {name!r} should be lower-case letters, digits and underscores")
-    if name in (*SCRIPTS, STANDARD):
+    if name in (*_BUILT_IN, STANDARD):
         raise UserError(f"'{name}' is a built-in script; choose another name")
     _FUNCTIONS[name] = script
 

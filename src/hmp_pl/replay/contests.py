@@ -6,51 +6,81 @@ from pathlib import Path
 import torch
 
 from hmp_pl.datamodules.plans import NetworkPlayer, Plan
-from hmp_pl.envs.catalogue import describe_env
-from hmp_pl.envs.protocol import EnvSpec
+from hmp_pl.envs.catalogue import EnvSettings, describe_env
+from hmp_pl.envs.protocol import EnvSpec, TeamSpec
+from hmp_pl.envs.realm.settings import RealmSettings
 from hmp_pl.envs.uhmap.settings import TaskSettings
 from hmp_pl.errors import UserError, unknown_name
 from hmp_pl.league.lineups import FRONTIER, FixedCasting, Lineup
-from hmp_pl.replay.format import Replay
+from hmp_pl.replay.format import MAX_STEPS
 from hmp_pl.replay.minds import ValueFunction
+from hmp_pl.replay.reading import AnyReplay
+from hmp_pl.replay.realm_format import DEFAULT_TICKS
+from hmp_pl.replay.realm_recording import record_realm
 from hmp_pl.replay.recording import record
 from hmp_pl.runs.contest import Contest, held_out_seed
 from hmp_pl.runs.players import Contestant, SavedActor, load_actor, load_policy, saved_league
 
 
-def record_contest(contest: Contest, *, seed: int, episode: int, teammates: Mapping[str, int] | None = None) -> Replay:
+def require_drawable(task: EnvSettings, ticks: int | None) -> TaskSettings | RealmSettings:
+    if not isinstance(task, TaskSettings | RealmSettings):
+        raise UserError(f"the viewer cannot draw {task.name}; it shows only the built-in tasks")
+    if ticks is not None and isinstance(task, TaskSettings):
+        raise UserError(f"--ticks is for the realm, which never ends; an episode of {task.name} is recorded whole")
+    if ticks is not None and not 1 <= ticks <= MAX_STEPS:
+        raise UserError(f"--ticks should be between 1 and {MAX_STEPS:,}, got {ticks}")
+    return task
+
+
+def record_contest(
+    contest: Contest, *, seed: int, episode: int, teammates: Mapping[str, int] | None = None, ticks: int | None = None
+) -> AnyReplay:
     """The episode that `Contest.play` numbers the same. `teammates` hands unit types to league members, by id."""
-    if not isinstance(contest.task, TaskSettings):
-        raise UserError(f"the viewer cannot draw {contest.task.name}; it shows only the built-in tasks")
-    spec = describe_env(contest.task)
+    task = require_drawable(contest.task, ticks)
+    spec = describe_env(task)
     plan, labels, values = contest.plan(spec), [], {}
     for team, contestant in enumerate(contest.teams):
         if contestant.saved is None:
             label = f"script {contestant.name}"
         elif contestant.saved.from_pool:
             label = "frozen opponent"
-        elif critic := _matching_critic(contestant.saved):
+        elif critic := _matching_critic(contestant.saved, spec.teams[team]):
             label, values[team] = f"frontier, update {contestant.saved.checkpoint.update:,}", critic
         else:
             label = f"league member {contestant.name.rpartition('@')[2]}"
         labels.append({FRONTIER: label})
-    if teammates:
-        plan, member_labels = _field_teammates(contest, plan, spec, teammates)
-        labels[contest.side] |= member_labels
 
     names = [_short_name(contestant) for contestant in contest.teams]
-    replay = record(
-        contest.task,
-        plan,
-        seed=held_out_seed(seed),
-        episode=episode,
-        labels=labels,
-        title=" against ".join(names),
-        values=values,
-        team_names=names
-        if len(set(names)) == len(names)
-        else [f"{name} (team {team})" for team, name in enumerate(names)],
-    )
+    replay: AnyReplay
+    if isinstance(task, RealmSettings):
+        if teammates:
+            raise UserError(f"{task.name} has one type of agent, so --teammate has no place; use --opponent RUN@ID")
+        replay = record_realm(
+            task,
+            plan,
+            seed=held_out_seed(seed),
+            episode=episode,
+            ticks=ticks or DEFAULT_TICKS,
+            controllers=names,
+            title=" among ".join(dict.fromkeys([names[contest.side], *names])),
+            values=values,
+        )
+    else:
+        if teammates:
+            plan, member_labels = _field_teammates(contest, plan, spec, teammates)
+            labels[contest.side] |= member_labels
+        replay = record(
+            task,
+            plan,
+            seed=held_out_seed(seed),
+            episode=episode,
+            labels=labels,
+            title=" against ".join(names),
+            values=values,
+            team_names=names
+            if len(set(names)) == len(names)
+            else [f"{name} (team {team})" for team, name in enumerate(names)],
+        )
     details = [replay.caption, f"seed {seed}", f"episode {episode}"]
     if networks := [team.saved for team in contest.teams if team.saved]:
         updates = ["frozen" if saved.from_pool else f"update {saved.checkpoint.update:,}" for saved in networks]
@@ -69,9 +99,9 @@ def _short_name(contestant: Contestant) -> str:
     return f"{sweep}{run.name}{checkpoint}".encode(errors="replace").decode()
 
 
-def _matching_critic(saved: SavedActor) -> ValueFunction | None:
+def _matching_critic(saved: SavedActor, spec: TeamSpec) -> ValueFunction | None:
     """None for a past member, because the league keeps only its actor."""
-    policy = load_policy(saved.checkpoint, saved.spec, saved.team)
+    policy = load_policy(saved.checkpoint, spec, saved.team)
     weights = zip(policy.actor.state_dict().values(), saved.actor.state_dict().values(), strict=True)
     return policy.value if all(torch.equal(*pair) for pair in weights) else None
 

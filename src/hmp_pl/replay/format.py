@@ -1,13 +1,9 @@
-"""The replay format, which knows no task. Frame 0 is the start and frame `k` follows step `k`; times are in frames."""
+"""The replay format of the UHMAP tasks. Frame 0 is the start and frame `k` follows step `k`; times are in frames."""
 
 from collections.abc import Iterable, Sized
-from pathlib import Path
 from typing import Annotated, Literal, Self
 
-import orjson
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
-
-from hmp_pl.errors import UserError
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 FORMAT_VERSION = 1
 MAX_BYTES = 256 * 2**20
@@ -27,6 +23,9 @@ class Record(BaseModel):
     """Unknown keys are ignored, so a task can add a layer without a new version."""
 
     model_config = ConfigDict(frozen=True)
+
+    def to_json(self) -> bytes:
+        return self.model_dump_json().encode()
 
 
 class Arena(Record):
@@ -149,72 +148,44 @@ class Replay(Record):
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
         lengths = {len(values) for team in self.teams for values in (team.returns, team.gauge)}
-        _require(lengths == {self.num_steps + 1}, "returns and gauges need a value per frame")
-        _require_within(self.result.winners if self.result else [], self.teams, "winner")
+        require(lengths == {self.num_steps + 1}, "returns and gauges need a value per frame")
+        require_within(self.result.winners if self.result else [], self.teams, "winner")
         for unit in self.units:
             self._check_unit(unit)
         for item in self.objects:
-            _require(len(item.x) == len(item.y) == len(item.z), "the lists of an object differ in length")
-            _require_within([item.kind], self.kinds, "kind")
-            _require_within(item.holder, self.units, "unit")
+            require(len(item.x) == len(item.y) == len(item.z), "the lists of an object differ in length")
+            require_within([item.kind], self.kinds, "kind")
+            require_within(item.holder, self.units, "unit")
         for effect in self.effects:
-            _require_within([effect.source, effect.target], self.units, "unit")
-            _require(0 <= effect.start < effect.end, "an effect should end after it starts")
-            _require(effect.kind != "missile" or len(effect.path) >= 2, "a missile needs a path")
+            require_within([effect.source, effect.target], self.units, "unit")
+            require(0 <= effect.start < effect.end, "an effect should end after it starts")
+            require(effect.kind != "missile" or len(effect.path) >= 2, "a missile needs a path")
         return self
 
     def _check_unit(self, unit: Unit) -> None:
         tracks = (unit.y, unit.z, unit.yaw, *([unit.hp] if unit.max_hp else []))
-        _require(all(len(track) == len(unit.x) for track in tracks), f"the lists of '{unit.name}' differ in length")
-        _require(unit.last_frame <= self.num_steps, f"'{unit.name}' outlasts the replay")
+        require(all(len(track) == len(unit.x) for track in tracks), f"the lists of '{unit.name}' differ in length")
+        require(unit.last_frame <= self.num_steps, f"'{unit.name}' outlasts the replay")
         in_last_step = unit.death is None or max(unit.born, unit.last_frame - 1) < unit.death <= unit.last_frame
-        _require(in_last_step, f"the lists of '{unit.name}' should end with its death")
-        _require_within([unit.team], self.teams, "team")
-        _require_within([unit.kind], self.kinds, "kind")
-        _require_within(unit.status, self.statuses, "status")
-        _require_within(unit.order, self.orders, "order")
-        _require_within([*unit.target, *(max(seen) for seen in unit.sees if seen)], self.units, "unit")
+        require(in_last_step, f"the lists of '{unit.name}' should end with its death")
+        require_within([unit.team], self.teams, "team")
+        require_within([unit.kind], self.kinds, "kind")
+        require_within(unit.status, self.statuses, "status")
+        require_within(unit.order, self.orders, "order")
+        require_within([*unit.target, *(max(seen) for seen in unit.sees if seen)], self.units, "unit")
         heads = self.teams[unit.team].heads
-        _require(len(unit.choices) in (0, len(heads)), f"'{unit.name}' needs choices for each head of its team")
+        require(len(unit.choices) in (0, len(heads)), f"'{unit.name}' needs choices for each head of its team")
         for choices, names in zip(unit.choices, heads, strict=False):
-            _require_within(choices.chosen, names, "action")
+            require_within(choices.chosen, names, "action")
             sizes = [len(row) for row in choices.probabilities]
-            _require(sizes == [len(names)] * len(choices.chosen), f"'{unit.name}' needs a probability per action")
-
-    def to_json(self) -> bytes:
-        return self.model_dump_json().encode()
+            require(sizes == [len(names)] * len(choices.chosen), f"'{unit.name}' needs a probability per action")
 
 
-def _require(holds: bool, problem: str) -> None:
+def require(holds: bool, problem: str) -> None:
     if not holds:
         raise ValueError(problem)
 
 
-def _require_within(indices: Iterable[int], items: Sized, what: str) -> None:
+def require_within(indices: Iterable[int], items: Sized, what: str) -> None:
     highest = max(indices, default=-1)
-    _require(highest < len(items), f"there is no {what} {highest}")
-
-
-def read_replay(path: Path) -> Replay:
-    if not path.is_file():
-        raise UserError(f"'{path}' is not a file; write one with hmp-pl replay PLAYER -o FILE.json")
-    if path.stat().st_size > MAX_BYTES:
-        raise UserError(f"'{path}' is larger than the limit of {MAX_BYTES // 2**20} MiB; record a shorter episode")
-    try:
-        content = orjson.loads(path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
-    except orjson.JSONDecodeError as error:
-        raise UserError(f"'{path}' is truncated or not JSON ({error}); record it again") from None
-    version = content.get("format_version") if isinstance(content, dict) else None
-    if not isinstance(version, int) or content.get("format") != "hmp-pl-replay":
-        raise UserError(f"'{path}' is not a replay; write one with hmp-pl replay PLAYER -o FILE.json")
-    if version > FORMAT_VERSION:
-        raise UserError(
-            f"'{path}' has format version {version}, and this hmp_pl reads up to {FORMAT_VERSION}; upgrade hmp_pl"
-        )
-    try:
-        return Replay.model_validate(content)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        where = "".join(f"{part}." for part in problem["loc"]).rstrip(".")
-        detail = f"{where}: {problem['msg']}" if where else problem["msg"].removeprefix("Value error, ")
-        raise UserError(f"'{path}' is damaged ({detail}); record it again") from None
+    require(highest < len(items), f"there is no {what} {highest}")

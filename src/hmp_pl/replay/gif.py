@@ -15,7 +15,7 @@ from hmp_pl.replay.pen import HEIGHT, PAPER, WIDTH, Colour, Pen, Point, tint
 MAX_PICTURES = 600
 # Okabe and Ito's palette, less the green that marks healing.
 TEAM_COLOURS = [(0, 114, 178), (213, 94, 0), (204, 121, 167), (230, 159, 0), (86, 180, 233), (90, 90, 90)]
-_INK, _HEALING = (28, 34, 44), (0, 158, 115)
+INK, _HEALING = (28, 34, 44), (0, 158, 115)
 _HEADER, _FOOTER, _PAD = 58, 46, 14
 _TINTS, _TRAIL_PIECES = 15, 32
 _PLAIN = Status(name="")
@@ -24,19 +24,28 @@ _BLAST_FRAMES, _DEATH_FRAMES, _TRAIL_FRAMES = 0.7, 2.0, 0.3
 
 
 def replay_gif(replay: Replay) -> bytes:
-    first, *rest = pictures(replay, picture_times(replay))
+    return as_gif(pictures(replay, picture_times(replay)))
+
+
+def as_gif(frames: Iterable[Image.Image]) -> bytes:
+    first, *rest = frames
     file = io.BytesIO()
     durations = [_PICTURE_MS] * len(rest) + [_LAST_PICTURE_MS]
     first.save(file, "GIF", save_all=True, append_images=rest, duration=durations, loop=0, optimize=False)
     return file.getvalue()
 
 
-def pictures(replay: Replay, times: Iterable[float]) -> Iterator[Image.Image]:
-    """They share one palette, so that colours do not flicker and only changes are stored."""
-    paints = [ImageColor.getrgb(status.colour) for status in replay.statuses if status.colour]
-    inks = [_INK, _HEALING, *TEAM_COLOURS[: len(replay.teams)], *paints][: 256 // _TINTS]
+def shared_palette(inks: Sequence[Colour], fills: Sequence[Colour] = ()) -> Image.Image:
+    """For all pictures, so that colours do not flicker and only changes are stored. Inks come with their tints."""
+    tints = [tint(ink, share) for ink in inks[: 256 // _TINTS] for share in np.linspace(0, 1, _TINTS)]
     palette = Image.new("P", (1, 1))
-    palette.putpalette([part for ink in inks for share in np.linspace(0, 1, _TINTS) for part in tint(ink, share)])
+    palette.putpalette([part for colour in (*tints, *fills) for part in colour])
+    return palette
+
+
+def pictures(replay: Replay, times: Iterable[float]) -> Iterator[Image.Image]:
+    paints = [ImageColor.getrgb(status.colour) for status in replay.statuses if status.colour]
+    palette = shared_palette([INK, _HEALING, *TEAM_COLOURS[: len(replay.teams)], *paints])
     painter = _Painter(replay)
     return (painter.paint(time).quantize(palette=palette, dither=Image.Dither.NONE) for time in times)
 
@@ -116,23 +125,23 @@ class _Painter:
         arena, pen = self._replay.arena, self._pen
         if self._replay.view == "side":
             level = self._pixel(0, -arena.floor)[1]
-            pen.box(0, level, WIDTH, HEIGHT, tint(_INK, 0.08))
-            pen.line([(0, level), (WIDTH, level)], tint(_INK, 0.5))
+            pen.box(0, level, WIDTH, HEIGHT, tint(INK, 0.08))
+            pen.line([(0, level), (WIDTH, level)], tint(INK, 0.5))
             return
         (left, top), (right, bottom) = self._pixel(*arena.bounds[:2]), self._pixel(*arena.bounds[2:])
         gap = arena.grid * self._scale
         if gap >= 4:
             for x in np.arange(max(left, left % gap), min(right + 1, WIDTH), gap):
-                pen.line([(x, max(top, 0)), (x, min(bottom, HEIGHT))], tint(_INK, 0.08))
+                pen.line([(x, max(top, 0)), (x, min(bottom, HEIGHT))], tint(INK, 0.08))
             for y in np.arange(max(top, top % gap), min(bottom + 1, HEIGHT), gap):
-                pen.line([(max(left, 0), y), (min(right, WIDTH), y)], tint(_INK, 0.08))
+                pen.line([(max(left, 0), y), (min(right, WIDTH), y)], tint(INK, 0.08))
         for wall in arena.walls:
-            pen.line([self._pixel(*point) for point in wall], tint(_INK, 0.5), 2)
+            pen.line([self._pixel(*point) for point in wall], tint(INK, 0.5), 2)
 
     def _objects(self, time: float, places: Sequence[Point], *, faces_eye: bool) -> None:
         """Signs go over the units, and zones under them."""
         for item, track in zip(self._replay.objects, self._object_tracks, strict=True):
-            kind, place, colour = self._replay.kinds[item.kind], self._pixel(*_between(track, time)), tint(_INK, 0.7)
+            kind, place, colour = self._replay.kinds[item.kind], self._pixel(*_between(track, time)), tint(INK, 0.7)
             if item.holder and (holder := item.holder[min(int(time), len(item.holder) - 1)]) != NONE:
                 place, colour = places[holder], _team_colour(self._replay.units[holder].team)
             for reach in () if faces_eye else kind.ranges.values():
@@ -179,7 +188,7 @@ class _Painter:
                 pen.line(ends, tint(_HEALING, 0.43))
             else:
                 pen.burst(
-                    ends[1], size * (2.2 + 1.5 * age), tint(_INK if effect.kind == "collision" else colour, 1 - age)
+                    ends[1], size * (2.2 + 1.5 * age), tint(INK if effect.kind == "collision" else colour, 1 - age)
                 )
                 if effect.kind == "catch":
                     pen.line(ends, tint(colour, 1 - age))
@@ -194,13 +203,13 @@ class _Painter:
         if unit.max_hp and status.scale >= 1:
             hp = unit.hp[int(age)] + (unit.hp[math.ceil(age)] - unit.hp[int(age)]) * (age % 1)
             left, top = place[0] - size, place[1] - 1.4 * size - 4
-            self._pen.box(left, top, 2 * size, 1.5, tint(_INK, 0.16))
+            self._pen.box(left, top, 2 * size, 1.5, tint(INK, 0.16))
             self._pen.box(left, top, 2 * size * min(max(hp / unit.max_hp, 0), 1), 1.5, colour)
 
     def _header(self, time: float) -> None:
-        replay, pen, muted = self._replay, self._pen, tint(_INK, 0.7)
+        replay, pen, muted = self._replay, self._pen, tint(INK, 0.7)
         pen.box(0, 0, WIDTH, _HEADER, PAPER)
-        pen.line([(0, _HEADER), (WIDTH, _HEADER)], tint(_INK, 0.16))
+        pen.line([(0, _HEADER), (WIDTH, _HEADER)], tint(INK, 0.16))
         over = time == replay.num_steps and replay.result
         x: float = _PAD
         for index, team in enumerate(replay.teams):
@@ -208,7 +217,7 @@ class _Painter:
             x += pen.text((x, 19), team.name, _team_colour(index), room, bold=True) + 7
             living = sum(unit.team == index and unit.is_alive(time) for unit in replay.units)
             won = over and index in over.winners
-            pen.text((x, 20), "wins" if won else f"{living} alive", _INK if won else muted, 70)
+            pen.text((x, 20), "wins" if won else f"{living} alive", INK if won else muted, 70)
             x += 62
         clock = f"{replay.num_steps} steps" if over else f"step {int(time)} of {replay.num_steps}"
         ending = f"{'' if over.winners or len(replay.teams) == 1 else 'draw, '}{over.reason} · " if over else ""
@@ -232,8 +241,8 @@ class _Painter:
         """Each team's gauge so far, with its deaths marked."""
         replay, pen = self._replay, self._pen
         pen.box(0, HEIGHT - _FOOTER, WIDTH, _FOOTER, PAPER)
-        pen.line([(0, HEIGHT - _FOOTER), (WIDTH, HEIGHT - _FOOTER)], tint(_INK, 0.16))
-        left = _PAD + pen.text((_PAD, HEIGHT - _FOOTER / 2), replay.gauge, tint(_INK, 0.7), 130) + 10
+        pen.line([(0, HEIGHT - _FOOTER), (WIDTH, HEIGHT - _FOOTER)], tint(INK, 0.16))
+        left = _PAD + pen.text((_PAD, HEIGHT - _FOOTER / 2), replay.gauge, tint(INK, 0.7), 130) + 10
         xs = np.linspace(left, WIDTH - _PAD, replay.num_steps + 1)
         gauges = np.array([team.gauge for team in replay.teams]).T
         ys = HEIGHT - 7 - (_FOOTER - 15) * gauges / max(gauges.max(), 1)

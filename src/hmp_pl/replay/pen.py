@@ -7,6 +7,8 @@ from pathlib import Path
 import matplotlib
 from PIL import Image, ImageDraw, ImageFont
 
+from hmp_pl.envs.protocol import Array
+
 Colour = tuple[int, ...]
 Point = tuple[float, float]
 
@@ -34,6 +36,10 @@ class Pen:
 
     def box(self, x: float, y: float, width: float, height: float, colour: Colour) -> None:
         self._draw.rectangle([x * _FINE, y * _FINE, (x + width) * _FINE, (y + height) * _FINE], colour)
+
+    def mosaic(self, colours: Array, side: int) -> None:
+        """Fills a square in the top left corner from `colours`, uint8 [row, column, 3]."""
+        self._image.paste(Image.fromarray(colours).resize((side * _FINE,) * 2, Image.Resampling.NEAREST))
 
     def line(self, points: Sequence[Point], colour: Colour, width: float = 1) -> None:
         self._draw.line([(x * _FINE, y * _FINE) for x, y in points], colour, round(width * _FINE))

@@ -11,8 +11,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import orjson
 
 from hmp_pl.errors import RunFailure, UserError
-from hmp_pl.replay.format import Replay
-from hmp_pl.replay.page import live_page, pack
+from hmp_pl.replay.page import live_page, pack, viewer_of
+from hmp_pl.replay.reading import AnyReplay
 
 _EPISODE_PATH = re.compile(r"/episodes/([0-9]{1,9})")
 _HOST_HEADER = re.compile(r"\[?([^\[\]]+?)\]?(:[0-9]+)?")
@@ -21,13 +21,14 @@ _HOST_HEADER = re.compile(r"\[?([^\[\]]+?)\]?(:[0-9]+)?")
 class LiveServer(ThreadingHTTPServer):
     """`play` records the episode with a given number, or raises a `UserError` that says what it is waiting for."""
 
-    def __init__(self, host: str, port: int, play: Callable[[int], Replay]) -> None:
+    def __init__(self, host: str, port: int, play: Callable[[int], AnyReplay], viewer: str = "battle") -> None:
         try:
             super().__init__((host, port), _Handler)
         except (OSError, OverflowError, TypeError) as error:
             reason = getattr(error, "strerror", None) or error
             raise UserError(f"cannot listen on {host}:{port} ({reason}); choose another --port or --host") from None
         self.url = f"http://{host}:{self.server_port}/"
+        self.viewer = viewer  # that the latest episode needed; a page with another loads itself again
         self._host, self._play = host, play
         self._one_at_a_time = threading.Lock()  # however many tabs are open, take at most one core from the job
 
@@ -42,9 +43,11 @@ class LiveServer(ThreadingHTTPServer):
     def episode(self, number: int) -> dict[str, str]:
         with self._one_at_a_time:
             try:
-                return {"packed": pack(self._play(number))}
+                replay = self._play(number)
             except (UserError, RunFailure, OSError) as error:
                 return {"waiting": str(error).encode(errors="replace").decode()}
+            self.viewer = viewer_of(replay)
+            return {"packed": pack(replay), "viewer": self.viewer}
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -55,7 +58,7 @@ class _Handler(BaseHTTPRequestHandler):
         if not self.server.answers_to(self.headers.get("Host", "")):
             self.send_error(HTTPStatus.FORBIDDEN, "Open this page as localhost or by its IP address")
         elif self.path.partition("?")[0] == "/":
-            self._send(live_page().encode(), "text/html; charset=utf-8")
+            self._send(live_page(self.server.viewer).encode(), "text/html; charset=utf-8")
         elif wanted := _EPISODE_PATH.fullmatch(self.path):
             self._send(orjson.dumps(self.server.episode(int(wanted[1]))), "application/json")
         else:

@@ -2,17 +2,23 @@
 
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from hmp_pl import streams
 from hmp_pl.config import MAX_EPISODES
+from hmp_pl.config.opponents import LearningOpponent
 from hmp_pl.datamodules.evaluation import Outcomes, play_episodes
+from hmp_pl.datamodules.lifetimes import Lifetimes, take_census
 from hmp_pl.datamodules.plans import NetworkPlayer, Plan, Player, ScriptPlayer
 from hmp_pl.envs.catalogue import EnvSettings, open_env, sized_for_episodes
 from hmp_pl.envs.protocol import Env, EnvSpec
+from hmp_pl.envs.realm.settings import RealmSettings
 from hmp_pl.envs.scripted import resolve_script
 from hmp_pl.errors import UserError
-from hmp_pl.runs.players import Contestant, require_fit
+from hmp_pl.runs.players import Contestant, actor_for, populations_of
+
+DEFAULT_REALMS = 16  # each holds hundreds of lives
 
 
 def held_out_seed(seed: int) -> int:
@@ -27,12 +33,19 @@ def open_for_episodes(task: EnvSettings, episodes: int, threads: int = 1) -> Env
     return open_env(sized_for_episodes(task, episodes), threads=threads)
 
 
+def check_seats(task: EnvSettings, spec: EnvSpec, side: int, opponent: str | None) -> None:
+    count = len(spec.teams)
+    if not 0 <= side < count:
+        raise UserError(f"side {side} is not a team of {task.name}, which has {count}, counted from 0")
+    if opponent is not None and count == 1:
+        raise UserError(f"{task.name} has one team, so there is no place for the opponent '{opponent}'")
+
+
 def field_contestant(contestant: Contestant, spec: EnvSpec, team: int, task: str, *, greedy: bool) -> Player:
     """Refuses one that cannot play the team."""
     if (saved := contestant.saved) is None:
         return ScriptPlayer(resolve_script(contestant.name, spec, team))
-    require_fit(saved.checkpoint, saved.spec, spec.teams[team], task)
-    return NetworkPlayer(saved.actor, greedy)
+    return NetworkPlayer(actor_for(saved, spec.teams[team], spec, task), greedy)
 
 
 @dataclass(frozen=True)
@@ -41,6 +54,21 @@ class Contest:
     teams: Sequence[Contestant]
     side: int  # the team of the player under study
     sample: bool
+
+    @property
+    def own_teams(self) -> list[int]:
+        """Those that the player under study plays."""
+        return [team for team, other in enumerate(self.teams) if other.name == self.teams[self.side].name]
+
+    def among_its_own(self) -> Self:
+        """With no opponent named, a player has every population of the realm, unless it trained among scripts."""
+        player = self.teams[self.side]
+        if not isinstance(self.task, RealmSettings) or (
+            player.saved and not isinstance(player.saved.checkpoint.config.opponent, LearningOpponent)
+        ):
+            return self
+        own = populations_of(player)
+        return replace(self, teams=[own[team % len(own)] for team in range(len(self.teams))])
 
     def plan(self, spec: EnvSpec) -> Plan:
         players = [
@@ -52,3 +80,7 @@ class Contest:
     def play(self, *, episodes: int, seed: int) -> Outcomes:
         with closing(open_for_episodes(self.task, episodes)) as env:
             return play_episodes(env, self.plan(env.spec), seed=held_out_seed(seed), episodes=episodes)
+
+    def take_census(self, *, worlds: int, seed: int) -> Lifetimes:
+        with closing(open_for_episodes(self.task, worlds)) as env:
+            return take_census(env, self.plan(env.spec), seed=held_out_seed(seed), worlds=worlds)

@@ -1,7 +1,7 @@
 """Finds the player that a user names: a script, a run, or a member of a run's league."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from torch import nn
@@ -9,7 +9,7 @@ from torch import nn
 from hmp_pl.config.models import ModelSettings
 from hmp_pl.config.opponents import LearnerSettings
 from hmp_pl.envs.catalogue import describe_env
-from hmp_pl.envs.protocol import TeamSpec
+from hmp_pl.envs.protocol import EnvSpec, TeamSpec
 from hmp_pl.envs.scripted import script_names
 from hmp_pl.errors import UserError
 from hmp_pl.league.members import League
@@ -60,6 +60,8 @@ def trained_spec(checkpoint: Checkpoint, team: int | None = None) -> TeamSpec:
 def require_fit(checkpoint: Checkpoint, trained: TeamSpec, wanted: TeamSpec, task: str) -> None:
     def describe(spec: TeamSpec) -> str:
         sizes = f"{spec.num_slots} slots, {sum(spec.head_sizes)} actions"
+        if spec.grid_shape:
+            sizes += ", a grid of {1} x {2}".format(*spec.grid_shape)
         return f"{spec.num_agents} agents of {spec.num_types} types, {sizes}"
 
     if not trained.fits(wanted):
@@ -68,6 +70,33 @@ def require_fit(checkpoint: Checkpoint, trained: TeamSpec, wanted: TeamSpec, tas
             f"'{checkpoint.path}' was trained on {checkpoint.config.env.name} ({describe(trained)}) "
             f"and cannot play this team of {task} ({needs})"
         )
+
+
+def actor_for(saved: SavedActor, wanted: TeamSpec, spec: EnvSpec, task: str) -> nn.Module:
+    """Refuses one that cannot play the team. In a world that never ends, the numbers of agents may differ."""
+    trained, config = saved.spec, saved.checkpoint.config
+    if spec.census and trained.cell_feature is not None:
+        trained = replace(trained, agent_types=wanted.agent_types, num_rows=wanted.num_rows)
+    require_fit(saved.checkpoint, trained, wanted, task)
+    if trained == saved.spec:
+        return saved.actor
+    try:
+        return Blueprint.of(config.learner(saved.team)).frozen_actor(wanted, saved.actor.state_dict())
+    except RuntimeError:
+        raise UserError(
+            f"the network in '{saved.checkpoint.path}' fits only populations of {saved.spec.num_agents} among "
+            f"{saved.spec.num_rows} agents, and here they are of {wanted.num_agents} among {wanted.num_rows}; "
+            "one trained with model=general model.identity=false fits any"
+        ) from None
+
+
+def populations_of(player: Contestant) -> list[Contestant]:
+    """All the networks that a run learned together. A script or a league member is only itself."""
+    if player.saved is None or split_player(player.name)[1] is not None:
+        return [player]
+    checkpoint = player.saved.checkpoint
+    teams = sorted(checkpoint.config.learning_teams(len(describe_env(checkpoint.config.env).teams)))
+    return [Contestant(player.name, load_actor(checkpoint, team=team)) for team in teams]
 
 
 def saved_league(checkpoint: Checkpoint, team: int | None = None) -> League:

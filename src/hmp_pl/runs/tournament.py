@@ -108,7 +108,7 @@ def play_tournament(
             raise UserError(f"a tournament needs a task of two teams, and {task.name} has {len(env.spec.teams)}")
         notes = list[str]()
         fielded = [_field(entrant, env.spec, task, sample, notes) for entrant in entrants]
-        _refuse_repeats(entrants, fielded)
+        refuse_repeats(entrants, fielded)
         plans = {
             (first, second): Plan.of([fielded[first][0], fielded[second][1]], env.spec)
             for first, second in _schedule(entrants, fielded, episodes)
@@ -168,7 +168,7 @@ def _own_number(task: EnvSettings, team: int) -> int:
     return team if task.by_key().get("observation.absolute_ids") else 0
 
 
-def _refuse_repeats(entrants: Sequence[Entrant], fielded: Sequence[Mapping[int, Player]]) -> None:
+def refuse_repeats(entrants: Sequence[Entrant], fielded: Sequence[Mapping[int, Player]]) -> None:
     """One player can go by several names: a run and its best.ckpt, or `standard` and the script that it stands for."""
     seen: dict[object, str] = {}
     for entrant, sides in zip(entrants, fielded, strict=True):

@@ -33,12 +33,14 @@ def check_teams(config: Config, spec: EnvSpec) -> None:
     if config.side >= num_teams:
         raise UserError(f"side={config.side} is not a team of {task}, which has {num_teams}, counted from 0")
     if isinstance(opponent, LearningOpponent):
-        if num_teams == 1:
+        if num_teams == 1 and not spec.census:  # the realm chooses this opponent, however many populations it has
             raise UserError(f"opponent=learner needs a second team, and {task} has one; leave opponent out")
         for team in map(int, opponent.teams):
             if team == config.side or team >= num_teams:
                 raise UserError(f"opponent.teams.{team} is not one of the other teams of {task}")
     if isinstance(opponent, PoolSettings):
+        if spec.census:
+            raise UserError(f"opponent={opponent.name} needs wins, and {task} never ends; use opponent=learner")
         if num_teams != 2:
             raise UserError(f"opponent={opponent.name} needs two teams, and {task} has {num_teams}")
         if opponent.capacity and not spec.teams[0].fits(spec.teams[1]):

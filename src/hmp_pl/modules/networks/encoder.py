@@ -12,6 +12,7 @@ from hmp_pl.modules.networks.grids import GridEncoder
 from hmp_pl.modules.networks.layers import Modulation, linear, marked, pick
 from hmp_pl.modules.networks.relative_features import RelativeFeatures
 from hmp_pl.modules.networks.sightings import PlainFeatures, Sightings
+from hmp_pl.modules.networks.surroundings import FovealEncoder, OffsetFeatures
 from hmp_pl.records import Context
 
 
@@ -27,6 +28,20 @@ class Percept:
 
 def has_entities(spec: TeamSpec) -> bool:
     return min(spec.num_rows, spec.num_slots, spec.num_features) > 0
+
+
+def _features(spec: TeamSpec) -> PlainFeatures | RelativeFeatures:
+    if spec.geometry:
+        return RelativeFeatures(spec)
+    return PlainFeatures(spec) if spec.cell_feature is None else OffsetFeatures(spec, spec.cell_feature)
+
+
+def _grid_encoder(spec: TeamSpec, settings: EncoderSettings) -> GridEncoder | FovealEncoder | None:
+    if spec.grid_shape is None:
+        return None
+    if spec.cell_feature is None:
+        return GridEncoder(spec.grid_shape, settings.channels, settings.width)
+    return FovealEncoder(spec.grid_shape, settings.width)
 
 
 class EntityEncoder(nn.Module):
@@ -55,13 +70,13 @@ class Senses(nn.Module):
     def __init__(self, spec: TeamSpec, settings: EncoderSettings) -> None:
         super().__init__()
         wide = settings.width
-        self.features = features = RelativeFeatures(spec) if spec.geometry else PlainFeatures(spec)
+        self.features = features = _features(spec)
         self.register_buffer("agent_types", torch.tensor(spec.agent_types), persistent=False)
         self.kinds = nn.Parameter(torch.zeros(spec.num_types, wide))
         self.identities = nn.Parameter(torch.zeros(spec.num_agents, wide)) if settings.identity else None
         self.recall = linear(features.num_own_features, wide, 1.0) if features.num_own_features else None
         self.entities = EntityEncoder(features, settings.entity_width) if has_entities(spec) else None
-        self.grid = GridEncoder(spec.grid_shape, settings.channels, wide) if spec.grid_shape else None
+        self.grid = _grid_encoder(spec, settings)
 
     def forward(self, observation: Observation[Tensor], acting: Tensor) -> Percept:
         samples, seen = marked(acting), self.features.sightings(observation, acting)
@@ -78,7 +93,7 @@ class Senses(nn.Module):
     def update_statistics(self, observation: Observation[Tensor]) -> None:
         if isinstance(self.features, PlainFeatures):
             self.features.update_statistics(observation)
-        if self.grid is not None and observation.grid is not None:
+        if isinstance(self.grid, GridEncoder) and observation.grid is not None:
             self.grid.update_statistics(observation.grid.flatten(0, 1), marked(observation.alive))
 
 

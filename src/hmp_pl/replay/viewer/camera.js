@@ -21,7 +21,7 @@ class Camera {
   }
 
   /** Moves towards the wanted view, and says whether it has yet to arrive. */
-  update(recording, time, canvas, seconds) {
+  update(recording, time, canvas, seconds, selected) {
     [this.width, this.height] = [canvas.clientWidth, canvas.clientHeight];
     this.arena = recording.arena;
     this.smallest = Math.min(...recording.kinds.map(({ radius }) => radius));
@@ -36,7 +36,7 @@ class Camera {
     const [heading, pitch] = [this.heading * this.tilt, mix(Math.PI / 2, this.pitch, this.tilt)];
     [this.cos, this.sin, this.rise, this.lean] = [Math.cos(heading), Math.sin(heading), Math.sin(pitch), Math.cos(pitch)];
     if (this.following) {
-      const [x, y, halfWidth, halfHeight, tall] = recording.framingAt(time);
+      const [x, y, halfWidth, halfHeight, tall] = recording.framingAt(time, selected);
       const [cos, sin] = [Math.abs(this.cos), Math.abs(this.sin)];
       const across = (halfWidth * cos + halfHeight * sin) * mix(1, 1.15, this.tilt); // what is near looks wider
       const down = (halfWidth * sin + halfHeight * cos) * mix(this.rise, 1, 0.45) + 0.55 * tall * this.lean;

@@ -28,8 +28,15 @@ function svg(attributes, ...paths) {
   return populate(create("svg"), attributes, paths.map((path) => populate(create("path"), path, [])));
 }
 
+const section = (heading, ...children) => element("section", {}, element("h3", {}, heading), ...children);
+
 function meter(share) {
   return element("span", { class: "meter" }, element("i", { style: `width: ${100 * clamp(share, 0, 1)}%` }));
+}
+
+function inflate(packed) {
+  const bytes = Uint8Array.from(atob(packed), (letter) => letter.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
 /** Clears a canvas at its present size and returns a context that draws in CSS pixels. */

@@ -11,6 +11,10 @@ async function fetchEpisode(number) {
       answer = { waiting: "hmp-pl watch is not answering. Playing resumes when it is back." };
     }
     byId("notice").textContent = answer.waiting ?? "";
+    if (answer.packed && answer.viewer !== document.body.dataset.viewer) {
+      location.reload(); // the run has turned out to need the other viewer
+      return new Promise(() => {});
+    }
     if (answer.packed) return unpack(answer.packed);
     await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
   }

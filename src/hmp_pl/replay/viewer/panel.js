@@ -4,7 +4,6 @@ const ACTIONS_SHOWN = 6;
 const NUMBERED_UNITS = 20; // a larger team's roster shows shapes alone
 const CERTAIN = 1000;
 
-const section = (heading, ...children) => element("section", {}, element("h3", {}, heading), ...children);
 const signed = (number) => number.toFixed(2).replace("-", "−");
 
 const BURST = "M11 1v4M11 11v4M4 8h4M14 8h4M6 3l3 3M13 10l3 3M16 3l-3 3M9 10l-3 3";

@@ -23,11 +23,10 @@ class Player {
       byId("speed").value = speeds.find((speed) => speed >= least) ?? speeds.at(-1);
       this.camera.start(recording);
     }
-    // In the live view the roster is the same from one episode to the next, so the selection can stay.
-    Object.assign(this, { recording, time: 0, playing: true, selected: recording.units[this.selected]?.id ?? null });
+    Object.assign(this, { recording, time: 0, playing: true, selected: recording.carryOver(this.selected) });
     document.title = byId("title").textContent = recording.title;
     byId("caption").textContent = recording.caption;
-    byId("gauge").textContent = `Each team's ${recording.gauge} · × unit lost`;
+    byId("gauge").textContent = recording.gaugeLabel;
     byId("scrub").max = recording.num_steps;
     byId("inspector").replaceChildren();
     document.body.classList.remove("empty");
@@ -40,7 +39,7 @@ class Player {
   resize() {
     if (!this.recording) return;
     drawTimeline(byId("strength"), this.recording);
-    this.camera.update(this.recording, this.time, this.scene.canvas, Infinity);
+    this.camera.update(this.recording, this.time, this.scene.canvas, Infinity, this.selected);
     this.refresh();
   }
 
@@ -79,7 +78,7 @@ class Player {
   #paint(now) {
     const seconds = clamp((now - this.#lastPaint) / 1000, 0, 0.25); // a hidden tab must not skip the battle
     if (this.playing) this.#advance(seconds);
-    const gliding = this.camera.update(this.recording, this.time, this.scene.canvas, seconds);
+    const gliding = this.camera.update(this.recording, this.time, this.scene.canvas, seconds, this.selected);
     this.scene.draw(this.recording, this.time, this.selected);
     this.#describe();
     this.#lastPaint = this.playing || gliding ? now : null;
@@ -103,13 +102,12 @@ class Player {
     const { recording, camera, selected } = this;
     const frame = Math.floor(this.time);
     byId("playhead").style.left = `${(100 * this.time) / recording.num_steps}%`;
-    const state = [frame, selected, this.playing, this.looping, camera.orbiting, camera.following].join();
+    const state = [frame, selected, this.playing, this.looping, camera.orbiting, camera.following, this.scene.mode].join();
     if (state === this.#described) return;
     this.#described = state;
     setPressed("play", this.playing);
     setPressed("loop", this.looping);
-    setPressed("view-top", !camera.orbiting);
-    setPressed("view-orbit", camera.orbiting);
+    showViews(this);
     setPressed("follow", camera.following);
     byId("scrub").value = frame;
     byId("seconds").textContent = `${(frame * recording.step_seconds).toFixed(1)} s`;

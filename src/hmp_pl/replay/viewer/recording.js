@@ -3,9 +3,7 @@
 const BLAST_FRAMES = 0.7;
 
 async function unpack(packed) {
-  const bytes = Uint8Array.from(atob(packed), (letter) => letter.charCodeAt(0));
-  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-  const { replay, framing } = await new Response(stream).json();
+  const { replay, framing } = await inflate(packed);
   return new Recording(replay, framing);
 }
 
@@ -30,6 +28,15 @@ class Recording {
       const last = Math.min(effect.end + BLAST_FRAMES, this.num_steps);
       for (let frame = Math.floor(effect.start); frame <= last; frame++) this.effectsByFrame[frame].push(effect);
     }
+  }
+
+  get gaugeLabel() {
+    return `Each team's ${this.gauge} · × unit lost`;
+  }
+
+  /** In the live view the roster is the same from one episode to the next, so the selection can stay. */
+  carryOver(selected) {
+    return this.units[selected]?.id ?? null;
   }
 
   isAlive(unit, time) {

@@ -1,0 +1,37 @@
+"""Reads a replay of either format."""
+
+from pathlib import Path
+
+import orjson
+from pydantic import ValidationError
+
+from hmp_pl.errors import UserError
+from hmp_pl.replay.format import MAX_BYTES, Replay
+from hmp_pl.replay.realm_format import RealmReplay
+
+AnyReplay = Replay | RealmReplay
+
+_FORMATS: dict[str, type[AnyReplay]] = {"hmp-pl-replay": Replay, "hmp-pl-realm-replay": RealmReplay}
+
+
+def read_replay(path: Path) -> AnyReplay:
+    if not path.is_file():
+        raise UserError(f"'{path}' is not a file; write one with hmp-pl replay PLAYER -o FILE.json")
+    if path.stat().st_size > MAX_BYTES:
+        raise UserError(f"'{path}' is larger than the limit of {MAX_BYTES // 2**20} MiB; record a shorter episode")
+    try:
+        content = orjson.loads(path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
+    except orjson.JSONDecodeError as error:
+        raise UserError(f"'{path}' is truncated or not JSON ({error}); record it again") from None
+    version = content.get("format_version") if isinstance(content, dict) else None
+    if not isinstance(version, int) or (kind := _FORMATS.get(str(content.get("format")))) is None:
+        raise UserError(f"'{path}' is not a replay; write one with hmp-pl replay PLAYER -o FILE.json")
+    if version > (newest := kind.model_fields["format_version"].default):
+        raise UserError(f"'{path}' has format version {version}, and this hmp_pl reads up to {newest}; upgrade hmp_pl")
+    try:
+        return kind.model_validate(content)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = "".join(f"{part}." for part in problem["loc"]).rstrip(".")
+        detail = f"{where}: {problem['msg']}" if where else problem["msg"].removeprefix("Value error, ")
+        raise UserError(f"'{path}' is damaged ({detail}); record it again") from None
