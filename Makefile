@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-BUILD_INPUTS := pyproject.toml setup.py constraints.txt $(shell find src -name '*.pyx' -o -name '*.px[di]' -o -name '*.h')
+BUILD_INPUTS := pyproject.toml setup.py constraints.txt $(shell find src -name '*.pyx' -o -name '*.px[di]' -o -name '*.[ch]')
 
 .PHONY: train test lint
 

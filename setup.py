@@ -16,7 +16,7 @@ FLAGS = ["/O2"] if sys.platform == "win32" else _UNIX_FLAGS
 def extension(source: Path) -> Extension:
     return Extension(
         ".".join(source.relative_to("src").with_suffix("").parts),
-        [source.as_posix()],
+        [path.as_posix() for path in (source, *sorted(source.parent.glob("*.c")))],
         include_dirs=[source.parent.as_posix()],
         depends=[header.as_posix() for header in source.parent.glob("*.h")],
         extra_compile_args=FLAGS,

@@ -2,3 +2,4 @@
 name: relative
 entity_width: 32
 width: 64
+compiled: true # fused kernels on the CPU, for widths that are multiples of 16; false is plain PyTorch

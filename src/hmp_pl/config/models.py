@@ -13,6 +13,7 @@ class RelativeModelSettings(Settings):
     name: Literal["relative"]
     entity_width: Width
     width: Width
+    compiled: bool
 
 
 class PublishedModelSettings(Settings):

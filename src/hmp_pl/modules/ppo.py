@@ -40,8 +40,20 @@ class TeamLearner(nn.Module):
         return torch.optim.Adam(self.policy.parameters(), lr=self.settings.learning_rate, fused=True)
 
     def optimise(self, batch: Batch, optimizer: torch.optim.Optimizer) -> None:
-        """One gradient step. Working in chunks bounds memory and leaves the gradient as it is."""
-        optimizer.zero_grad()
+        """One gradient step."""
+        statistics = self.write_gradients(batch)
+        norm = torch.nn.utils.clip_grad_norm_(self.policy.parameters(), self.settings.max_grad_norm, foreach=True)
+        row = torch.cat([statistics, norm[None]]).cpu()
+        if not math.isfinite(row.sum()):
+            raise RunFailure("the loss is not finite; try a lower algo.learning_rate")
+        optimizer.step()
+        self._this_pass.append(row)
+
+    def write_gradients(self, batch: Batch) -> Tensor:
+        """Returns the loss's statistics. Working in chunks bounds memory and leaves the gradient as it is."""
+        if (fused := self.policy.write_gradients(batch, self.settings, self.entropy_weight)) is not None:
+            return fused
+        self.policy.zero_grad()
         num_learning, num_valued = batch.learning.sum().clamp(min=1), batch.valued.sum().clamp(min=1)
         run = batch.sequence_steps
         size = run * max(1, self.settings.chunk_agent_steps // (run * self.spec.num_agents))
@@ -51,12 +63,7 @@ class TeamLearner(nn.Module):
             loss, chunk_statistics = self._loss(chunk, num_learning, num_valued)
             loss.backward()
             statistics.append(chunk_statistics)
-        norm = torch.nn.utils.clip_grad_norm_(self.policy.parameters(), self.settings.max_grad_norm, foreach=True)
-        row = torch.cat([torch.stack(statistics).sum(dim=0), norm[None]]).cpu()
-        if not math.isfinite(row.sum()):
-            raise RunFailure("the loss is not finite; try a lower algo.learning_rate")
-        optimizer.step()
-        self._this_pass.append(row)
+        return torch.stack(statistics).sum(dim=0)
 
     def _loss(self, chunk: Batch, num_learning: Tensor, num_valued: Tensor) -> tuple[Tensor, Tensor]:
         """The chunk's part of the minibatch's loss and statistics."""

@@ -21,7 +21,7 @@ from hmp_pl.runs.checkpoint import Checkpoint, restoring
 from hmp_pl.runs.players import require_fit, trained_spec
 
 # Model keys that say how a network learns, and that the same weights can go on with other values of.
-_TRAINING_ONLY = ("warmup_updates", "sequence_steps", "threat_weight", "threat_steps", "last_split_share")
+_TRAINING_ONLY = ("compiled", "warmup_updates", "sequence_steps", "threat_weight", "threat_steps", "last_split_share")
 
 
 def check_teams(config: Config, spec: EnvSpec) -> None:

@@ -3,14 +3,16 @@
 import torch
 from torch import Tensor, nn
 
+from hmp_pl.config.algo import AlgoSettings
 from hmp_pl.config.models import RelativeModelSettings
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
 from hmp_pl.errors import UserError
+from hmp_pl.modules.networks import compiled
 from hmp_pl.modules.networks.layers import Modulation, linear
 from hmp_pl.modules.networks.policy import Policy
 from hmp_pl.modules.networks.relative_features import RelativeFeatures
-from hmp_pl.records import Context
+from hmp_pl.records import Batch, Context
 
 
 class RelativeActor(nn.Module):
@@ -26,8 +28,15 @@ class RelativeActor(nn.Module):
         self.ask = linear(wide, narrow, 0.7)
         self.score = linear(narrow, 3, 0.01)  # attack it, move towards it, move the way it faces
         self.choose = linear(wide, features.num_choices, 0.01)
+        self.tables = compiled.tables_for(spec, features, settings)
+
+    @property
+    def layers(self) -> list[nn.Linear]:
+        return [self.encode, self.gather, self.recall, self.mix, self.ask, self.score, self.choose]
 
     def forward(self, observation: Observation[Tensor], context: Context, acting: Tensor) -> Tensor:
+        if self.tables and acting.is_cpu and not torch.is_grad_enabled():
+            return compiled.logits(self, observation, context, acting)
         features = self.features
         seen = features.sightings(observation, acting)
         entities = self.encode(seen.features).relu_()
@@ -52,20 +61,31 @@ class RelativeCritic(nn.Module):
         self.refine = linear(narrow, narrow)
         self.gather = linear(2 * narrow + spec.num_state_features, wide)
         self.modulation = Modulation(spec, wide) if hyper_network else None
-        self.output = nn.Sequential(nn.ReLU(), linear(wide, wide), nn.ReLU(), linear(wide, 1, 0.1))
+        self.mix = linear(wide, wide)
+        self.value = linear(wide, 1, 0.1)
+        self.tables = compiled.tables_for(spec, self.features, settings)
+
+    @property
+    def layers(self) -> list[nn.Linear]:
+        return [self.encode, self.refine, self.gather, self.mix, self.value]
 
     def forward(self, observation: Observation[Tensor], context: Context) -> Tensor:
-        units, sides = self.features.units(observation)
         num_agents = observation.alive.shape[1]
+        if self.tables and observation.alive.is_cpu and not torch.is_grad_enabled():
+            return compiled.values(self, observation, context)[:, None].expand(-1, num_agents)
+        units, sides = self.features.units(observation)
         pooled = sides.sum(self.refine(self.encode(units).relu_()).relu_()).view(len(observation.state), -1)
         hidden = self.gather(torch.cat([pooled * (2 / num_agents), 2 * observation.state], dim=1))
         if self.modulation is not None:
             # The skills are the same in every agent's context, so the first agent's serves for the team.
             hidden = self.modulation(hidden, context.table, context.index[:, 0])
-        return self.output(hidden).expand(-1, num_agents)
+        return self.value(self.mix(hidden.relu_()).relu_()).expand(-1, num_agents)
 
 
 class RelativeNet(Policy):
+    actor: RelativeActor
+    critic: RelativeCritic
+
     def __init__(self, spec: TeamSpec, settings: RelativeModelSettings, *, hyper_network: bool) -> None:
         super().__init__()
         if spec.geometry is None:
@@ -74,3 +94,8 @@ class RelativeNet(Policy):
             raise UserError("model=relative cannot read a grid or point at slots or cells; use model=general")
         self.actor = RelativeActor(spec, settings, hyper_network=hyper_network)
         self.critic = RelativeCritic(spec, settings, hyper_network=hyper_network)
+
+    def write_gradients(self, batch: Batch, algo: AlgoSettings, entropy_weight: float) -> Tensor | None:
+        if not (self.actor.tables and batch.learning.is_cpu):
+            return None
+        return compiled.write_gradients(self.actor, self.critic, batch, algo, entropy_weight)

@@ -1,0 +1,98 @@
+/* `RelativeCritic`, forwards and backwards, on a block of worlds. */
+
+#define WORLD_BLOCK 16
+
+typedef struct {
+    Census census;
+    int32_t *sizes;                                        /* [world, side] */
+    float *features, *encoded, *refined, *d_encoded;       /* a row for each living unit */
+    float *pooled, *gathered, *modulated, *hidden, *value; /* a row for each world */
+    float *d_hidden, *d_gathered;
+} CriticRoom;
+
+FUNCTION CriticRoom take_critic_room(Arena *arena, const Task *task) {
+    const Layer *layers = task->layers;
+    const size_t worlds = WORLD_BLOCK, units = worlds * task->field.num_units;
+    CriticRoom room = {take_census(arena, &task->field)};
+    room.sizes = (int32_t *)take(arena, 2 * worlds);
+    room.features = take_inputs(arena, layers + C_ENCODE, units);
+    room.encoded = take_outputs(arena, layers + C_ENCODE, units);
+    room.refined = take_outputs(arena, layers + C_REFINE, units);
+    room.pooled = take_inputs(arena, layers + C_GATHER, worlds);
+    room.gathered = take_outputs(arena, layers + C_GATHER, worlds);
+    room.modulated = take_inputs(arena, layers + C_MIX, worlds), room.hidden = take_outputs(arena, layers + C_MIX, worlds);
+    room.value = take_outputs(arena, layers + C_VALUE, worlds);
+    if (task->learns) {
+        room.d_encoded = take_outputs(arena, layers + C_ENCODE, units);
+        room.d_hidden = take_outputs(arena, layers + C_MIX, worlds);
+        room.d_gathered = take_outputs(arena, layers + C_GATHER, worlds);
+    }
+    return room;
+}
+
+/* Returns the number of living units. */
+FUNCTION int critic_forward(const Task *task, int64_t first, int count, const CriticRoom *r) {
+    const Layer *layers = task->layers;
+    const Field *field = &task->field;
+    const int narrow = layers[C_ENCODE].outputs, wide = layers[C_MIX].outputs, pooled = PADDED(layers[C_GATHER].inputs);
+    int units = 0;
+    for (int w = 0; w < count; w++) {
+        survey(task, first + w, &r->census, r->features + units * PADDED(layers[C_ENCODE].inputs), r->sizes + 2 * w);
+        units += r->sizes[2 * w] + r->sizes[2 * w + 1];
+    }
+    forward(layers + C_ENCODE, r->features, r->encoded, units, RELU);
+    forward(layers + C_REFINE, r->encoded, r->refined, units, RELU);
+    const float *unit = r->refined;
+    for (int w = 0; w < count; w++) {
+        float *row = r->pooled + w * pooled;
+        for (int side = 0; side < 2; unit += r->sizes[2 * w + side++] * narrow) EACH_VECTOR(i, narrow) {
+            Lanes sum = splat(0);
+            for (int u = 0; u < r->sizes[2 * w + side]; u++) sum += AT(unit + u * narrow + i);
+            AT(row + side * narrow + i) = sum * (2.0f / field->num_agents);
+        }
+        for (int i = 0; i < field->num_state; i++) row[2 * narrow + i] = 2 * task->state[(first + w) * field->num_state + i];
+    }
+    forward(layers + C_GATHER, r->pooled, r->gathered, count, REPLACE);
+    for (int w = 0; w < count; w++) {
+        modulate(task, (first + w) * field->num_agents, r->gathered + w * wide, r->modulated + w * wide, wide);
+    }
+    forward(layers + C_MIX, r->modulated, r->hidden, count, RELU);
+    forward(layers + C_VALUE, r->hidden, r->value, count, REPLACE);
+    return units;
+}
+
+/* `r->value` holds the gradient of the values. */
+FUNCTION void critic_backward(const Task *task, int64_t first, int count, int units, const CriticRoom *r, float *gradients) {
+    const Layer *layers = task->layers;
+    const int narrow = layers[C_ENCODE].outputs, wide = layers[C_MIX].outputs, pooled = PADDED(layers[C_GATHER].inputs);
+    const int num_agents = task->field.num_agents;
+    float *d_pooled = r->pooled, *d_refined = r->refined, *unit = r->refined;
+    backward(layers + C_VALUE, r->hidden, r->value, r->d_hidden, count, REPLACE, gradients);
+    gate_all(r->d_hidden, r->hidden, count * wide);
+    backward(layers + C_MIX, r->modulated, r->d_hidden, r->d_gathered, count, REPLACE, gradients);
+    for (int w = 0, at = 0; w < count; w++, at += wide) {
+        unmodulate(task, (first + w) * num_agents, r->gathered + at, r->modulated + at, r->d_gathered + at, wide, gradients);
+    }
+    backward(layers + C_GATHER, r->pooled, r->d_gathered, d_pooled, count, REPLACE, gradients);
+    for (int run = 0; run < 2 * count; run++) {
+        const float *d_side = d_pooled + run / 2 * pooled + run % 2 * narrow;
+        for (int u = 0; u < r->sizes[run]; u++, unit += narrow) {
+            EACH_VECTOR(i, narrow) AT(unit + i) = gated(AT(d_side + i) * (2.0f / num_agents), AT(unit + i));
+        }
+    }
+    backward(layers + C_REFINE, r->encoded, d_refined, r->d_encoded, units, REPLACE, gradients);
+    gate_all(r->d_encoded, r->encoded, units * narrow);
+    backward(layers + C_ENCODE, r->features, r->d_encoded, NULL, units, REPLACE, gradients);
+}
+
+FUNCTION void run_critic(const Task *task, int64_t start, int64_t stop, const CriticRoom *r, float *gradients, double *sums) {
+    for (; start < stop; start += WORLD_BLOCK) {
+        const int count = stop - start < WORLD_BLOCK ? stop - start : WORLD_BLOCK;
+        const int units = critic_forward(task, start, count, r);
+        for (int w = 0; w < count; w++) {
+            if (task->learns) r->value[w * PAD] = judge_value(task, start + w, r->value[w * PAD], sums);
+            else task->output[start + w] = r->value[w * PAD];
+        }
+        if (task->learns) critic_backward(task, start, count, units, r, gradients);
+    }
+}

@@ -1,0 +1,84 @@
+/* One call of the relative network's actor or critic, as shards that any number of threads may take. */
+#ifndef HMP_TASK_H
+#define HMP_TASK_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define PAD 16 /* floats; every row of activations is a multiple of this long */
+#define PADDED(count) (((count) + PAD - 1) / PAD * PAD)
+#define AGENT_BLOCK 48 /* agents that go through the actor together; their activations fit the second-level cache */
+
+/* In the order of `RelativeActor.layers` and `RelativeCritic.layers`. The hyper-network's two follow, if it has one. */
+enum { A_ENCODE, A_GATHER, A_RECALL, A_MIX, A_ASK, A_SCORE, A_CHOOSE };
+enum { C_ENCODE, C_REFINE, C_GATHER, C_MIX, C_VALUE };
+#define MOST_LAYERS 9
+
+enum { SUM_POLICY, SUM_ENTROPY, SUM_VALUE, SUM_VALID, SUM_KL, NUM_SUMS };
+
+typedef struct {
+    int inputs, outputs;
+    const float *weight, *bias;         /* torch's: [output, input] and [output] */
+    float *weight_grad, *bias_grad;     /* likewise */
+    float *forward, *backward, *offset; /* padded copies: [input, output], [output, input] and the bias */
+    size_t at;                          /* of its gradient within a shard's: [input, output], then the bias */
+} Layer;
+
+/* The tables of `RelativeFeatures`, as indices. */
+typedef struct {
+    int num_agents, num_units, num_rows, num_columns, num_slots, num_actions, num_own, num_state;
+    int num_roles, num_unit_roles, num_classes, num_groups;
+    int position, velocity, yaw, health, present;
+    float per_length, per_speed, per_health;
+    const int32_t *row_roles, *agent_types, *slot_groups, *target_rows, *action_classes;
+    const float *directions;
+} Field;
+
+typedef struct {
+    float clip_low, clip_high, ceiling; /* on the log of the ratio */
+    float entropy_weight;
+    float scale; /* of one sample's term in the loss */
+    const int64_t *actions;
+    const float *log_prob, *advantage, *returns;
+    const uint8_t *legal, *valued;
+} Objective;
+
+typedef struct {
+    Field field;
+    int is_actor, learns;
+    int num_layers, has_hyper_network;
+    Layer layers[MOST_LAYERS];
+
+    const float *entities, *own, *state, *context_table;
+    const int16_t *views;
+    const uint8_t *alive;
+    const int64_t *context_index;
+    int num_contexts;
+
+    const int64_t *samples; /* for the actor: env * num_agents + agent */
+    int64_t count;          /* of samples, or for the critic of worlds */
+    float *output;          /* unless it learns: logits [sample, action] or values [env] */
+    Objective objective;
+
+    int64_t shard_size;
+    int num_shards, next_shard, finished_shards, out_of_memory;
+    void *memory;
+    float *contexts, *generator_hidden, *modulation; /* the last is [context, gain and bias] */
+    float *gradients;                                /* [shard, gradient_size] */
+    size_t gradient_size, modulation_at;
+    double *sums; /* [shard, NUM_SUMS] */
+} Task;
+
+typedef struct {
+    const char *name;
+    int (*prepare)(Task *); /* returns 0 if memory ran out */
+    void (*work)(Task *);   /* returns once every shard has been taken */
+    void (*finish)(Task *); /* waits for the other threads, then writes the gradients and leaves the sums in row 0 */
+} Kernels;
+
+/* Each returns NULL where the CPU or the compiler lacks what it needs. */
+const Kernels *hmp_plain_kernels(void);
+const Kernels *hmp_avx2_kernels(void);
+const Kernels *hmp_avx512_kernels(void);
+
+#endif
