@@ -113,6 +113,7 @@ def test_a_default_experiment_is_our_task_with_nothing_changed(tmp_path, task, s
             {},
             {0: [10_000, 4470, 500], 1: [7833.333, 4470, 500], 3: [10_000, 1490, 500], 4: [0, 0, 0]},
         ),
+        ("Intercept", [[DEFENDER], [ATTACKER, DEFENDER]], {}, {0: [100, 0, 500], 2: [100, 1000, 500]}),
         ("BreakingBad", [2, 7], {}, {0: [3254, 3891, 500], 1: [4000, 4000, 1000], 8: [-3500, 0, 500]}),
         ("PreyPredator", [10, 3], {"UnrealLevel": "UhmapLargeScale"}, {0: [-5000, -2000, 500], 12: [-4600, 2800, 500]}),
         (

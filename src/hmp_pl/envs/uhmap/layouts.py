@@ -3,17 +3,29 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from hmp_pl.envs.uhmap.levels import Level
 from hmp_pl.envs.uhmap.units import UnitSettings
 from hmp_pl.settings import Count, Number, Positive, Settings
 
+
+def without_nulls(values: Any) -> Any:
+    """A file cannot delete a key of the task that it extends, so null stands for that."""
+    return {key: value for key, value in values.items() if value is not None} if isinstance(values, Mapping) else values
+
+
+def _three_numbers(point: Any) -> Any:
+    if not isinstance(point, list | tuple) or len(point) != 3:
+        raise ValueError(f"{point!r:.60} should be a point, [x, y, z]")
+    return point
+
+
 Coordinate = Annotated[Number, Field(ge=-1e6, le=1e6)]
-Point = tuple[Coordinate, Coordinate, Coordinate]
+Point = Annotated[tuple[Coordinate, Coordinate, Coordinate], BeforeValidator(_three_numbers)]
 _ORIGIN = (0.0, 0.0, 0.0)
 
 
@@ -71,6 +83,23 @@ class AtPoints(_Fixed):
         return self.points[index]
 
 
+_KINDS: dict[str, type[Settings]] = {"line": InLine, "rows": InRows, "grid": InGrid, "points": AtPoints}
+
+
+def _of_one_kind(values: Any) -> Any:
+    if not isinstance(values := without_nulls(values), Mapping):
+        return values
+    if (kind := str(values.get("kind"))) not in _KINDS:
+        raise ValueError(f"its kind should be one of {', '.join(_KINDS)}")
+    for key in values:
+        if key not in _KINDS[kind].model_fields and any(key in other.model_fields for other in _KINDS.values()):
+            raise ValueError(f"the kind '{kind}' has no key '{key}'; remove it, or set it to null if it is inherited")
+    return values
+
+
+Layout = Annotated[InLine | InRows | InGrid | AtPoints, Field(discriminator="kind"), BeforeValidator(_of_one_kind)]
+
+
 class Start(NamedTuple):
     position: Sequence[float]
     yaw: float
@@ -87,12 +116,12 @@ class SpawnSettings(Settings):
     line_size: Count | None = None  # the line is centred for this many units; by default, for the team's size
     rows: Count = 2
     depth: Annotated[Positive, Field(le=1e6)] = 2000  # from the centre to the first row
-    places: dict[str, Annotated[InLine | InRows | InGrid | AtPoints, Field(discriminator="kind")]] = Field({})
+    places: Annotated[dict[str, Layout], BeforeValidator(without_nulls)] = Field({})
 
     def starts(self, teams: Sequence[Sequence[str]], units: Mapping[str, UnitSettings]) -> Iterator[Start]:
         """By UID, before the turn."""
+        counts, placed = Counter(name for names in teams for name in names), Counter[str]()
         for team, names in enumerate(teams):
-            counts, placed = Counter(names), Counter[str]()
             for index, name in enumerate(names):
                 layout = self.places.get(name)
                 if layout is None or isinstance(layout, InLine):
@@ -117,12 +146,17 @@ class SpawnSettings(Settings):
         wall = min(level.square, *(bound[0] if bound else math.inf for bound in (level.ring, level.corridor)))
         members = [(team, index, units[name]) for team, names in enumerate(teams) for index, name in enumerate(names)]
         lined_up: list[tuple[Sequence[float], float]] = []
+        taken: set[tuple[float, ...]] = set()
         for (team, index, unit), (place, _, spread, in_line) in zip(members, self.starts(teams, units), strict=True):
             who = f"unit {index} of team {team}"
             if not in_line:
                 x, y = (max(abs(place[axis]), abs(place[axis] + spread[axis])) for axis in (0, 1))
                 if (math.hypot(x, y) if level.ring else y if level.corridor else max(x, y)) + unit.radius >= wall:
                     raise ValueError(f"{who} would spawn beyond the kill walls; change env.spawn.places")
+                if not any(spread) and unit.carrier is None:
+                    if tuple(place) in taken:
+                        raise ValueError(f"{who} would spawn on the very spot of another; change env.spawn.places")
+                    taken.add(tuple(place))
                 continue
             if math.hypot(place[0], place[1]) + unit.radius >= wall:
                 remedy = "set env.spawn.line_size to the team's size, or change env.spawn.rows"
@@ -130,3 +164,18 @@ class SpawnSettings(Settings):
             if any(math.dist(place, other) < unit.radius + radius for other, radius in lined_up):
                 raise ValueError(f"{who} would spawn inside another; lower its scale or env.spawn.rows")
             lined_up.append((place, unit.radius))
+
+    def check_floor(
+        self, teams: Sequence[Sequence[str]], units: Mapping[str, UnitSettings], edges: Sequence[float], *, lines: bool
+    ) -> None:
+        """A line overhangs at some angles only, and the simulator then moves it in, so checking lines is optional."""
+        names = [name for roster in teams for name in roster]
+        for name, (place, _, spread, in_line) in zip(names, self.starts(teams, units), strict=True):
+            if units[name].flies or (in_line and not lines):
+                continue
+            reach = math.hypot(place[0], place[1])
+            ends = [(-reach, -reach), (reach, reach)] if in_line else np.add(place, [_ORIGIN, spread])[:, :2]
+            if np.abs(ends - np.clip(ends, edges[:2], edges[2:])).max() > units[name].radius:
+                remedy = "lower env.spawn.depth, or shorten the line" if in_line else "change env.spawn.places"
+                floor = "x = {0:g} to {2:g} and y = {1:g} to {3:g}".format(*edges)
+                raise ValueError(f"a unit '{name}' could spawn off the floor, which spans {floor}; {remedy}")

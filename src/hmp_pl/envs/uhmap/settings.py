@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from typing import Annotated, Literal, Self, TypeVar
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from hmp_pl.envs.uhmap.assumptions import Assumptions
 from hmp_pl.envs.uhmap.classes import ENDINGS, Role
-from hmp_pl.envs.uhmap.commands import Verb, parse_command
-from hmp_pl.envs.uhmap.layouts import SpawnSettings
+from hmp_pl.envs.uhmap.commands import NOBODY, Verb, parse_command
+from hmp_pl.envs.uhmap.layouts import SpawnSettings, without_nulls
 from hmp_pl.envs.uhmap.levels import BATTLE_LEVEL, LEVELS, Level, Prop
 from hmp_pl.envs.uhmap.tables import ATTACKS, TABLES, Table, entries_of
 from hmp_pl.envs.uhmap.timing import MAX_STEP_SECONDS, TICK_SECONDS
-from hmp_pl.envs.uhmap.units import Range, UnitSettings
+from hmp_pl.envs.uhmap.units import MAX_COORDINATE, OPTION_READERS, Range, UnitSettings
 from hmp_pl.envs.uhmap.unreal.settings import UnrealSettings
 from hmp_pl.envs.uhmap.world import END_WORDS, EndReason, wipe_out_word
 from hmp_pl.errors import unknown_name
@@ -28,6 +28,7 @@ MAX_UNIT_STEPS_PER_UPDATE = 20_000_000  # about 5 GB of buffers at 10 v 10
 MAX_UNIT_PAIRS = 200_000_000  # over all worlds; the engine keeps eight bytes for each
 
 StepSeconds = Annotated[Number, Field(ge=TICK_SECONDS, le=MAX_STEP_SECONDS)]
+Reward = Annotated[Number, Field(ge=-1e6, le=1e6)]
 T = TypeVar("T")
 
 
@@ -50,20 +51,20 @@ class ObservationSettings(Settings):
 
 
 class RewardSettings(Settings):
-    kill: Number = 0  # for each death in another team
-    death: Number = 0
-    win: Number = 0
-    loss: Number = 0
-    draw: Number = 0
-    flag: Number = 0  # for each step on which the team holds the flag
-    object_distance: Number = 0  # on each step, for each cm between a unit and its nearest key object
+    kill: Reward = 0  # for each death in another team
+    death: Reward = 0
+    win: Reward = 0
+    loss: Reward = 0
+    draw: Reward = 0
+    flag: Reward = 0  # for each step on which the team holds the flag
+    object_distance: Reward = 0  # on each step, for each cm between a unit and its nearest key object
     outcome_replaces_step: bool = False  # otherwise `win` and `loss` add to the last step's rewards
 
 
 class ResultSettings(Settings):
     """The winner is the one that `winners` names, or else the engine, or else `otherwise`."""
 
-    winners: dict[str, CountOrZero] = Field({})  # by end reason
+    winners: Annotated[dict[str, CountOrZero], BeforeValidator(without_nulls)] = Field({})  # by end reason
     otherwise: Literal["survivors", "flag", "draw"] = "survivors"
     ties_go_to: CountOrZero | None = None
 
@@ -98,6 +99,18 @@ class TaskSettings(Settings):
             raise ValueError(unknown_name("level", name, LEVELS))
         return name
 
+    @field_validator("actions", "random_actions", mode="before")
+    @classmethod
+    def _one_name_is_for_all(cls, tables: object) -> object:
+        return [tables] if isinstance(tables, str) else tables
+
+    @field_validator("teams", "scripts", mode="before")
+    @classmethod
+    def _lists_of_names(cls, lists: object) -> object:
+        if not isinstance(lists, list | tuple) or not all(isinstance(names, list | tuple) for names in lists):
+            raise ValueError("should hold a list of names for each team, as in [[a, b], [c]]")
+        return lists
+
     @model_validator(mode="after")
     def _playable(self) -> Self:
         if not (1 if self.untrainable else 2) <= len(self.teams) <= MAX_TEAMS:
@@ -113,7 +126,11 @@ class TaskSettings(Settings):
             raise ValueError(f"teams has {size} units in all; the limit is {MAX_UNITS}")
         for name in self.spawn.places.keys() - self.units:
             raise ValueError(f"spawn.places has an {unknown_name('unit', name, self.units)}")
+        self._check_units()
         self.spawn.check(self.teams, self.units, self.arena)
+        on_unreal = self.backend == "unreal"
+        if self.arena.edges and (on_unreal or self.assumptions.edges_stop_units):
+            self.spawn.check_floor(self.teams, self.units, self.arena.edges, lines=on_unreal)
         self._check_result()
         if self.num_envs > self.max_envs:
             raise ValueError(f"num_envs={self.num_envs} is too many for this roster; the limit is {self.max_envs}")
@@ -150,13 +167,32 @@ class TaskSettings(Settings):
             if (carrier := self.units[name].carrier) not in (None, *carriers):
                 raise ValueError(f"units.{name}.carrier={carrier}, but that member of team {team} is not a Carrier")
 
+    def _check_units(self) -> None:
+        """Not in `UnitSettings`, because our server takes these from a client, as Unreal does."""
+        tags = [f"T{team}-{index}" for team, roster in enumerate(self.teams) for index in range(len(roster))]
+        uids = {name: uid for uid, tag in enumerate(tags) for name in (tag, f"UID-{uid}")}
+        for name in dict.fromkeys(name for roster in self.teams for name in roster):
+            unit = self.units[name]
+            for key, readers in OPTION_READERS.items():
+                if getattr(unit, key) is not None and unit.class_name not in readers:
+                    raise ValueError(f"units.{name}.{key} is only for {', '.join(readers)}, not {unit.class_name}")
+            order, setting = parse_command(unit.initial_order, uids), f"units.{name}.initial_order"
+            if order.verb == Verb.ATTACK and order.argument == NOBODY:
+                raise ValueError(f"{setting} names no unit; write T<team>-<index>, such as {tags[-1]}")
+            # It travels in a list of options that is split at spaces, and a cut-off point can kill a server.
+            if self.backend == "unreal" and order.verb != Verb.KEEP and len(unit.initial_order.split()) > 1:
+                raise ValueError(f"{setting} holds a point, which cannot be sent to Unreal at spawn; remove it")
+
     def _check_table(self, key: str, table: Table, team: int) -> None:
         if isinstance(table, str) and table not in TABLES:
             raise ValueError(f"{key} has an {unknown_name('table', table, TABLES)}")
         orders = [entry for entry in entries_of(table) if entry != ATTACKS]
         if not 1 <= len(orders) <= MAX_TABLE_ENTRIES:
             raise ValueError(f"{key}: a table needs 1 to {MAX_TABLE_ENTRIES} orders besides '{ATTACKS}'")
-        verbs = {parse_command(order).verb for order in orders}
+        commands = [parse_command(order) for order in orders]
+        if max(abs(value) for command in commands for value in command.point) > MAX_COORDINATE:
+            raise ValueError(f"{key}: the numbers in an order should lie within ±{MAX_COORDINATE:g}")
+        verbs = {command.verb for command in commands}
         if Verb.ATTACK in verbs:
             raise ValueError(f"{key}: write '{ATTACKS}', which stands for an attack on each enemy")
         verbs |= {Verb.ATTACK} if ATTACKS in entries_of(table) else set()
@@ -171,6 +207,8 @@ class TaskSettings(Settings):
             raise ValueError(f"result.winners has an {unknown_name('end reason', reason, reasons)}")
         for team in {*result.winners.values(), result.ties_go_to} - {None, *teams}:
             raise ValueError(f"result names team {team}, and the teams are 0 to {len(teams) - 1}")
+        if result.otherwise == "draw" and result.ties_go_to is not None:
+            raise ValueError("result.ties_go_to has no effect when result.otherwise is draw; set it to null")
         if (self.reward.flag or result.otherwise == "flag") and not self.arena.count(Prop.FLAG):
             raise ValueError(f"the reward or the result counts a flag, and {self.level} has none; change env.level")
         if self.reward.object_distance and not self.arena.objects:

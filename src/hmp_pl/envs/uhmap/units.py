@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from hmp_pl.envs.uhmap.classes import UNIT_CLASSES, UnitClass
+from hmp_pl.envs.uhmap.classes import UNIT_CLASSES, Role, UnitClass
 from hmp_pl.envs.uhmap.commands import KEEP_ORDER, Verb, parse_command
 from hmp_pl.errors import unknown_name
 from hmp_pl.settings import Count, CountOrZero, NonNegative, Number, Positive, Settings, Share
@@ -12,6 +12,20 @@ from hmp_pl.settings import Count, CountOrZero, NonNegative, Number, Positive, S
 Range = Annotated[Positive, Field(le=100_000)]
 Damage = Annotated[NonNegative, Field(le=10**6)]
 HitPoints = Annotated[Count, Field(le=10**6)]
+MAX_COORDINATE = 1e10  # in an order
+
+
+def _classes_with(role: Role) -> list[str]:
+    return [name for name, unit_class in UNIT_CLASSES.items() if unit_class.role == role]
+
+
+OPTION_READERS = {
+    "laser_damage": _classes_with(Role.TURRET),
+    "catch_range": _classes_with(Role.PREDATOR),
+    "heal_per_tick": ["RLA_UAV_Support_V2"],
+    "carrier": _classes_with(Role.PASSENGER),
+    "berths": _classes_with(Role.PASSENGER),
+}
 
 
 class UnitSettings(Settings):
@@ -27,10 +41,10 @@ class UnitSettings(Settings):
     dodge: Share = 0.8
     initial_order: str = KEEP_ORDER
     rings: Annotated[str, Field(pattern=r"^( ?-[Rr]ing[123]=[0-9]{1,6}){0,3}$")] = ""  # circles that Unreal draws
-    # Each of these is read by a few classes only, and None is the class's own value.
-    laser_damage: Damage | None = None  # towers, tanks and armed flyers
-    catch_range: Range | None = None  # predators
-    heal_per_tick: Damage | None = None  # RLA_UAV_Support_V2
+    # Each of these is read only by its OPTION_READERS, and None is the class's own value.
+    laser_damage: Damage | None = None
+    catch_range: Range | None = None
+    heal_per_tick: Damage | None = None
     carrier: CountOrZero | None = None  # the index in its team of the carrier on which a SmallDrone starts
     berths: Count | None = None  # round that carrier; by default one for each other member of the team
 
@@ -59,7 +73,7 @@ class UnitSettings(Settings):
         if (
             order.verb not in (Verb.KEEP, *self.unit_class.verbs)
             or order.verb == Verb.DETACH
-            or max(map(abs, order.point)) > 1e10
+            or max(map(abs, order.point)) > MAX_COORDINATE
         ):
             raise ValueError(f"a {self.class_name} does not take the initial_order '{self.initial_order}'")
         return self
