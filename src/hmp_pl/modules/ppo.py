@@ -42,7 +42,9 @@ class TeamLearner(nn.Module):
     def optimise(self, batch: Batch, optimizer: torch.optim.Optimizer) -> None:
         """One gradient step."""
         statistics = self.write_gradients(batch)
-        norm = torch.nn.utils.clip_grad_norm_(self.policy.parameters(), self.settings.max_grad_norm, foreach=True)
+        # The optimiser's list, since walking the modules takes longer than clipping.
+        parameters = [weights for group in optimizer.param_groups for weights in group["params"]]
+        norm = torch.nn.utils.clip_grad_norm_(parameters, self.settings.max_grad_norm, foreach=True)
         row = torch.cat([statistics, norm[None]]).cpu()
         if not math.isfinite(row.sum()):
             raise RunFailure("the loss is not finite; try a lower algo.learning_rate")

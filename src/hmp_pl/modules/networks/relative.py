@@ -29,10 +29,8 @@ class RelativeActor(nn.Module):
         self.score = linear(narrow, 3, 0.01)  # attack it, move towards it, move the way it faces
         self.choose = linear(wide, features.num_choices, 0.01)
         self.tables = compiled.tables_for(spec, features, settings)
-
-    @property
-    def layers(self) -> list[nn.Linear]:
-        return [self.encode, self.gather, self.recall, self.mix, self.ask, self.score, self.choose]
+        self.layers = [self.encode, self.gather, self.recall, self.mix, self.ask, self.score, self.choose]
+        self.layers += self.modulation.layers if self.modulation else []
 
     def forward(self, observation: Observation[Tensor], context: Context, acting: Tensor) -> Tensor:
         if self.tables and acting.is_cpu and not torch.is_grad_enabled():
@@ -64,10 +62,8 @@ class RelativeCritic(nn.Module):
         self.mix = linear(wide, wide)
         self.value = linear(wide, 1, 0.1)
         self.tables = compiled.tables_for(spec, self.features, settings)
-
-    @property
-    def layers(self) -> list[nn.Linear]:
-        return [self.encode, self.refine, self.gather, self.mix, self.value]
+        self.layers = [self.encode, self.refine, self.gather, self.mix, self.value]
+        self.layers += self.modulation.layers if self.modulation else []
 
     def forward(self, observation: Observation[Tensor], context: Context) -> Tensor:
         num_agents = observation.alive.shape[1]

@@ -1,4 +1,4 @@
-"""The relative network as fused kernels for the CPU: features, layers, loss and gradients, a cache-sized block at a time.
+"""The relative network as fused CPU kernels: features, layers, loss and gradients, a cache-sized block at a time.
 
 The PyTorch code in `relative.py` is the definition. The tests hold these kernels to it.
 """
@@ -49,14 +49,11 @@ def tables_for(spec: TeamSpec, features: RelativeFeatures, settings: RelativeMod
 class Network(Protocol):
     tables: Tables | None
     modulation: Modulation | None
-
-    @property
-    def layers(self) -> list[nn.Linear]: ...
+    layers: list[nn.Linear]  # in the order that task.h gives
 
 
 def _parameters(network: Network) -> list[tuple[Tensor, Tensor]]:
-    layers = network.layers + (network.modulation.layers if network.modulation else [])
-    return [(layer.weight, layer.bias) for layer in layers]
+    return [(layer.weight, layer.bias) for layer in network.layers]
 
 
 def _call(network: Network, observation: Observation[Tensor], context: Context, acting: Tensor | None) -> Call:
@@ -104,10 +101,13 @@ def write_gradients(actor: Network, critic: Network, batch: Batch, algo: AlgoSet
     """Of `losses.total_loss`. Returns the policy loss, entropy, value loss, valid fraction and KL."""
     num_learning, num_valued = max(int(batch.learning.sum()), 1), max(int(batch.valued.sum()), 1)
     clips = math.log1p(-algo.clip), math.log1p(algo.clip), math.log(algo.dual_clip or math.inf)
+    parts = (actor, batch.learning, 1 / num_learning), (critic, None, algo.value_weight / num_valued)
     calls = []
-    for network, acting, scale in (actor, batch.learning, 1 / num_learning), (critic, None, algo.value_weight / num_valued):
+    for network, acting, scale in parts:
         calls.append(_call(network, batch.observation, batch.context, acting))
         gradients = [(_gradient(weight), _gradient(bias)) for weight, bias in _parameters(network)]
         calls[-1].learn(batch, gradients, 0.5 * scale, entropy_weight, clips)
     of_actor, of_critic = _run(calls, batch.learning.numel())
-    return torch.tensor([one / num_learning + other / num_valued for one, other in zip(of_actor, of_critic, strict=True)])
+    return torch.tensor(
+        [one / num_learning + other / num_valued for one, other in zip(of_actor, of_critic, strict=True)]
+    )

@@ -4,7 +4,7 @@ typedef struct {
     int32_t *orders, *first; /* `first` is each agent's first sighting; one more entry ends the last agent's */
     Body *bodies;
     Sighting *sightings;
-    float *features, *entities, *asked, *scores;                                /* a row for each sighting */
+    float *features, *entities, *asked, *scores;                               /* a row for each sighting */
     float *own, *pooled, *gathered, *modulated, *hidden, *questions, *choices; /* a row for each agent */
     float *d_entities, *d_hidden, *d_gathered;
     float *logits, *probs, *by_row; /* of one agent; `by_row[-1]` serves the actions without a target */
@@ -20,9 +20,11 @@ FUNCTION ActorRoom take_actor_room(Arena *arena, const Task *task) {
     room.features = take_inputs(arena, layers + A_ENCODE, seen);
     room.entities = take_outputs(arena, layers + A_ENCODE, seen);
     room.asked = take_inputs(arena, layers + A_SCORE, seen), room.scores = take_outputs(arena, layers + A_SCORE, seen);
-    room.own = take_inputs(arena, layers + A_RECALL, agents), room.pooled = take_inputs(arena, layers + A_GATHER, agents);
+    room.own = take_inputs(arena, layers + A_RECALL, agents),
+    room.pooled = take_inputs(arena, layers + A_GATHER, agents);
     room.gathered = take_outputs(arena, layers + A_GATHER, agents);
-    room.modulated = take_inputs(arena, layers + A_MIX, agents), room.hidden = take_outputs(arena, layers + A_MIX, agents);
+    room.modulated = take_inputs(arena, layers + A_MIX, agents),
+    room.hidden = take_outputs(arena, layers + A_MIX, agents);
     room.questions = take_outputs(arena, layers + A_ASK, agents);
     room.choices = take_outputs(arena, layers + A_CHOOSE, agents);
     room.logits = take(arena, task->field.num_actions), room.probs = take(arena, task->field.num_actions);
@@ -51,7 +53,8 @@ FUNCTION void actor_forward(const Task *task, const int64_t *samples, int count,
     forward(layers + A_ENCODE, r->features, r->entities, seen, RELU);
     clear(r->pooled, count * pooled);
     for (int a = 0; a < count; a++) {
-        EACH_SIGHTING(s, r, a) add_to(r->pooled + a * pooled + r->sightings[s].group * narrow, r->entities + s * narrow, narrow);
+        EACH_SIGHTING(s, r, a)
+            add_to(r->pooled + a * pooled + r->sightings[s].group * narrow, r->entities + s * narrow, narrow);
     }
     forward(layers + A_GATHER, r->pooled, r->gathered, count, REPLACE);
     forward(layers + A_RECALL, r->own, r->gathered, count, ADD);
@@ -60,9 +63,11 @@ FUNCTION void actor_forward(const Task *task, const int64_t *samples, int count,
     forward(layers + A_ASK, r->hidden, r->questions, count, REPLACE);
     forward(layers + A_CHOOSE, r->hidden, r->choices, count, REPLACE);
     for (int a = 0; a < count; a++) {
-        EACH_SIGHTING(s, r, a) EACH_VECTOR(i, narrow) {
-            AT(r->asked + s * narrow + i) = relu(AT(r->entities + s * narrow + i) + AT(r->questions + a * narrow + i));
-        }
+        EACH_SIGHTING(s, r, a)
+            EACH_VECTOR(i, narrow) {
+                AT(r->asked + s * narrow + i) =
+                    relu(AT(r->entities + s * narrow + i) + AT(r->questions + a * narrow + i));
+            }
     }
     forward(layers + A_SCORE, r->asked, r->scores, seen, REPLACE);
 }
@@ -110,18 +115,20 @@ INLINE void spread_gradient(const Task *task, const ActorRoom *r, int agent, con
     clear(r->by_row, field->num_rows);
 }
 
-FUNCTION void actor_backward(const Task *task, const int64_t *samples, int count, const ActorRoom *r, float *gradients) {
+FUNCTION void
+actor_backward(const Task *task, const int64_t *samples, int count, const ActorRoom *r, float *gradients) {
     const Layer *layers = task->layers;
     const int narrow = layers[A_ENCODE].outputs, wide = layers[A_MIX].outputs, pooled = layers[A_GATHER].inputs;
     const int seen = r->first[count];
     float *d_questions = r->questions, *d_pooled = r->pooled;
     backward(layers + A_SCORE, r->asked, r->scores, r->d_entities, seen, REPLACE, gradients);
     gate_all(r->d_entities, r->asked, seen * narrow);
-    for (int a = 0; a < count; a++) EACH_VECTOR(i, narrow) {
-        Lanes sum = splat(0);
-        EACH_SIGHTING(s, r, a) sum += AT(r->d_entities + s * narrow + i);
-        AT(d_questions + a * narrow + i) = sum;
-    }
+    for (int a = 0; a < count; a++)
+        EACH_VECTOR(i, narrow) {
+            Lanes sum = splat(0);
+            EACH_SIGHTING(s, r, a) sum += AT(r->d_entities + s * narrow + i);
+            AT(d_questions + a * narrow + i) = sum;
+        }
     backward(layers + A_ASK, r->hidden, d_questions, r->d_hidden, count, REPLACE, gradients);
     backward(layers + A_CHOOSE, r->hidden, r->choices, r->d_hidden, count, ADD, gradients);
     gate_all(r->d_hidden, r->hidden, count * wide);
@@ -131,15 +138,18 @@ FUNCTION void actor_backward(const Task *task, const int64_t *samples, int count
     }
     backward(layers + A_RECALL, r->own, r->d_gathered, NULL, count, REPLACE, gradients);
     backward(layers + A_GATHER, r->pooled, r->d_gathered, d_pooled, count, REPLACE, gradients);
-    for (int a = 0; a < count; a++) EACH_SIGHTING(s, r, a) {
-        const float *d_group = d_pooled + a * pooled + r->sightings[s].group * narrow, *entity = r->entities + s * narrow;
-        float *d_entity = r->d_entities + s * narrow;
-        EACH_VECTOR(i, narrow) AT(d_entity + i) = gated(AT(d_entity + i) + AT(d_group + i), AT(entity + i));
-    }
+    for (int a = 0; a < count; a++)
+        EACH_SIGHTING(s, r, a) {
+            const float *d_group = d_pooled + a * pooled + r->sightings[s].group * narrow,
+                        *entity = r->entities + s * narrow;
+            float *d_entity = r->d_entities + s * narrow;
+            EACH_VECTOR(i, narrow) AT(d_entity + i) = gated(AT(d_entity + i) + AT(d_group + i), AT(entity + i));
+        }
     backward(layers + A_ENCODE, r->features, r->d_entities, NULL, seen, REPLACE, gradients);
 }
 
-FUNCTION void run_actor(const Task *task, int64_t start, int64_t stop, const ActorRoom *r, float *gradients, double *sums) {
+FUNCTION void
+run_actor(const Task *task, int64_t start, int64_t stop, const ActorRoom *r, float *gradients, double *sums) {
     for (; start < stop; start += AGENT_BLOCK) {
         const int count = stop - start < AGENT_BLOCK ? stop - start : AGENT_BLOCK;
         const int64_t *samples = task->samples + start;

@@ -10,9 +10,7 @@
 #define MULTIPLY_ADD _mm512_fmadd_ps
 #include "shards.h"
 
-const Kernels *hmp_avx512_kernels(void) {
-    return __builtin_cpu_supports("avx512f") ? &kernels : NULL;
-}
+const Kernels *hmp_avx512_kernels(void) { return __builtin_cpu_supports("avx512f") ? &kernels : NULL; }
 #else
 const Kernels *hmp_avx512_kernels(void) { return NULL; }
 #endif

@@ -20,7 +20,8 @@ FUNCTION CriticRoom take_critic_room(Arena *arena, const Task *task) {
     room.refined = take_outputs(arena, layers + C_REFINE, units);
     room.pooled = take_inputs(arena, layers + C_GATHER, worlds);
     room.gathered = take_outputs(arena, layers + C_GATHER, worlds);
-    room.modulated = take_inputs(arena, layers + C_MIX, worlds), room.hidden = take_outputs(arena, layers + C_MIX, worlds);
+    room.modulated = take_inputs(arena, layers + C_MIX, worlds),
+    room.hidden = take_outputs(arena, layers + C_MIX, worlds);
     room.value = take_outputs(arena, layers + C_VALUE, worlds);
     if (task->learns) {
         room.d_encoded = take_outputs(arena, layers + C_ENCODE, units);
@@ -45,12 +46,14 @@ FUNCTION int critic_forward(const Task *task, int64_t first, int count, const Cr
     const float *unit = r->refined;
     for (int w = 0; w < count; w++) {
         float *row = r->pooled + w * pooled;
-        for (int side = 0; side < 2; unit += r->sizes[2 * w + side++] * narrow) EACH_VECTOR(i, narrow) {
-            Lanes sum = splat(0);
-            for (int u = 0; u < r->sizes[2 * w + side]; u++) sum += AT(unit + u * narrow + i);
-            AT(row + side * narrow + i) = sum * (2.0f / field->num_agents);
-        }
-        for (int i = 0; i < field->num_state; i++) row[2 * narrow + i] = 2 * task->state[(first + w) * field->num_state + i];
+        for (int side = 0; side < 2; unit += r->sizes[2 * w + side++] * narrow)
+            EACH_VECTOR(i, narrow) {
+                Lanes sum = splat(0);
+                for (int u = 0; u < r->sizes[2 * w + side]; u++) sum += AT(unit + u * narrow + i);
+                AT(row + side * narrow + i) = sum * (2.0f / field->num_agents);
+            }
+        for (int i = 0; i < field->num_state; i++)
+            row[2 * narrow + i] = 2 * task->state[(first + w) * field->num_state + i];
     }
     forward(layers + C_GATHER, r->pooled, r->gathered, count, REPLACE);
     for (int w = 0; w < count; w++) {
@@ -62,7 +65,8 @@ FUNCTION int critic_forward(const Task *task, int64_t first, int count, const Cr
 }
 
 /* `r->value` holds the gradient of the values. */
-FUNCTION void critic_backward(const Task *task, int64_t first, int count, int units, const CriticRoom *r, float *gradients) {
+FUNCTION void
+critic_backward(const Task *task, int64_t first, int count, int units, const CriticRoom *r, float *gradients) {
     const Layer *layers = task->layers;
     const int narrow = layers[C_ENCODE].outputs, wide = layers[C_MIX].outputs, pooled = PADDED(layers[C_GATHER].inputs);
     const int num_agents = task->field.num_agents;
@@ -71,7 +75,9 @@ FUNCTION void critic_backward(const Task *task, int64_t first, int count, int un
     gate_all(r->d_hidden, r->hidden, count * wide);
     backward(layers + C_MIX, r->modulated, r->d_hidden, r->d_gathered, count, REPLACE, gradients);
     for (int w = 0, at = 0; w < count; w++, at += wide) {
-        unmodulate(task, (first + w) * num_agents, r->gathered + at, r->modulated + at, r->d_gathered + at, wide, gradients);
+        unmodulate(
+            task, (first + w) * num_agents, r->gathered + at, r->modulated + at, r->d_gathered + at, wide, gradients
+        );
     }
     backward(layers + C_GATHER, r->pooled, r->d_gathered, d_pooled, count, REPLACE, gradients);
     for (int run = 0; run < 2 * count; run++) {
@@ -85,7 +91,8 @@ FUNCTION void critic_backward(const Task *task, int64_t first, int count, int un
     backward(layers + C_ENCODE, r->features, r->d_encoded, NULL, units, REPLACE, gradients);
 }
 
-FUNCTION void run_critic(const Task *task, int64_t start, int64_t stop, const CriticRoom *r, float *gradients, double *sums) {
+FUNCTION void
+run_critic(const Task *task, int64_t start, int64_t stop, const CriticRoom *r, float *gradients, double *sums) {
     for (; start < stop; start += WORLD_BLOCK) {
         const int count = stop - start < WORLD_BLOCK ? stop - start : WORLD_BLOCK;
         const int units = critic_forward(task, start, count, r);

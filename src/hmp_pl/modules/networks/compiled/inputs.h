@@ -14,7 +14,8 @@ INLINE int read_own(const Task *task, int64_t sample, float *summary) {
     for (int action = 0; action < field->num_actions; action++) order += (own[action] != 0) * (action + 1);
     if (order >= field->num_actions) order = -1; /* not one-hot, against the promise of `Geometry` */
     if (order >= 0) summary[field->action_classes[order]] = 1;
-    for (int i = field->num_actions; i < field->num_own; i++) summary[field->num_classes + i - field->num_actions] = own[i];
+    for (int i = field->num_actions; i < field->num_own; i++)
+        summary[field->num_classes + i - field->num_actions] = own[i];
     return order;
 }
 
@@ -31,8 +32,16 @@ INLINE const Body *body_of(const Task *task, Body *bodies, int32_t world, int ro
     const float *position = entity + field->position, yaw = entity[field->yaw] * RADIANS_PER_DEGREE;
     float vx = entity[field->velocity] * field->per_speed, vy = entity[field->velocity + 1] * field->per_speed;
     *body = (Body){
-        position[0] * field->per_length, position[1] * field->per_length, position[2] * field->per_length, vx, vy,
-        entity[field->health] * field->per_health, cosf(yaw), sinf(yaw), sqrtf(vx * vx + vy * vy), world + 1,
+        position[0] * field->per_length,
+        position[1] * field->per_length,
+        position[2] * field->per_length,
+        vx,
+        vy,
+        entity[field->health] * field->per_health,
+        cosf(yaw),
+        sinf(yaw),
+        sqrtf(vx * vx + vy * vy),
+        world + 1,
     };
     return body;
 }

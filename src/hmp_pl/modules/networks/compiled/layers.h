@@ -23,9 +23,13 @@ INLINE void gate_all(float *gradient, const float *activations, int count) {
     EACH_VECTOR(i, count) AT(gradient + i) = gated(AT(gradient + i), AT(activations + i));
 }
 
-INLINE void add_to(float *sum, const float *values, int count) { EACH_VECTOR(i, count) AT(sum + i) += AT(values + i); }
+INLINE void add_to(float *sum, const float *values, int count) {
+    EACH_VECTOR(i, count) AT(sum + i) += AT(values + i);
+}
 
-INLINE void clear(float *values, int count) { EACH_VECTOR(i, count) AT(values + i) = splat(0); }
+INLINE void clear(float *values, int count) {
+    EACH_VECTOR(i, count) AT(values + i) = splat(0);
+}
 
 /* Hands out aligned pieces of one allocation. A first round with no `base` adds up the size. */
 typedef struct {
@@ -66,7 +70,8 @@ INLINE void multiply_tile(const Product *p, int row, int column, const int vecto
         Lanes bias = splat(0);
         if (p->bias) bias = AT(p->bias + column + v * LANES);
         for (int r = 0; r < TILE_ROWS; r++) sums[r][v] = bias;
-        if (mode & ADD) for (int r = 0; r < TILE_ROWS; r++) sums[r][v] += AT(out + r * width + v * LANES);
+        if (mode & ADD)
+            for (int r = 0; r < TILE_ROWS; r++) sums[r][v] += AT(out + r * width + v * LANES);
     }
     for (int k = p->depth; k > 0; k--, left += depth_step, right += width) {
         for (int r = 0; r < TILE_ROWS; r++) {
@@ -104,9 +109,8 @@ INLINE void forward(const Layer *layer, const float *in, float *out, int rows, i
 }
 
 /* Adds to the layer's part of `gradients`. Unless `d_in` is NULL, it gets the gradient of `in`, and may be `in`. */
-INLINE void backward(
-    const Layer *layer, const float *in, const float *d_out, float *d_in, int rows, int mode, float *gradients
-) {
+INLINE void
+backward(const Layer *layer, const float *in, const float *d_out, float *d_in, int rows, int mode, float *gradients) {
     int inputs = PADDED(layer->inputs), outputs = PADDED(layer->outputs);
     float *d_weight = gradients + layer->at, *d_bias = d_weight + inputs * outputs;
     multiply((Product){in, d_out, NULL, d_weight, layer->inputs, rows, outputs, 1, inputs, ADD});

@@ -17,7 +17,8 @@ INLINE void judge_action(const Task *task, int64_t sample, float *logits, float 
     float log_total = logf(total), entropy = log_total - spread / total, advantage = objective->advantage[sample];
     float log_ratio = logits[chosen] - log_total - objective->log_prob[sample], clipped = 0;
     if (advantage > 0) clipped = log_ratio > objective->clip_high ? objective->clip_high : log_ratio;
-    if (advantage < 0) clipped = log_ratio > objective->ceiling ? objective->ceiling : at_least(log_ratio, objective->clip_low);
+    if (advantage < 0)
+        clipped = log_ratio > objective->ceiling ? objective->ceiling : at_least(log_ratio, objective->clip_low);
     float loss = -expf(clipped) * advantage, slope = clipped == log_ratio ? loss : 0;
     sums[SUM_POLICY] += loss, sums[SUM_ENTROPY] += entropy, sums[SUM_VALID] += clipped == log_ratio;
     sums[SUM_KL] += expm1f(log_ratio) - log_ratio;

@@ -39,17 +39,20 @@ FUNCTION void transpose(const float *in, int in_step, float *out, int out_step, 
     for (int first = 0; first < rows; first += PAD) {
         int last = first + PAD < rows ? first + PAD : rows;
         for (int column = 0; column < columns; column++) {
-            for (int row = first; row < last; row++) out[(size_t)column * out_step + row] = in[(size_t)row * in_step + column];
+            for (int row = first; row < last; row++)
+                out[(size_t)column * out_step + row] = in[(size_t)row * in_step + column];
         }
     }
 }
 
 FUNCTION void copy_rows(const float *in, float *padded, int rows, size_t columns) {
-    for (int row = 0; row < rows; row++) memcpy(padded + row * PADDED(columns), in + row * columns, columns * sizeof(float));
+    for (int row = 0; row < rows; row++)
+        memcpy(padded + row * PADDED(columns), in + row * columns, columns * sizeof(float));
 }
 
 FUNCTION int prepare(Task *task) {
-    int64_t block = task->is_actor ? AGENT_BLOCK : WORLD_BLOCK, blocks = (task->count + block - 1) / block, per_shard = 1;
+    int64_t block = task->is_actor ? AGENT_BLOCK : WORLD_BLOCK, blocks = (task->count + block - 1) / block,
+            per_shard = 1;
     if (task->learns) {
         per_shard = (blocks + MOST_LEARNING_SHARDS - 1) / MOST_LEARNING_SHARDS;
         if (per_shard < LEAST_LEARNING_BLOCKS) per_shard = LEAST_LEARNING_BLOCKS;
@@ -115,7 +118,10 @@ FUNCTION void finish(Task *task) {
     if (task->has_hyper_network) {
         const Layer *generator = task->layers + task->num_layers - 2;
         float *d_hidden = task->modulation; /* no longer needed, and large enough */
-        backward(generator + 1, task->generator_hidden, total + task->modulation_at, d_hidden, task->num_contexts, REPLACE, total);
+        backward(
+            generator + 1, task->generator_hidden, total + task->modulation_at, d_hidden, task->num_contexts, REPLACE,
+            total
+        );
         gate_all(d_hidden, task->generator_hidden, task->num_contexts * generator->outputs);
         backward(generator, task->contexts, d_hidden, NULL, task->num_contexts, REPLACE, total);
     }

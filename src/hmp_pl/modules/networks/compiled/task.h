@@ -9,7 +9,7 @@
 #define PADDED(count) (((count) + PAD - 1) / PAD * PAD)
 #define AGENT_BLOCK 48 /* agents that go through the actor together; their activations fit the second-level cache */
 
-/* In the order of `RelativeActor.layers` and `RelativeCritic.layers`. The hyper-network's two follow, if it has one. */
+/* The order of `RelativeActor.layers` and `RelativeCritic.layers`. The two of any hyper-network follow. */
 enum { A_ENCODE, A_GATHER, A_RECALL, A_MIX, A_ASK, A_SCORE, A_CHOOSE };
 enum { C_ENCODE, C_REFINE, C_GATHER, C_MIX, C_VALUE };
 #define MOST_LAYERS 9
