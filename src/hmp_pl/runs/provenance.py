@@ -1,5 +1,6 @@
 """What code and packages a run was made with."""
 
+import functools
 import platform
 import subprocess
 import sys
@@ -20,6 +21,13 @@ def _git(*arguments: str) -> bytes | None:
         return None
 
 
+@functools.cache
+def _packages() -> dict[str, str]:
+    # `name` and `version` would each parse the whole file again, which adds up to a second.
+    files = (package.metadata for package in metadata.distributions())
+    return dict(sorted((str(file["Name"]), str(file["Version"])) for file in files))
+
+
 def describe_launch() -> tuple[dict[str, Any], bytes]:
     """A record of this launch, and the uncommitted changes to the code."""
     # An installed copy may lie inside somebody else's repository, whose commit says nothing about ours.
@@ -32,6 +40,6 @@ def describe_launch() -> tuple[dict[str, Any], bytes]:
         "git_commit": commit.decode().strip() if commit else None,
         "python": platform.python_version(),
         "platform": platform.platform(),
-        "packages": dict(sorted((str(package.name), package.version) for package in metadata.distributions())),
+        "packages": _packages(),
     }
     return record, (commit and _git("diff", "--no-ext-diff", "--no-color", "HEAD")) or b""
