@@ -3,6 +3,7 @@ defaults:
   - _task
   - _self_
 
+num_envs: ${worlds:${.backend},${.unreal.address},256,4}
 random_actions: [full] # upstream's random controller also patrols
 scripts: [[lined_attack, seq_fire, idle, march, random]]
 spawn:

@@ -3,12 +3,15 @@ import pytest
 import torch
 from scipy import stats
 
+from hmp_pl.datamodules.choosing import choose
 from hmp_pl.datamodules.collector import Collector
 from hmp_pl.datamodules.evaluation import play_episodes, wilson_interval
 from hmp_pl.datamodules.match import Match
 from hmp_pl.datamodules.plans import NetworkPlayer, Plan, ScriptPlayer, TeamPlan
-from hmp_pl.datamodules.resonance import Resonance, choose
+from hmp_pl.datamodules.resonance import Resonance
+from hmp_pl.errors import RunFailure
 from hmp_pl.league.lineups import FRONTIER, FixedCasting, Lineup
+from hmp_pl.records import log_probs_by_head
 from tests.envs.tasks import make_env
 from tests.helpers import team_spec
 
@@ -58,8 +61,31 @@ def test_resonance_keeps_the_marginal_and_the_unmodified_log_prob():
 @pytest.mark.parametrize("draw", [0.0, 0.5, 1 - 2**-53])
 def test_an_impossible_action_is_never_chosen(resonance, draw):
     probs = np.float32([[0, 1, 0, 0], [0, 0.3, 0.7, 0], [0, 1, 1e-30, 0]])
-    chosen = choose(probs, np.full(3, draw), np.zeros(3, bool), resonance)
-    assert (probs[range(3), chosen] > 0).all()
+    draws, greedy = np.full((3, 1), draw), np.zeros(3, bool)
+    choice = choose(np.log(probs + (probs == 0)), probs > 0, (4,), greedy=greedy, draws=draws, resonance=resonance)
+    assert (probs[range(3), choice.actions[:, 0]] > 0).all()
+
+
+def test_choices_follow_the_policy_that_the_loss_sees():
+    rng, sizes = np.random.default_rng(0), (3, 6)
+    logits, legal = 3 * rng.standard_normal((500, 9), np.float32), rng.random((500, 9)) < 0.6
+    legal[:, [1, 5]] = True
+    draws, greedy, forced = rng.random((500, 2)), rng.random(500) < 0.3, np.full((500, 2), -1)
+    forced[:50] = [1, 2]
+
+    choice = choose(logits, legal, sizes, greedy=greedy, draws=draws, forced=forced)
+
+    for head, log_probs in enumerate(log_probs_by_head(torch.tensor(logits), torch.tensor(legal), sizes)):
+        sampled = (log_probs.exp().cumsum(1).numpy() > draws[:, head, None]).argmax(axis=1)
+        expected = np.where(forced[:, head] < 0, np.where(greedy, log_probs.argmax(1), sampled), forced[:, head])
+        assert choice.actions[:, head].tolist() == expected.tolist()
+        assert choice.log_probs[:, head] == pytest.approx(log_probs[range(500), expected].numpy(), abs=1e-5)
+
+
+@pytest.mark.parametrize("logits", [[0, np.nan], [np.nan, 0], [0, np.inf], [-np.inf, -np.inf]])
+def test_a_policy_that_is_not_finite_is_refused(logits):
+    with pytest.raises(RunFailure, match="not finite"):
+        choose(np.float32([logits]), np.ones((1, 2), bool), (2,), greedy=np.ones(1, bool), draws=np.zeros((1, 1)))
 
 
 def test_evaluation_does_not_depend_on_the_number_of_worlds():

@@ -70,7 +70,7 @@ def case(*overrides):
 def outputs(learner, batch):
     with torch.no_grad():
         logits, values = learner.policy(batch.observation, batch.context, batch.learning)
-    statistics = learner.write_gradients(batch)
+    statistics = torch.tensor(learner.write_gradients(batch))
     gradients = {name: weights.grad.clone() for name, weights in learner.named_parameters()}
     return {"logits": logits, "values": values, "statistics": statistics, **gradients}
 

@@ -6,7 +6,8 @@ import torch
 from numpy.testing import assert_allclose
 
 from hmp_pl.config.algo import ResonanceSettings
-from hmp_pl.datamodules.resonance import Resonance, choose, scheduled_resonance
+from hmp_pl.datamodules.choosing import choose
+from hmp_pl.datamodules.resonance import Resonance, scheduled_resonance
 from hmp_pl.datamodules.returns import discounts, generalised_advantages
 from hmp_pl.league.lineups import Lineup, context_table
 from hmp_pl.league.members import League
@@ -73,17 +74,24 @@ def test_dual_clip_loss(prefix):
     assert_allclose(total.item(), case["total_loss"] / 2, **CLOSE)  # the vector is from before upstream halves it
 
 
+def choice(probs, resonance, *, resonant):
+    draws, greedy = np.random.default_rng(0).random((len(probs), 1)), np.full(len(probs), resonant)
+    logits = np.log(probs + (probs == 0))
+    return choose(logits, probs > 0, probs.shape[1:], greedy=greedy, draws=draws, resonance=resonance)
+
+
 def test_resonance_probabilities():
     arrays = load_arrays("resonance.npz")
     for eta, min_prob, expected in zip(arrays["yita"], arrays["min_prob"], arrays["adjusted"], strict=True):
-        assert_allclose(Resonance(eta, min_prob).adjust(arrays["probs"]), expected, **CLOSE)
+        assert_allclose(
+            choice(arrays["probs"], Resonance(eta, min_prob), resonant=False).sampled_from, expected, **CLOSE
+        )
 
 
 def test_resonant_action():
     arrays = load_arrays("resonance.npz")
-    draws = np.random.default_rng(0).random(len(arrays["probs"]))
-    resonant = np.ones(len(draws), bool)
-    assert choose(arrays["probs"], draws, resonant, Resonance(0.5, 0.05)).tolist() == arrays["resonant_action"].tolist()
+    actions = choice(arrays["probs"], Resonance(0.5, 0.05), resonant=True).actions
+    assert actions[:, 0].tolist() == arrays["resonant_action"].tolist()
 
 
 @pytest.mark.parametrize(("schedule", "name"), [("cos", "cos"), ("sin", "sin"), ("ramp", "slow_inc")])

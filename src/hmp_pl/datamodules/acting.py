@@ -8,14 +8,13 @@ import numpy as np
 import torch
 
 from hmp_pl import streams
+from hmp_pl.datamodules.choosing import choose
 from hmp_pl.datamodules.plans import NetworkPlayer, ScriptPlayer, TeamPlan
-from hmp_pl.datamodules.resonance import choose
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, TeamSpec
 from hmp_pl.envs.scripted import random_legal
-from hmp_pl.errors import RunFailure
 from hmp_pl.league.lineups import Lineup, context_table
-from hmp_pl.records import Actor, Context, RememberingActor, log_probs_by_head, memory_size
+from hmp_pl.records import Actor, Context, RememberingActor, memory_size
 
 # Folded into a key. Larger than any agent's or head's number, which the same keys are folded with.
 _EPSILON = 2**32
@@ -66,34 +65,32 @@ class Turn:
 
         The probability is that under the policy as it is without resonance or epsilon.
         """
-        legal = observation.legal[acting]
-        heads, memory = self._log_probs(policy, player.actor, observation, acting, legal)
-        worlds, agents = acting.nonzero()
-        if player.greedy:
-            choices = [head.argmax(axis=1) for head in heads]
-        else:
-            draws = streams.uniform(streams.fold(self.keys[worlds], agents), len(heads))
-            choices = [
-                choose(np.exp(head), draw, self.resonant[worlds], self.plan.resonance)
-                for head, draw in zip(heads, draws.T, strict=True)
-            ]
-        actions = np.stack(choices, axis=1)
+        logits, memory = self._logits(policy, player.actor, observation, acting)
+        samples, num_heads = np.flatnonzero(acting), len(self.spec.heads)
+        worlds, agents = np.divmod(samples, acting.shape[1])
+        legal = observation.legal.reshape(acting.size, -1).take(samples, axis=0)
+        draws, forced = np.zeros((len(samples), num_heads)), None
+        if not player.greedy:
+            draws = streams.uniform(streams.fold(self.keys[worlds], agents), num_heads)
         if player.epsilon:
-            draws = streams.uniform(streams.fold(streams.fold(self.keys[worlds], agents), _EPSILON), len(heads) + 1)
-            actions = np.where(draws[:, :1] < player.epsilon, random_legal(legal, self.spec, draws[:, 1:]), actions)
-        samples = np.arange(len(actions))
-        by_head = np.stack([head[samples, choice] for head, choice in zip(heads, actions.T, strict=True)], axis=1)
-        if len(heads) > 1:
+            lapses = streams.uniform(streams.fold(streams.fold(self.keys[worlds], agents), _EPSILON), num_heads + 1)
+            forced = np.where(lapses[:, :1] < player.epsilon, random_legal(legal, self.spec, lapses[:, 1:]), -1)
+        greedy, resonance = self.resonant[worlds] | player.greedy, self.plan.resonance
+        actions, by_head, _ = choose(
+            logits, legal, self.spec.head_sizes, greedy=greedy, draws=draws, resonance=resonance, forced=forced
+        )
+        if num_heads > 1:
             by_head *= self.spec.used_heads()[actions[:, 0]]
         return actions, by_head.sum(axis=1), memory
 
     @torch.inference_mode()
-    def _log_probs(
-        self, policy: int, actor: Actor, observation: Observation[Array], acting: Array, legal: Array
-    ) -> tuple[list[Array], Array | None]:
-        """For each head, [sample, action]; and any new memory."""
+    def _logits(
+        self, policy: int, actor: Actor, observation: Observation[Array], acting: Array
+    ) -> tuple[Array, Array | None]:
+        """[sample, action], and any new memory."""
         played = acting.any(axis=1)
-        worlds = slice(None) if played.mean() > 0.75 else played  # copying most of the batch would gain nothing
+        # Copying most of the batch would gain nothing.
+        worlds = slice(None) if np.count_nonzero(played) > 0.75 * len(played) else np.flatnonzero(played)
 
         def tensor(array: Array) -> torch.Tensor:
             return torch.from_numpy(array[worlds]).to(self.device)
@@ -101,10 +98,4 @@ class Turn:
         context = make_context(self.lineup.skill_seen_by(policy)[worlds], self.spec.agent_types, self.device)
         inputs = as_seen_by(actor, observation).map(tensor), context, tensor(acting)
         logits, memory = cast(RememberingActor, actor).step(*inputs) if memory_size(actor) else (actor(*inputs), None)
-        if logits.shape != legal.shape:
-            raise RunFailure(f"the actor returned logits of shape {tuple(logits.shape)}; {legal.shape} was expected")
-        log_probs = log_probs_by_head(logits, torch.from_numpy(legal).to(self.device), self.spec.head_sizes)
-        heads = [head.cpu().numpy() for head in log_probs]
-        if not all(np.isfinite(head).all() for head in heads):
-            raise RunFailure("the policy's output is not finite; try a lower algo.learning_rate")
-        return heads, None if memory is None else memory.cpu().numpy()
+        return logits.float().cpu().numpy(), None if memory is None else memory.cpu().numpy()

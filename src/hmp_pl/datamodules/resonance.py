@@ -3,34 +3,13 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from hmp_pl.config.algo import ResonanceSettings
-from hmp_pl.envs.protocol import Array
 
 
 @dataclass(frozen=True)
 class Resonance:
     eta: float  # the chance that an episode is resonant, so that every agent acts greedily
     min_prob: float
-
-    def adjust(self, probs: Array) -> Array:
-        """What to sample from in the other episodes, to keep each agent's marginal about the same."""
-        probs = probs.astype(np.float64)
-        samples, greedy = np.arange(len(probs)), probs.argmax(axis=1)
-        lowered = np.maximum((probs[samples, greedy] - self.eta) / (1 - self.eta), self.min_prob)
-        probs[samples, greedy] = 0
-        rest = probs.sum(axis=1)
-        probs *= np.divide(np.maximum(1 - lowered, 0), rest, out=np.zeros_like(rest), where=rest > 0)[:, None]
-        probs[samples, greedy] = np.where(rest > 0, lowered, 1)
-        return probs
-
-
-def choose(probs: Array, draws: Array, resonant: Array, resonance: Resonance | None) -> Array:
-    """An action for each row of `probs`, given a draw from [0, 1). One of probability 0 is never chosen."""
-    cumulative = (resonance.adjust(probs) if resonance else probs).cumsum(axis=1, dtype=np.float64)
-    sampled = (cumulative / cumulative[:, -1:] > draws[:, None]).argmax(axis=1)
-    return np.where(resonant, probs.argmax(axis=1), sampled)
 
 
 def scheduled_resonance(settings: ResonanceSettings, env_steps: int, env_steps_per_update: int) -> Resonance | None:

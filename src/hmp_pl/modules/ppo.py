@@ -13,6 +13,7 @@ from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
 from hmp_pl.errors import RunFailure
 from hmp_pl.modules import losses
+from hmp_pl.modules.adam import Adam, clip_gradients, parameters_of
 from hmp_pl.modules.networks.policy import Policy
 from hmp_pl.records import Batch, Context, log_probs_by_head
 
@@ -28,7 +29,7 @@ class TeamLearner(nn.Module):
         self.warmup_updates, self.sequence_steps = policy.warmup_updates, policy.sequence_steps
         self.entropy_weight = settings.entropy
         self.register_buffer("used_heads", torch.from_numpy(spec.used_heads()), persistent=False)
-        self._this_pass: list[Tensor] = []
+        self._this_pass: list[list[float]] = []
         self._passes: list[Tensor] = []
         self._extra_losses: list[Tensor] = []
 
@@ -36,22 +37,18 @@ class TeamLearner(nn.Module):
     def device(self) -> torch.device:
         return self.used_heads.device
 
-    def make_optimizer(self) -> torch.optim.Optimizer:
-        return torch.optim.Adam(self.policy.parameters(), lr=self.settings.learning_rate, fused=True)
+    def make_optimizer(self) -> Adam:
+        return Adam(self.policy.parameters(), self.settings.learning_rate)
 
     def optimise(self, batch: Batch, optimizer: torch.optim.Optimizer) -> None:
         """One gradient step."""
-        statistics = self.write_gradients(batch)
-        # The optimiser's list, since walking the modules takes longer than clipping.
-        parameters = [weights for group in optimizer.param_groups for weights in group["params"]]
-        norm = torch.nn.utils.clip_grad_norm_(parameters, self.settings.max_grad_norm, foreach=True)
-        row = torch.cat([statistics, norm[None]]).cpu()
-        if not math.isfinite(row.sum()):
+        row = [*self.write_gradients(batch), clip_gradients(parameters_of(optimizer), self.settings.max_grad_norm)]
+        if not math.isfinite(sum(row)):
             raise RunFailure("the loss is not finite; try a lower algo.learning_rate")
         optimizer.step()
         self._this_pass.append(row)
 
-    def write_gradients(self, batch: Batch) -> Tensor:
+    def write_gradients(self, batch: Batch) -> list[float]:
         """Returns the loss's statistics. Working in chunks bounds memory and leaves the gradient as it is."""
         if (fused := self.policy.write_gradients(batch, self.settings, self.entropy_weight)) is not None:
             return fused
@@ -65,7 +62,7 @@ class TeamLearner(nn.Module):
             loss, chunk_statistics = self._loss(chunk, num_learning, num_valued)
             loss.backward()
             statistics.append(chunk_statistics)
-        return torch.stack(statistics).sum(dim=0)
+        return torch.stack(statistics).sum(dim=0).tolist()
 
     def _loss(self, chunk: Batch, num_learning: Tensor, num_valued: Tensor) -> tuple[Tensor, Tensor]:
         """The chunk's part of the minibatch's loss and statistics."""
@@ -102,7 +99,7 @@ class TeamLearner(nn.Module):
         return self.policy.value(observation, context)
 
     def finish_pass(self) -> bool:
-        self._passes.append(torch.stack(self._this_pass).mean(dim=0))
+        self._passes.append(torch.tensor(self._this_pass).mean(dim=0))
         self._this_pass.clear()
         return float(self._passes[-1][_STATISTICS.index("loss/valid_fraction")]) >= self.settings.min_valid_fraction
 

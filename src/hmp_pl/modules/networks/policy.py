@@ -24,7 +24,7 @@ class Policy(nn.Module):
         logits, value = self(batch.observation, batch.context, batch.learning)
         return logits, value, None
 
-    def write_gradients(self, batch: Batch, algo: AlgoSettings, entropy_weight: float) -> Tensor | None:
+    def write_gradients(self, batch: Batch, algo: AlgoSettings, entropy_weight: float) -> list[float] | None:
         """For a network that works out the loss's gradient by itself. None leaves that to autograd."""
         return None
 

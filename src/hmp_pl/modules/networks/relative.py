@@ -91,7 +91,7 @@ class RelativeNet(Policy):
         self.actor = RelativeActor(spec, settings, hyper_network=hyper_network)
         self.critic = RelativeCritic(spec, settings, hyper_network=hyper_network)
 
-    def write_gradients(self, batch: Batch, algo: AlgoSettings, entropy_weight: float) -> Tensor | None:
+    def write_gradients(self, batch: Batch, algo: AlgoSettings, entropy_weight: float) -> list[float] | None:
         if not (self.actor.tables and batch.learning.is_cpu):
             return None
         return compiled.write_gradients(self.actor, self.critic, batch, algo, entropy_weight)

@@ -9,6 +9,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -17,7 +18,7 @@ from hmp_pl.config.models import RelativeModelSettings
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
 from hmp_pl.modules.networks.compiled._call import VARIANTS, WIDTH_STEP, Call, work
-from hmp_pl.modules.networks.layers import Modulation, marked
+from hmp_pl.modules.networks.layers import Modulation
 from hmp_pl.modules.networks.relative_features import RelativeFeatures
 from hmp_pl.records import Batch, Context
 
@@ -52,13 +53,22 @@ class Network(Protocol):
     layers: list[nn.Linear]  # in the order that task.h gives
 
 
+def _marked(agents: Tensor) -> Tensor:
+    # Numpy is several times quicker than torch at this, and at counting.
+    return torch.from_numpy(np.flatnonzero(agents.numpy()))
+
+
+def _count(agents: Tensor) -> int:
+    return int(np.count_nonzero(agents.numpy()))
+
+
 def _parameters(network: Network) -> list[tuple[Tensor, Tensor]]:
     return [(layer.weight, layer.bias) for layer in network.layers]
 
 
 def _call(network: Network, observation: Observation[Tensor], context: Context, acting: Tensor | None) -> Call:
     assert network.tables is not None
-    samples, has_hyper_network = None if acting is None else marked(acting), network.modulation is not None
+    samples, has_hyper_network = None if acting is None else _marked(acting), network.modulation is not None
     return Call(VARIANTS[0], network.tables, _parameters(network), has_hyper_network, observation, context, samples)
 
 
@@ -78,7 +88,7 @@ def _run(calls: list[Call], num_agents: int) -> list[list[float]]:
 
 def logits(actor: Network, observation: Observation[Tensor], context: Context, acting: Tensor) -> Tensor:
     call = _call(actor, observation, context, acting)
-    call.infer(output := torch.empty(int(acting.sum()), observation.legal.shape[2]))
+    call.infer(output := torch.empty(_count(acting), observation.legal.shape[2]))
     _run([call], len(output))
     return output
 
@@ -97,9 +107,11 @@ def _gradient(weights: Tensor) -> Tensor:
     return weights.grad
 
 
-def write_gradients(actor: Network, critic: Network, batch: Batch, algo: AlgoSettings, entropy_weight: float) -> Tensor:
+def write_gradients(
+    actor: Network, critic: Network, batch: Batch, algo: AlgoSettings, entropy_weight: float
+) -> list[float]:
     """Of `losses.total_loss`. Returns the policy loss, entropy, value loss, valid fraction and KL."""
-    num_learning, num_valued = max(int(batch.learning.sum()), 1), max(int(batch.valued.sum()), 1)
+    num_learning, num_valued = max(_count(batch.learning), 1), max(_count(batch.valued), 1)
     clips = math.log1p(-algo.clip), math.log1p(algo.clip), math.log(algo.dual_clip or math.inf)
     parts = (actor, batch.learning, 1 / num_learning), (critic, None, algo.value_weight / num_valued)
     calls = []
@@ -108,6 +120,4 @@ def write_gradients(actor: Network, critic: Network, batch: Batch, algo: AlgoSet
         gradients = [(_gradient(weight), _gradient(bias)) for weight, bias in _parameters(network)]
         calls[-1].learn(batch, gradients, 0.5 * scale, entropy_weight, clips)
     of_actor, of_critic = _run(calls, batch.learning.numel())
-    return torch.tensor(
-        [one / num_learning + other / num_valued for one, other in zip(of_actor, of_critic, strict=True)]
-    )
+    return [one / num_learning + other / num_valued for one, other in zip(of_actor, of_critic, strict=True)]
