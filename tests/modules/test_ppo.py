@@ -50,7 +50,7 @@ every_model = pytest.mark.parametrize(
 
 @every_model
 def test_chunks_leave_the_gradient_as_it_is(model):
-    module, batch = module_and_batch(*model)
+    module, batch = module_and_batch(*model, *["model.compiled=false"] * ("model=relative" in model))
     whole = gradient(module, batch)
 
     module.settings = module.settings.model_copy(update={"chunk_agent_steps": 170})
