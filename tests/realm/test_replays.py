@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import threading
 from collections import Counter
@@ -100,7 +101,7 @@ def test_mistakes_are_named(recorded, realm_run, tmp_path):
             replay.run([*arguments, "-o", str(tmp_path / "out.html")])
 
 
-def test_before_the_first_checkpoint_watch_checks_its_flags_against_the_runs_own_task(realm_run, tmp_path):
+def test_watch_checks_its_flags_against_the_runs_own_task_with_or_without_a_checkpoint(realm_run, tmp_path):
     def refusal(*flags):
         with pytest.raises(UserError) as error:
             watch.run([str(tmp_path), *flags, "--port=70000"])
@@ -113,6 +114,9 @@ def test_before_the_first_checkpoint_watch_checks_its_flags_against_the_runs_own
     assert "'lined_attack' cannot play team 1" in refusal("--opponent=lined_attack")
     (tmp_path / "config.yaml").write_text("env: [")
     assert "not the config of a run" in refusal()
+    shutil.copytree(realm_run, tmp_path, dirs_exist_ok=True)
+    assert "cannot listen" in refusal("--side=1", "--opponent=forager", "--ticks=2")
+    assert "side 2 is not a team of realm" in refusal("--side=2", "--ticks=2")
 
 
 def colour_at(page, x, y):
@@ -166,7 +170,7 @@ def test_a_live_page_changes_viewer_when_the_run_turns_out_to_be_a_realm(visit):
         try:
             page = visit(server.url)
             expect(page.locator("#overlay-value")).to_be_visible()
-            expect(page.locator("#caption")).not_to_have_text("no. 0")
+            expect(page.locator("#caption")).to_have_text(re.compile(r"no\. [1-9]"))
             page.close()
         finally:
             server.shutdown()

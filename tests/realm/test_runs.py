@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from hmp_pl.api import evaluate
+from hmp_pl.api import evaluate, parallel_env
 from hmp_pl.commands import matrix, tournament
 from hmp_pl.errors import UserError
 from tests.helpers import differences, load, resume, rows, training_state
@@ -74,6 +74,7 @@ def test_what_cannot_work_in_the_realm_is_refused(realm_run, tmp_path):
     run, fixed = str(realm_run), str(train_small(tmp_path / "fixed", "model.identity=true", "max_updates=1"))
     for attempt, message in [
         (lambda: train_small(tmp_path / "pool", "opponent=self_play"), "needs wins"),
+        (lambda: parallel_env(["env=realm"]), "use make_env"),
         (lambda: matrix.run([run]), "scored by lifetime"),
         (lambda: evaluate(run, env="uhmap_adversial"), "cannot play this team"),
         (lambda: evaluate("lined_attack", env=run), "choose from forager, hunter, idle, random"),

@@ -4,6 +4,8 @@ import torch
 
 from hmp_pl.commands.composition import load_config
 from hmp_pl.datamodules.acting import make_context
+from hmp_pl.datamodules.match import Match
+from hmp_pl.datamodules.plans import NetworkPlayer, Plan
 from hmp_pl.envs.observation import ABSENT_SLOT, EMPTY_SLOT
 from hmp_pl.envs.realm.probes import lone_views
 from hmp_pl.envs.realm.settings import BORDER
@@ -77,6 +79,18 @@ def test_an_actor_sees_only_its_own_view():
     assert logits() == logits(far={"health": 1, "at": (15, 15)}, land=["." * 9 + "T"])
     assert logits() != logits(near={"health": 1})
     assert logits() != logits(land=["." * 8 + "T"])
+
+
+def test_a_memory_lasts_as_long_as_its_life_whatever_the_season():
+    env = realm(cap=4, populations=1, season_ticks=2, rules__food=3, rules__water=3, rules__health=2)
+    actor = build_policy(load_config(["env=realm", "model=recurrent"]), env.spec.teams[0]).actor
+    plan = Plan.of([NetworkPlayer(actor, greedy=False)], env.spec)
+    match, seasons, deaths = Match(env, 0, plan), 0, 0
+    for _ in range(12):
+        result = match.step(match.decide(plan), plan)
+        seasons, deaths = seasons + len(result.ended.worlds), deaths + result.teams[0].terminated.sum()
+        assert match.observe(0, plan).memory.any(axis=2).tolist() == (env.agents["age"] > 0).tolist()
+    assert min(seasons, deaths) > 3
 
 
 def test_the_probe_stands_once_on_every_walkable_tile():

@@ -12,7 +12,7 @@ from hmp_pl.envs.scripted import STANDARD, resolve_script, scripts_for
 from hmp_pl.envs.uhmap.settings import TaskSettings
 from hmp_pl.errors import UserError, unknown_name
 from hmp_pl.runs.checkpoint import LAST, find_checkpoint, read_checkpoint
-from hmp_pl.runs.contest import Contest
+from hmp_pl.runs.contest import Contest, check_seats
 from hmp_pl.runs.players import Contestant, SavedActor, find_contestant, first_pool_player
 
 PLAYER_HELP = "A PLAYER is a run folder (its best.ckpt), a checkpoint, a league member as RUN@ID, or a script's name."
@@ -59,10 +59,7 @@ def make_contest(
     task = choose_task(env, saved.checkpoint.config if saved else load_config())
     spec = describe_env(task)
     side = (player.saved.team if player.saved else 0) if side is None else side
-    if not 0 <= side < len(spec.teams):
-        raise UserError(f"side {side} is not a team of {task.name}, which has {len(spec.teams)}, counted from 0")
-    if opponent is not None and len(spec.teams) == 1:
-        raise UserError(f"{task.name} has one team, so there is no place for the opponent '{opponent}'")
+    check_seats(task, spec, side, opponent)
 
     def field(team: int) -> Contestant:
         if team == side:

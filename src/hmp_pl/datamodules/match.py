@@ -80,7 +80,8 @@ class Match:
         for team, (lineup, team_plan) in enumerate(zip(self.lineups, plan.teams, strict=True)):
             new = team_plan.casting.draw(streams.fold(self._casting_keys[team][worlds], episodes), worlds)
             lineup.policy_of_type[worlds], lineup.skill[worlds] = new.policy_of_type, new.skill
-            self._memory[team][worlds] = 0
+            if not self.env.spec.census:  # there the same lives go on
+                self._memory[team][worlds] = 0
             self.resonant[team, worlds] = False
             if team_plan.resonance:
                 coin = streams.uniform(streams.fold(self._resonance_keys[team][worlds], episodes), 1)[:, 0]
