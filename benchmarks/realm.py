@@ -8,7 +8,6 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
-from calibration import describe_rate, matmul_gflops
 
 from hmp_pl.api import TeamActions, evaluate, make_env
 
@@ -35,7 +34,7 @@ def speed(script: str, num_envs: int) -> str:
                 agent_steps += sum(np.count_nonzero(env.observe(team).alive) for team in range(len(actions)))
                 env.step(actions)
             rates.append(agent_steps / (time.process_time() - started))
-    rate = describe_rate(statistics.median(rates[1:]), "agent-steps/s", matmul_gflops())
+    rate = f"{statistics.median(rates[1:]):,.0f} agent-steps per CPU second"
     return f"{script}, {agent_steps / TICKS / num_envs:.0f} alive in each of {num_envs} realms: {rate}"
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageSequence
 from playwright.sync_api import expect
 
 from hmp_pl.api import evaluate
@@ -74,8 +74,9 @@ def test_a_replay_shows_the_lives_that_eval_counts(recorded, realm_run, tmp_path
 def test_a_gif_is_drawn_from_the_data(tmp_path):
     (tmp_path / "duel.json").write_bytes(duel().to_json())
     replay.run([str(tmp_path / "duel.json"), "-o", str(tmp_path / "duel.gif")])
-    assert Image.open(tmp_path / "duel.gif").n_frames == 5
-    first, _, last = (picture.convert("RGB") for picture in pictures(duel(), every=2))
+    with Image.open(tmp_path / "duel.gif") as gif:
+        first, _, _, _, last = (picture.convert("RGB") for picture in ImageSequence.Iterator(gif))
+    assert last.tobytes() == list(pictures(duel(), every=3))[2].convert("RGB").tobytes()
     # A tile is 90 pixels.
     assert (first.getpixel((135, 135)), last.getpixel((315, 225))) == ((0, 114, 178),) * 2
     assert (first.getpixel((225, 135)), last.getpixel((225, 135))) == ((140, 196, 140), (222, 210, 164))

@@ -27,11 +27,12 @@ def replay_gif(replay: Replay) -> bytes:
     return as_gif(pictures(replay, picture_times(replay)))
 
 
-def as_gif(frames: Iterable[Image.Image]) -> bytes:
+def as_gif(frames: Iterable[Image.Image], *, fixed_camera: bool = False) -> bytes:
+    """Under a fixed camera most pixels stay as they were, and are stored as transparent."""
     first, *rest = frames
     file = io.BytesIO()
     durations = [_PICTURE_MS] * len(rest) + [_LAST_PICTURE_MS]
-    first.save(file, "GIF", save_all=True, append_images=rest, duration=durations, loop=0, optimize=False)
+    first.save(file, "GIF", save_all=True, append_images=rest, duration=durations, loop=0, optimize=fixed_camera)
     return file.getvalue()
 
 

@@ -20,7 +20,7 @@ _SIDE, _PAD, _LAVA_SHOWN, _LISTED, _DEATH_FRAMES = HEIGHT, 12, 1, 12, 3
 
 def realm_gif(replay: RealmReplay) -> bytes:
     """A picture for each tick, or for every so many if there would be more than the limit."""
-    return as_gif(pictures(replay, every=math.ceil(replay.num_steps / (MAX_PICTURES - 1))))
+    return as_gif(pictures(replay, every=math.ceil(replay.num_steps / (MAX_PICTURES - 1))), fixed_camera=True)
 
 
 def pictures(replay: RealmReplay, every: int) -> Iterator[Image.Image]:
@@ -78,12 +78,14 @@ class _Painter:
         room = WIDTH - _PAD - left
         pen.text((left, 20), replay.title, INK, room, bold=True)
         pen.text((left, 40), f"tick {frame} · {alive.total()} alive", muted, room)
+        is_mixed = len({population.controller for population in replay.populations}) > 1
         for index, population in enumerate(replay.populations[:_LISTED]):
-            y = 72 + 30 * index
+            y = 72 + (30 if is_mixed else 22) * index
             pen.ring((left + 5, y), 5, _colour(index), filled=True)
             pen.text((left + 16, y), population.name, INK, room - 40)
             pen.text((left + room, y), str(alive[index]), INK, 30, "rm")
-            pen.text((left + 16, y + 13), population.controller, muted, room - 16)
+            if is_mixed:
+                pen.text((left + 16, y + 13), population.controller, muted, room - 16)
         for tile in Tile:
             x, y = left + tile % 2 * room / 2, HEIGHT - 62 + 20 * (tile // 2)
             pen.box(x, y - 5, 10, 10, _TERRAIN[tile])

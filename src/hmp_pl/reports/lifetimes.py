@@ -51,5 +51,6 @@ def lifetimes_chart(result: "MergedRealm", labels: Mapping[str, str], title: str
             axes.annotate(f"{one.lifetime:.1f}", (high, row), (6, 0), textcoords="offset points", va="center")
         axes.set_yticks(range(len(players)), [labels[one.player] for one in players])
         axes.margins(x=0.12)
+        axes.grid(visible=False)
         axes.set(ylim=(len(players) - 0.5, -0.5), xlabel=f"Mean lifetime in ticks, up to {result.max_age:,}")
         return as_file(figure, file_format)

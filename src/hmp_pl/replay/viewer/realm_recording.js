@@ -62,7 +62,7 @@ class Recording {
   /** The whole land, or the surroundings of the selected agent. */
   framingAt(time, selected) {
     const [middle, half] = [this.width / 2, this.width / 2 - this.arena.bounds[0]];
-    if (selected === null) return [middle, middle - 0.04 * half, half, 1.04 * half, 0]; // below the buttons
+    if (selected === null) return [middle, middle - 0.06 * half, half, 1.06 * half, 0]; // below the buttons
     const { x, y } = this.placeOf(this.lives[selected], time);
     return [x, y, this.limits.sight + 4, this.limits.sight + 4, 0];
   }
