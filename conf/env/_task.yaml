@@ -1,7 +1,7 @@
 # What all UHMAP tasks share. Lengths are in cm and times in seconds.
 kind: uhmap
 backend: native # or unreal
-# Worlds stepped together: 128 natively. On Unreal, one for each address, or else 4, as a server takes about 1 GB.
+# Worlds stepped together. On Unreal, one for each address, or else 4, as a server takes about 1 GB.
 num_envs: ${worlds:${.backend},${.unreal.address},128,4}
 step_seconds: 0.5 # rounded down to whole ticks of 5/128 s
 level: UhmapLargeScale

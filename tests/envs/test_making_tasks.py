@@ -22,7 +22,7 @@ def test_null_takes_away_what_a_task_inherits():
     overrides = ["env.spawn.places.tower=null", "env.result.winners.TimeMaxCntReached=null"]
 
     settings = load_config(
-        ["env=uhmap_attack_post", *overrides, *(f"++env.spawn.places.attacker.{word}" for word in rows)]
+        ["env=uhmap_attack_post", *overrides, *(f"env.spawn.places.attacker.{word}" for word in rows)]
     ).env
 
     assert places(settings)[7:] == [[10_000, 970, 500], [0, 2000, 500]]

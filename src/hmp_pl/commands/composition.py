@@ -26,8 +26,11 @@ from hmp_pl.settings import field_of
 CONFIG_MODULE = "hmp_pl.conf"
 HYDRA_VERSION = "1.3"
 _LEARNER_GROUPS = ("algo", "model", "league")
-# Sections that start empty, so that Hydra would want a + before each key.
-_OPEN_SECTIONS = r"opponent\.(algo|model|league|teams)|model\.options|env\.(kwargs|parts|heads)"
+# Sections with keys that the YAML files may lack, before which Hydra would want a +. The schema still checks them.
+_OPEN_SECTIONS = (
+    r"opponent\.(algo|model|league|teams)|model\.options"
+    r"|env\.(kwargs|parts|heads|units|spawn|reward|result|observation|assumptions)"
+)
 _OPEN_KEY = re.compile(rf"(({_OPEN_SECTIONS})\.[^=]+|opponent\.teams|env\.(kwargs|parts|heads))=")
 
 
@@ -97,8 +100,6 @@ def _explain(error: Exception) -> str:
 
 def _explain_unknown_key(key: str) -> str:
     known = {*load_config().by_key(), "experiment", "sweep"}
-    if key in known and key.startswith("env.assumptions."):
-        return f"'{key}' is not in the YAML files; write +{key}=..."
     section = key.rpartition(".")[0]
     siblings = {name for name in known if name.rpartition(".")[0] == section and name != key}
     return unknown_name("key", key, siblings or {name.partition(".")[0] for name in known} - {key})

@@ -12,7 +12,7 @@ Height = Annotated[Number, Field(ge=-10_000, le=10_000)]
 
 
 class Assumptions(Settings):
-    """Units are cm, s and kg. Change one with `+env.assumptions.acceleration=1024`."""
+    """Units are cm, s and kg. Change one with `env.assumptions.acceleration=1024`."""
 
     gravity: Annotated[Positive, Field(le=1e6)] = 980.0
     acceleration: Annotated[Positive, Field(le=1e6)] = 2048.0
