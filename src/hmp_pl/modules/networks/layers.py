@@ -34,6 +34,11 @@ def memory_of(observation: Observation[Tensor]) -> Tensor:
     return observation.memory
 
 
+def normalised_relu(features: Tensor) -> Tensor:
+    """At the learning rates that suit a short run, a bare ReLU leaves nine tenths of a hidden layer dead for good."""
+    return nn.functional.layer_norm(features, features.shape[-1:]).relu()
+
+
 class Modulation(nn.Module):
     """A hyper-network that generates, from the context, a gain and a bias for each feature of a layer."""
 

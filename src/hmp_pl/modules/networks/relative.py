@@ -9,7 +9,7 @@ from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
 from hmp_pl.errors import UserError
 from hmp_pl.modules.networks import compiled
-from hmp_pl.modules.networks.layers import Modulation, linear
+from hmp_pl.modules.networks.layers import Modulation, linear, normalised_relu
 from hmp_pl.modules.networks.policy import Policy
 from hmp_pl.modules.networks.relative_features import RelativeFeatures
 from hmp_pl.records import Batch, Context
@@ -42,7 +42,7 @@ class RelativeActor(nn.Module):
         hidden = self.gather(pooled) + self.recall(seen.own)
         if self.modulation is not None:
             hidden = self.modulation(hidden, context.table, context.index[acting])
-        hidden = self.mix(hidden.relu_()).relu_()
+        hidden = normalised_relu(self.mix(normalised_relu(hidden)))
 
         scores = self.score((entities + seen.by_agent.spread(self.ask(hidden))).relu_()).T
         return features.logits(seen, scores, self.choose(hidden))
@@ -75,7 +75,7 @@ class RelativeCritic(nn.Module):
         if self.modulation is not None:
             # The skills are the same in every agent's context, so the first agent's serves for the team.
             hidden = self.modulation(hidden, context.table, context.index[:, 0])
-        return self.value(self.mix(hidden.relu_()).relu_()).expand(-1, num_agents)
+        return self.value(normalised_relu(self.mix(normalised_relu(hidden)))).expand(-1, num_agents)
 
 
 class RelativeNet(Policy):

@@ -4,8 +4,9 @@ typedef struct {
     int32_t *orders, *first; /* `first` is each agent's first sighting; one more entry ends the last agent's */
     Body *bodies;
     Sighting *sightings;
-    float *features, *entities, *asked, *scores;                               /* a row for each sighting */
-    float *own, *pooled, *gathered, *modulated, *hidden, *questions, *choices; /* a row for each agent */
+    float *features, *entities, *asked, *scores;          /* a row for each sighting */
+    float *own, *pooled, *gathered, *questions, *choices; /* a row for each agent */
+    Rectifier modulated, hidden;
     float *d_entities, *d_hidden, *d_gathered;
     float *logits, *probs, *by_row; /* of one agent; `by_row[-1]` serves the actions without a target */
 } ActorRoom;
@@ -23,8 +24,8 @@ FUNCTION ActorRoom take_actor_room(Arena *arena, const Task *task) {
     room.own = take_inputs(arena, layers + A_RECALL, agents),
     room.pooled = take_inputs(arena, layers + A_GATHER, agents);
     room.gathered = take_outputs(arena, layers + A_GATHER, agents);
-    room.modulated = take_inputs(arena, layers + A_MIX, agents),
-    room.hidden = take_outputs(arena, layers + A_MIX, agents);
+    room.modulated = take_rectifier(arena, layers + A_GATHER, agents);
+    room.hidden = take_rectifier(arena, layers + A_MIX, agents);
     room.questions = take_outputs(arena, layers + A_ASK, agents);
     room.choices = take_outputs(arena, layers + A_CHOOSE, agents);
     room.logits = take(arena, task->field.num_actions), room.probs = take(arena, task->field.num_actions);
@@ -58,10 +59,14 @@ FUNCTION void actor_forward(const Task *task, const int64_t *samples, int count,
     }
     forward(layers + A_GATHER, r->pooled, r->gathered, count, REPLACE);
     forward(layers + A_RECALL, r->own, r->gathered, count, ADD);
-    for (int a = 0; a < count; a++) modulate(task, samples[a], r->gathered + a * wide, r->modulated + a * wide, wide);
-    forward(layers + A_MIX, r->modulated, r->hidden, count, RELU);
-    forward(layers + A_ASK, r->hidden, r->questions, count, REPLACE);
-    forward(layers + A_CHOOSE, r->hidden, r->choices, count, REPLACE);
+    for (int a = 0; a < count; a++) {
+        modulate(task, samples[a], r->gathered + a * wide, r->modulated.values + a * wide, wide);
+    }
+    rectify(&r->modulated, count);
+    forward(layers + A_MIX, r->modulated.out, r->hidden.values, count, REPLACE);
+    rectify(&r->hidden, count);
+    forward(layers + A_ASK, r->hidden.out, r->questions, count, REPLACE);
+    forward(layers + A_CHOOSE, r->hidden.out, r->choices, count, REPLACE);
     for (int a = 0; a < count; a++) {
         EACH_SIGHTING(s, r, a)
             EACH_VECTOR(i, narrow) {
@@ -129,12 +134,13 @@ actor_backward(const Task *task, const int64_t *samples, int count, const ActorR
             EACH_SIGHTING(s, r, a) sum += AT(r->d_entities + s * narrow + i);
             AT(d_questions + a * narrow + i) = sum;
         }
-    backward(layers + A_ASK, r->hidden, d_questions, r->d_hidden, count, REPLACE, gradients);
-    backward(layers + A_CHOOSE, r->hidden, r->choices, r->d_hidden, count, ADD, gradients);
-    gate_all(r->d_hidden, r->hidden, count * wide);
-    backward(layers + A_MIX, r->modulated, r->d_hidden, r->d_gathered, count, REPLACE, gradients);
+    backward(layers + A_ASK, r->hidden.out, d_questions, r->d_hidden, count, REPLACE, gradients);
+    backward(layers + A_CHOOSE, r->hidden.out, r->choices, r->d_hidden, count, ADD, gradients);
+    unrectify(&r->hidden, count, r->d_hidden);
+    backward(layers + A_MIX, r->modulated.out, r->d_hidden, r->d_gathered, count, REPLACE, gradients);
+    unrectify(&r->modulated, count, r->d_gathered);
     for (int a = 0, at = 0; a < count; a++, at += wide) {
-        unmodulate(task, samples[a], r->gathered + at, r->modulated + at, r->d_gathered + at, wide, gradients);
+        unmodulate(task, samples[a], r->gathered + at, r->d_gathered + at, wide, gradients);
     }
     backward(layers + A_RECALL, r->own, r->d_gathered, NULL, count, REPLACE, gradients);
     backward(layers + A_GATHER, r->pooled, r->d_gathered, d_pooled, count, REPLACE, gradients);

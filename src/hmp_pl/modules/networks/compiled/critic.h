@@ -4,9 +4,10 @@
 
 typedef struct {
     Census census;
-    int32_t *sizes;                                        /* [world, side] */
-    float *features, *encoded, *refined, *d_encoded;       /* a row for each living unit */
-    float *pooled, *gathered, *modulated, *hidden, *value; /* a row for each world */
+    int32_t *sizes;                                  /* [world, side] */
+    float *features, *encoded, *refined, *d_encoded; /* a row for each living unit */
+    float *pooled, *gathered, *value;                /* a row for each world */
+    Rectifier modulated, hidden;
     float *d_hidden, *d_gathered;
 } CriticRoom;
 
@@ -20,8 +21,8 @@ FUNCTION CriticRoom take_critic_room(Arena *arena, const Task *task) {
     room.refined = take_outputs(arena, layers + C_REFINE, units);
     room.pooled = take_inputs(arena, layers + C_GATHER, worlds);
     room.gathered = take_outputs(arena, layers + C_GATHER, worlds);
-    room.modulated = take_inputs(arena, layers + C_MIX, worlds),
-    room.hidden = take_outputs(arena, layers + C_MIX, worlds);
+    room.modulated = take_rectifier(arena, layers + C_GATHER, worlds);
+    room.hidden = take_rectifier(arena, layers + C_MIX, worlds);
     room.value = take_outputs(arena, layers + C_VALUE, worlds);
     if (task->learns) {
         room.d_encoded = take_outputs(arena, layers + C_ENCODE, units);
@@ -57,10 +58,12 @@ FUNCTION int critic_forward(const Task *task, int64_t first, int count, const Cr
     }
     forward(layers + C_GATHER, r->pooled, r->gathered, count, REPLACE);
     for (int w = 0; w < count; w++) {
-        modulate(task, (first + w) * field->num_agents, r->gathered + w * wide, r->modulated + w * wide, wide);
+        modulate(task, (first + w) * field->num_agents, r->gathered + w * wide, r->modulated.values + w * wide, wide);
     }
-    forward(layers + C_MIX, r->modulated, r->hidden, count, RELU);
-    forward(layers + C_VALUE, r->hidden, r->value, count, REPLACE);
+    rectify(&r->modulated, count);
+    forward(layers + C_MIX, r->modulated.out, r->hidden.values, count, REPLACE);
+    rectify(&r->hidden, count);
+    forward(layers + C_VALUE, r->hidden.out, r->value, count, REPLACE);
     return units;
 }
 
@@ -71,13 +74,12 @@ critic_backward(const Task *task, int64_t first, int count, int units, const Cri
     const int narrow = layers[C_ENCODE].outputs, wide = layers[C_MIX].outputs, pooled = PADDED(layers[C_GATHER].inputs);
     const int num_agents = task->field.num_agents;
     float *d_pooled = r->pooled, *d_refined = r->refined, *unit = r->refined;
-    backward(layers + C_VALUE, r->hidden, r->value, r->d_hidden, count, REPLACE, gradients);
-    gate_all(r->d_hidden, r->hidden, count * wide);
-    backward(layers + C_MIX, r->modulated, r->d_hidden, r->d_gathered, count, REPLACE, gradients);
+    backward(layers + C_VALUE, r->hidden.out, r->value, r->d_hidden, count, REPLACE, gradients);
+    unrectify(&r->hidden, count, r->d_hidden);
+    backward(layers + C_MIX, r->modulated.out, r->d_hidden, r->d_gathered, count, REPLACE, gradients);
+    unrectify(&r->modulated, count, r->d_gathered);
     for (int w = 0, at = 0; w < count; w++, at += wide) {
-        unmodulate(
-            task, (first + w) * num_agents, r->gathered + at, r->modulated + at, r->d_gathered + at, wide, gradients
-        );
+        unmodulate(task, (first + w) * num_agents, r->gathered + at, r->d_gathered + at, wide, gradients);
     }
     backward(layers + C_GATHER, r->pooled, r->d_gathered, d_pooled, count, REPLACE, gradients);
     for (int run = 0; run < 2 * count; run++) {

@@ -9,6 +9,7 @@
 typedef float Lanes __attribute__((vector_size(4 * LANES), may_alias));
 typedef int32_t Mask __attribute__((vector_size(4 * LANES)));
 
+#define NORM_EPSILON 1e-5f /* torch's */
 #define AT(pointer) (*(Lanes *)(pointer))
 #define EACH_VECTOR(index, count) for (int index = 0; index < (count); index += LANES)
 
@@ -122,21 +123,67 @@ backward(const Layer *layer, const float *in, const float *d_out, float *d_in, i
     if (d_in) multiply((Product){d_out, layer->backward, NULL, d_in, rows, layer->outputs, inputs, outputs, 1, mode});
 }
 
-/* The hyper-network's gain and bias for one row, then a ReLU. */
+INLINE float total(Lanes values) {
+    typedef float Four __attribute__((vector_size(16), may_alias));
+    Four sum = {0};
+    for (int i = 0; i < LANES / 4; i++) sum += ((Four *)&values)[i];
+    return (sum[0] + sum[2]) + (sum[1] + sum[3]);
+}
+
+/* A layer's outputs on their way through `normalised_relu`, with a row for each sample. */
+typedef struct {
+    float *values, *scales, *out;
+    int width;
+} Rectifier;
+
+INLINE Rectifier take_rectifier(Arena *arena, const Layer *layer, size_t rows) {
+    Rectifier r = {.values = take_outputs(arena, layer, rows), .width = layer->outputs};
+    r.scales = take(arena, rows), r.out = take_outputs(arena, layer, rows);
+    return r;
+}
+
+/* Leaves `values` normalised. */
+INLINE void rectify(const Rectifier *r, int rows) {
+    const int width = r->width;
+    for (int row = 0; row < rows; row++) {
+        float *values = r->values + row * width, *out = r->out + row * width;
+        Lanes sum = splat(0), squares = splat(0);
+        EACH_VECTOR(i, width) sum += AT(values + i);
+        const float mean = total(sum) / width;
+        EACH_VECTOR(i, width) squares += (AT(values + i) - mean) * (AT(values + i) - mean);
+        const float scale = r->scales[row] = 1 / sqrtf(total(squares) / width + NORM_EPSILON);
+        EACH_VECTOR(i, width) AT(out + i) = relu(AT(values + i) = (AT(values + i) - mean) * scale);
+    }
+}
+
+/* Turns the gradient of `out` into that of the values as they were. */
+INLINE void unrectify(const Rectifier *r, int rows, float *gradient) {
+    const int width = r->width;
+    for (int row = 0; row < rows; row++, gradient += width) {
+        const float *values = r->values + row * width;
+        Lanes sum = splat(0), along = splat(0);
+        EACH_VECTOR(i, width) {
+            sum += AT(gradient + i) = gated(AT(gradient + i), AT(values + i));
+            along += AT(gradient + i) * AT(values + i);
+        }
+        const float mean = total(sum) / width, slope = total(along) / width;
+        EACH_VECTOR(i, width) AT(gradient + i) = (AT(gradient + i) - mean - slope * AT(values + i)) * r->scales[row];
+    }
+}
+
+/* The hyper-network's gain and bias for one row. */
 INLINE void modulate(const Task *task, int64_t sample, const float *in, float *out, int width) {
     if (!task->has_hyper_network) {
-        EACH_VECTOR(i, width) AT(out + i) = relu(AT(in + i));
+        EACH_VECTOR(i, width) AT(out + i) = AT(in + i);
         return;
     }
     const float *gain = task->modulation + task->context_index[sample] * 2 * width, *bias = gain + width;
-    EACH_VECTOR(i, width) AT(out + i) = relu(AT(in + i) * (1 + AT(gain + i)) + AT(bias + i));
+    EACH_VECTOR(i, width) AT(out + i) = AT(in + i) * (1 + AT(gain + i)) + AT(bias + i);
 }
 
 /* Turns the gradient of `out` into that of `in`. */
-INLINE void unmodulate(
-    const Task *task, int64_t sample, const float *in, const float *out, float *gradient, int width, float *gradients
-) {
-    gate_all(gradient, out, width);
+INLINE void
+unmodulate(const Task *task, int64_t sample, const float *in, float *gradient, int width, float *gradients) {
     if (!task->has_hyper_network) return;
     size_t at = task->context_index[sample] * 2 * width;
     float *d_gain = gradients + task->modulation_at + at, *d_bias = d_gain + width;
