@@ -26,7 +26,7 @@ def extension(source: Path) -> Extension:
 setup(
     packages=[*find_packages("src"), "hmp_pl.conf"],
     package_dir={"": "src", "hmp_pl.conf": "conf"},
-    package_data={"hmp_pl.conf": ["**/*.yaml"], "": ["py.typed", "*.pyi", "viewer/*"]},
+    package_data={"hmp_pl.conf": ["**/*.yaml"], "": ["py.typed", "*.pyi", "*.ckpt", "viewer/*"]},
     include_package_data=False,
     options={"build_ext": {"parallel": os.cpu_count()}},
     ext_modules=cythonize(

@@ -23,7 +23,7 @@ def test_a_wheel_built_from_the_source_archive_trains_outside_the_checkout(tmp_p
         wheel.extractall(site)
     for folder, installed in [("conf", site / "hmp_pl" / "conf"), ("src/hmp_pl", site / "hmp_pl")]:
         for file in (source / folder).rglob("*"):
-            if file.suffix in (".py", ".yaml", ".js", ".css", ".html"):
+            if file.suffix in (".py", ".yaml", ".js", ".css", ".html", ".ckpt"):
                 assert (installed / file.relative_to(source / folder)).exists(), f"{file} is not in the wheel"
     # -S keeps the editable install out, so only the wheel can supply hmp_pl.
     program = [sys.executable, "-S", "-c", "from hmp_pl.commands.main import main; main()"]

@@ -1,6 +1,7 @@
 """Writing files so that neither a crash nor a full disk can damage what was there."""
 
 import contextlib
+import itertools
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,6 +22,12 @@ def write_atomically(path: Path, content: bytes) -> None:
     finally:
         with contextlib.suppress(OSError):
             partial.unlink()
+
+
+def unused_name(path: Path) -> Path:
+    """`path`, with a number added if it is taken."""
+    numbered = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
+    return next(one for one in itertools.chain([path], numbered) if not os.path.lexists(one))
 
 
 def check_output(name: str | Path, suffixes: Sequence[str]) -> Path:

@@ -15,7 +15,10 @@ from hmp_pl.runs.checkpoint import LAST, find_checkpoint, read_checkpoint
 from hmp_pl.runs.contest import Contest
 from hmp_pl.runs.players import Contestant, SavedActor, find_contestant, first_pool_player
 
-PLAYER_HELP = "A PLAYER is a run folder (its best.ckpt), a checkpoint, a league member as RUN@ID, or a script's name."
+PLAYER_HELP = (
+    "A PLAYER is a run folder (its best.ckpt), a checkpoint, a league member as RUN@ID, a script's name, "
+    "or pretrained, the policy that comes with hmp_pl."
+)
 
 
 def add_contest_flags(parser: argparse.ArgumentParser) -> None:

@@ -10,10 +10,11 @@ from hmp_pl.commands.arguments import PLAYER_HELP, add_contest_flags, make_conte
 from hmp_pl.config import MAX_EPISODES
 from hmp_pl.errors import UserError
 from hmp_pl.extras import require_plots
-from hmp_pl.files import check_output, write_atomically
+from hmp_pl.files import check_output, unused_name, write_atomically
 from hmp_pl.replay.contests import record_contest
 from hmp_pl.replay.format import Replay, read_replay
 from hmp_pl.replay.page import replay_page
+from hmp_pl.runs.names import PRETRAINED
 from hmp_pl.runs.players import find_contestant
 
 _RECORDING_FLAGS = ("episode", "teammate", "opponent", "env", "side", "seed", "sample")
@@ -55,8 +56,8 @@ def run(arguments: list[str]) -> None:
         description="Record one episode as a self-contained page, a GIF or data.",
         epilog=f"{PLAYER_HELP} Give a .json replay instead to draw it again.",
     )
-    parser.add_argument("player", metavar="PLAYER")
-    parser.add_argument("-o", "--output", required=True, metavar="FILE", help="ends in .html, .gif or .json")
+    parser.add_argument("player", nargs="?", default=PRETRAINED, metavar="PLAYER", help="default: %(default)s")
+    parser.add_argument("-o", "--output", metavar="FILE", help="ends in .html, .gif or .json; default: a new page")
     parser.add_argument("--episode", type=int, default=0, metavar="N", help="a row of hmp-pl eval --csv; default: 0")
     parser.add_argument(
         "--teammate", action="append", default=[], metavar="TYPE=ID", help="let a league member play a unit type"
@@ -64,7 +65,8 @@ def run(arguments: list[str]) -> None:
     add_contest_flags(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON document")
     options = parser.parse_args(arguments)
-    output = check_output(options.output, (".html", ".gif", ".json"))
+    name = unused_name(Path("replay.html")) if options.output is None else options.output
+    output = check_output(name, (".html", ".gif", ".json"))
     if output.suffix.lower() == ".gif":
         require_plots("a GIF")
 

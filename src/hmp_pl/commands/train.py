@@ -25,7 +25,7 @@ from hmp_pl.envs.scripted import script_names
 from hmp_pl.errors import RunFailure, UserError
 from hmp_pl.league.settings import PoolSettings
 from hmp_pl.runs.folder import RunFolder, unique_name
-from hmp_pl.runs.names import split_player
+from hmp_pl.runs.names import locate, split_player
 
 if TYPE_CHECKING:
     from hmp_pl.training.job import Summary
@@ -54,7 +54,7 @@ class CheckSweep(Callback):
             config_name, overrides = config.hydra.job.config_name, list(map(str, chosen))
             job, _ = checked_for_job(hydra.compose(config_name, overrides), config_name, overrides)
             for source in (job.resume, job.init_from):
-                if source and not Path(source).expanduser().exists():
+                if source and not locate(source).exists():
                     raise UserError(f"'{source}' does not exist; give a run folder or a .ckpt file")
             if not job.resume:
                 for name in job.opponent.players if isinstance(job.opponent, PoolSettings) else ():

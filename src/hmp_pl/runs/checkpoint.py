@@ -16,6 +16,7 @@ import torch
 from hmp_pl.config import Config
 from hmp_pl.errors import UserError
 from hmp_pl.files import write_atomically
+from hmp_pl.runs.names import locate
 
 FORMAT_VERSION = 1
 MAX_BYTES = 8 * 2**30
@@ -86,7 +87,7 @@ def make_newest(checkpoint: Checkpoint) -> None:
 
 def find_checkpoint(run: str | Path, prefer: str) -> Path:
     """The file that `run` names. In a run folder that is `prefer`."""
-    path = Path(run).expanduser()
+    path = locate(run)
     if not path.exists():
         raise UserError(f"'{path}' does not exist; give a run folder or a .ckpt file")
     if not path.is_dir():
