@@ -1,7 +1,7 @@
-learning_rate: 4.0e-3
+learning_rate: 2.0e-3
 final_learning_rate_share: 0.03 # of the above, at the horizon and beyond
-entropy: 0.005
-final_entropy_share: 0.1
+entropy: 0.01
+final_entropy_share: 0.3
 gamma: 1.0 # battles end in time anyway; a discount rewards putting off a defeat, and the team learns to flee
 forward_gamma: null # the discount while an agent is dead; null is gamma
 gae_lambda: 0.8
@@ -10,7 +10,7 @@ dual_clip: 5.0 # the largest ratio that counts when the advantage is negative; n
 value_weight: 1.0
 max_grad_norm: 0.5
 passes: 1
-minibatches: 16
+minibatches: 8
 min_valid_fraction: 0.7 # the remaining passes are skipped when fewer samples than this escape clipping
 type_priority: 0.0 # a type's advantages are weighted by its number of samples to the power of minus this
 chunk_agent_steps: 5120 # per forward pass; bounds memory and leaves the gradient as it is

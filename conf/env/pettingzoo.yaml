@@ -31,6 +31,7 @@ rollout:
 algo:
   learning_rate: 2.0e-3
   entropy: 0.01
+  final_entropy_share: 0.1
   gamma: 0.97
   gae_lambda: 0.9
   passes: 4
