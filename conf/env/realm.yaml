@@ -51,6 +51,7 @@ model:
 algo:
   learning_rate: 5.0e-3
   entropy: 0.01
+  final_entropy_share: 0.1
   final_learning_rate_share: 0.1
   gamma: 0.97
   gae_lambda: 0.85
