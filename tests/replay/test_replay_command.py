@@ -9,7 +9,6 @@ from PIL import Image
 from hmp_pl.commands.evaluate import evaluate
 from hmp_pl.commands.replay import run
 from hmp_pl.errors import UserError
-from hmp_pl.replay import format as replay_format
 from hmp_pl.replay.gif import HEIGHT, MAX_PICTURES, TEAM_COLOURS, WIDTH, picture_times
 from hmp_pl.replay.reading import read_replay
 from tests.replay.samples import grid_replay, grid_world
@@ -153,6 +152,6 @@ def test_unknown_keys_are_ignored_and_the_size_is_limited(tmp_path, monkeypatch)
     path = tmp_path / "grid.json"
     path.write_text(json.dumps(grid_world() | {"terrain": [[0, 1]]}))
     assert read_replay(path) == grid_replay()
-    monkeypatch.setattr(replay_format, "MAX_BYTES", 100)
+    monkeypatch.setattr("hmp_pl.replay.reading.MAX_BYTES", 100)
     with pytest.raises(UserError, match="larger than the limit"):
         read_replay(path)

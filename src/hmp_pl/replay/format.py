@@ -6,7 +6,6 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 FORMAT_VERSION = 1
-MAX_BYTES = 256 * 2**20
 MAX_STEPS = 5000
 NONE = -1  # in place of an index
 CERTAIN = 1000  # probabilities are whole thousandths

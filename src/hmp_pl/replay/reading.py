@@ -6,10 +6,11 @@ import orjson
 from pydantic import ValidationError
 
 from hmp_pl.errors import UserError
-from hmp_pl.replay.format import MAX_BYTES, Replay
+from hmp_pl.replay.format import Replay
 from hmp_pl.replay.realm_format import RealmReplay
 
 AnyReplay = Replay | RealmReplay
+MAX_BYTES = 256 * 2**20
 
 _FORMATS: dict[str, type[AnyReplay]] = {"hmp-pl-replay": Replay, "hmp-pl-realm-replay": RealmReplay}
 
