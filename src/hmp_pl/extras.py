@@ -9,13 +9,20 @@ def has_plots() -> bool:
     return all(find_spec(name) is not None for name in ("matplotlib", "PIL"))
 
 
+def missing_extra(purpose: str, extra: str) -> str:
+    return f"{purpose} needs the {extra} extra; in the hmp_pl checkout, run pip install '.[{extra}]'"
+
+
 def require_plots(purpose: str) -> None:
     if not has_plots():
-        raise UserError(f"{purpose} needs the plots extra; in the hmp_pl checkout, run pip install '.[plots]'")
+        raise UserError(missing_extra(purpose, "plots"))
+
+
+def require_ray() -> None:
+    if find_spec("ray") is None:
+        raise UserError(missing_extra("rollout=ray", "ray"))
 
 
 def require_pettingzoo(purpose: str) -> None:
     if find_spec("pettingzoo") is None:
-        raise UserError(
-            f"{purpose} needs the pettingzoo extra; in the hmp_pl checkout, run pip install '.[pettingzoo]'"
-        )
+        raise UserError(missing_extra(purpose, "pettingzoo"))

@@ -1,10 +1,16 @@
 """Facts about the machine that we run on."""
 
 import os
+import sys
 
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def same_imports() -> dict[str, str]:
+    """The environment for a `python -P` that should find the modules that we find, and no others."""
+    return os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
 
 
 def share_cores_politely() -> None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pytorch_lightning import Callback, LightningModule, Trainer
 from tqdm import tqdm
 
+from hmp_pl import ranks
 from hmp_pl.config import Config
 from hmp_pl.datamodules.plans import NetworkPlayer, Plan, TeamPlan
 from hmp_pl.datamodules.rollouts import RolloutDataModule
@@ -110,5 +111,6 @@ class UpdateCallback(Callback):
 
 def say(message: str) -> None:
     """Ctrl-C also kills a `tee` that we print through, and that must not keep us from saving."""
-    with suppress(OSError):
-        tqdm.write(message, file=sys.stderr)
+    if ranks.is_first():
+        with suppress(OSError):
+            tqdm.write(message, file=sys.stderr)

@@ -9,6 +9,7 @@ from pytorch_lightning import LightningModule, Trainer
 from pytorch_lightning.callbacks import Checkpoint
 from pytorch_lightning.plugins.io import CheckpointIO
 
+from hmp_pl import ranks
 from hmp_pl.callbacks.base import Job, UpdateCallback
 from hmp_pl.errors import RunFailure
 from hmp_pl.files import write_atomically
@@ -45,8 +46,9 @@ class Checkpoints(UpdateCallback, Checkpoint):
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         """After going back to an earlier checkpoint, `best.ckpt` may be gone with the later ones."""
         update, best = self.job.data.progress.update, self._folder / BEST
-        if update and not best.exists():
-            write_atomically(best, (self._folder / LAST).read_bytes())
+        if update and ranks.of_first(not best.exists()):
+            if ranks.is_first():
+                write_atomically(best, (self._folder / LAST).read_bytes())
             if self.best_update != update:
                 self.best_score, self.best_update = None, 0
 
@@ -60,7 +62,7 @@ class Checkpoints(UpdateCallback, Checkpoint):
         if job.save_requested or (settings.keep_every_env_steps and job.just_passed(settings.keep_every_env_steps)):
             names.append(f"update-{job.data.progress.update:06d}.ckpt")
         job.save_requested = False
-        overdue = time.monotonic() - self._saved_at >= settings.every_seconds
+        overdue = ranks.of_first(time.monotonic() - self._saved_at >= settings.every_seconds)
         # External worlds can fail at any moment, and their updates are dear.
         if not (names or overdue or trainer.should_stop or job.data.env.spec.external_worlds):
             return

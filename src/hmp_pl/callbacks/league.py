@@ -6,6 +6,7 @@ from typing import Any
 from pytorch_lightning import LightningModule, Trainer
 from torch import nn
 
+from hmp_pl import ranks
 from hmp_pl.callbacks.base import Job, UpdateCallback, say
 from hmp_pl.datamodules.plans import NetworkPlayer
 from hmp_pl.league.lineups import FRONTIER, LeagueCasting
@@ -52,7 +53,7 @@ class TeammateLeague(UpdateCallback):
 
         segment = job.data.latest[learner.team].segment
         controllers = segment.policy_id[segment.observation.alive[:-1]]
-        frozen_share = float((controllers != FRONTIER).sum() / max(len(controllers), 1))
+        frozen_share = ranks.mean(float((controllers != FRONTIER).sum() / max(len(controllers), 1)))
         job.note(learner, {"league/size": len(self.league.members), "league/frozen_share": frozen_share})
 
     def state_dict(self) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from hmp_pl import ranks
 from hmp_pl.callbacks.base import Job, UpdateCallback
 from hmp_pl.datamodules.collector import Episode
 from hmp_pl.league.lineups import FRONTIER
@@ -59,13 +60,16 @@ class Metrics(UpdateCallback):
         for learner in job.learners:
             rollout = job.data.latest[learner.team]
             episodes = rollout.segment.episodes
-            job.note(learner, learner.take_statistics() | {"train/explained_variance": rollout.explained_variance})
+            job.note(learner, learner.take_statistics())
+            job.note(learner, {"train/explained_variance": ranks.mean(rollout.explained_variance)})
             job.note(learner, _means(episodes, job.headline) | _returns_by_lineup(episodes, learner.spec.type_names))
         job.row |= {
             "time/collect_s": collect_seconds,
             "time/learn_s": seconds - collect_seconds,
             "time/env_steps_per_s": job.config.env_steps_per_update / seconds,
         }
+        if not ranks.is_first():
+            return
         row = {**asdict(job.data.progress), "wall_s": job.clock.seconds, **dict(sorted(job.row.items()))}
         append_row(self._path, row)
         for logger in job.module.trainer.loggers:

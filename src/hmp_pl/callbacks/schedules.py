@@ -1,5 +1,6 @@
 """Settings that change over the horizon."""
 
+from hmp_pl import ranks
 from hmp_pl.callbacks.base import UpdateCallback
 from hmp_pl.datamodules.resonance import scheduled_resonance
 
@@ -31,5 +32,5 @@ class ResonanceSchedule(UpdateCallback):
 
     def after_update(self) -> None:
         for learner in self.job.learners:
-            share = float(self.job.data.latest[learner.team].segment.resonant.mean())
+            share = ranks.mean(float(self.job.data.latest[learner.team].segment.resonant.mean()))
             self.job.note(learner, {"resonance/share": share})

@@ -3,12 +3,13 @@
 import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from types import FrameType
 
 from pytorch_lightning import LightningModule, Trainer
 
+from hmp_pl import ranks
 from hmp_pl.callbacks.base import Job, UpdateCallback
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -36,9 +37,13 @@ def _announce(message: bytes) -> None:
 
 
 class Stopping(UpdateCallback):
-    def __init__(self, job: Job) -> None:
+    """`relayed_signal` tells of one that another process caught on our behalf."""
+
+    def __init__(self, job: Job, relayed_signal: Callable[[], int | None] = lambda: None) -> None:
         super().__init__(job)
         self.signal: int | None = None
+        self._relayed_signal = relayed_signal
+        self._caught: int | None = None  # in this process
         self._skippable = False
 
     @contextmanager
@@ -70,14 +75,21 @@ class Stopping(UpdateCallback):
         return {number: signal.signal(number, self._on_signal) for number in _SIGNALS}
 
     def _on_signal(self, number: int, frame: FrameType | None) -> None:
-        if self.signal is not None:
+        if self._caught is not None:
             _announce(b"\nStopped at once. The last checkpoint is intact.\n")
             os._exit(128 + number)
-        self.signal = number
+        self.signal = self._caught = number
         if self._skippable:
             raise _Skip
         _announce(b"\nFinishing this update and saving. Send the signal again to stop at once.\n")
 
     def after_update(self) -> None:
-        if self.signal is not None or spent_budgets(self.job):
+        """A signal to any rank stops them all. Minutes are counted by the first one's clock."""
+        signals, spent = zip(
+            *ranks.gathered((self.signal or self._relayed_signal(), spent_budgets(self.job))), strict=True
+        )
+        # Not `self.signal`, which may have been set since, and then only in this rank.
+        if any(signals):
+            self.signal = next(filter(None, signals))
+        if any(signals) or spent[0]:
             self.job.module.trainer.should_stop = True

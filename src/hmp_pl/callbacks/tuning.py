@@ -6,6 +6,7 @@ from typing import Any
 from pytorch_lightning import LightningModule, Trainer
 from pytorch_lightning.loggers import WandbLogger
 
+from hmp_pl import ranks
 from hmp_pl.callbacks.base import Job, UpdateCallback, say
 from hmp_pl.errors import UserError
 from hmp_pl.files import write_atomically
@@ -30,7 +31,7 @@ class LiveTuning(UpdateCallback):
         return "tuning"
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if not self._folder.tuning.exists():
+        if ranks.is_first() and not self._folder.tuning.exists():
             self._write(tuning.template(self.job.config))
         # Before the first update, so that a value that broke the run can be put right.
         self._look()
@@ -41,6 +42,16 @@ class LiveTuning(UpdateCallback):
             self.job.module.trainer.should_stop = True
 
     def _look(self) -> None:
+        """The first rank reads the file, and the others take over what came of it."""
+        job, before = self.job, self.job.config
+        if ranks.is_first():
+            self._look_at_file()
+        changed = None if job.config is before else job.config
+        changed, job.save_requested, self._stop = ranks.of_first((changed, job.save_requested, self._stop))
+        if changed and not ranks.is_first():
+            job.reconfigure(changed)
+
+    def _look_at_file(self) -> None:
         content = self._read()
         if content == self._seen:
             return

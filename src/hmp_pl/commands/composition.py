@@ -17,9 +17,10 @@ from hydra.plugins.config_source import ConfigSource
 from omegaconf import DictConfig, ListConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from hmp_pl.config import Config
+from hmp_pl.config import Config, RayRolloutSettings
 from hmp_pl.envs.scripted import script_names
 from hmp_pl.errors import UserError, unknown_name
+from hmp_pl.extras import missing_extra
 from hmp_pl.runs.folder import unique_name
 from hmp_pl.settings import field_of
 
@@ -83,8 +84,11 @@ def _explain(error: Exception) -> str:
         return "a config file is not UTF-8 text; save your YAML files as UTF-8"
     if text.startswith("Config group override must be"):
         return "a config group cannot be null; write logger=none or league=none, or choose one from `hmp-pl list`"
-    if isinstance(error, MissingConfigException) and "optuna" in str(error.missing_cfg_file).partition("hydra/")[2]:
-        return "this sweep needs the optuna extra; in the hmp_pl checkout, run pip install '.[optuna]'"
+    if isinstance(error, MissingConfigException):
+        for extra in ("optuna", "joblib", "submitit"):
+            installed = any(extra in option for option in error.options or ())
+            if extra in str(error.missing_cfg_file).partition("hydra/")[2] and not installed:
+                return missing_extra("this sweep", extra)
     if isinstance(error, MissingConfigException) and error.options and error.missing_cfg_file:
         group, _, name = error.missing_cfg_file.rpartition("/")
         if group == "opponent" and name in script_names():
@@ -100,7 +104,9 @@ def _explain(error: Exception) -> str:
 
 def _explain_unknown_key(key: str) -> str:
     known = {*load_config().by_key(), "experiment", "sweep"}
-    section = key.rpartition(".")[0]
+    section, _, last = key.rpartition(".")
+    if section == "rollout" and last in RayRolloutSettings.model_fields:
+        return f"{key} needs rollout=ray"
     siblings = {name for name in known if name.rpartition(".")[0] == section and name != key}
     return unknown_name("key", key, siblings or {name.partition(".")[0] for name in known} - {key})
 

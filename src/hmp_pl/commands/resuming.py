@@ -12,8 +12,9 @@ from hmp_pl.errors import UserError, unknown_name
 from hmp_pl.runs.tuning import TUNABLE
 from hmp_pl.settings import flatten
 
-_CIRCUMSTANCES = ("threads", "trainer", "logger", "checkpoint", "env.unreal", "env.workers")
-_VARYING_GROUPS = ("env", "opponent", "model")  # their options have different keys
+_CIRCUMSTANCES = ("threads", "trainer", "logger", "checkpoint", "env.unreal", "env.workers", "rollout")
+_FIXED = ("rollout.steps",)
+_VARYING_GROUPS = ("env", "opponent", "model", "rollout")  # their options have different keys
 
 
 def _within(key: str, sections: Iterable[str]) -> bool:
@@ -57,7 +58,7 @@ def resumed_config(
     """Overrides that repeat what the run already has are accepted, so the first command can be given again."""
     typed = set(map(_key, overrides))
     # Choosing a group's default option changes no value, so the key that tells its options apart stands for it.
-    typed |= {f"{group}.{key}" for group in typed for key in ("name", "capacity", "mode")}
+    typed |= {f"{group}.{key}" for group in typed for key in ("name", "capacity", "mode", "devices")}
     old, new = saved.by_key(), composed.by_key()
     for key, value in (deferred or {}).items():
         if key not in old:
@@ -67,7 +68,7 @@ def resumed_config(
     # A whole section can be typed at once, as in env.kwargs={N:4}.
     asked = [key for key in new if key in typed or _within(key, (one for one in typed if "." in one))]
     changes = {key: new[key] for key in asked if key not in ("resume", "run_dir") and new[key] != old.get(key)}
-    refused = [key for key in changes if not _within(key, (*_CIRCUMSTANCES, *TUNABLE))]
+    refused = [key for key in changes if key in _FIXED or not _within(key, (*_CIRCUMSTANCES, *TUNABLE))]
     if "experiment" in typed:
         plain = load_config().by_key()
         refused += [key for key in new if new[key] not in (plain.get(key), old.get(key)) and key not in asked]
@@ -75,6 +76,15 @@ def resumed_config(
         key = refused[0]
         raise UserError(
             f"the run has {key}={old.get(key)}, and a resume cannot change that to {new[key]}. It may change the keys "
-            f"in the run's tune.yaml and {', '.join(_CIRCUMSTANCES)}; for others, start a new run with init_from="
+            f"in the run's tune.yaml and {', '.join(_CIRCUMSTANCES)} (but not its steps); for others, start a new "
+            "run with init_from="
         )
+    # A cluster runs code in whoever joins it, so a checkpoint must not choose one.
+    if old.get("rollout.address") and "rollout.address" not in typed and "rollout.name" not in changes:
+        raise UserError(
+            f"the run used the Ray cluster at {old['rollout.address']}; to join it again, add "
+            f"rollout.address={old['rollout.address']}, or rollout.address=null for one on this machine"
+        )
+    if "rollout.name" in changes:
+        saved = saved.model_copy(update={"rollout": composed.rollout.model_copy(update={"steps": saved.rollout.steps})})
     return saved.with_values(changes)

@@ -2,21 +2,48 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from hmp_pl.config.algo import AlgoSettings
 from hmp_pl.config.models import ModelSettings
 from hmp_pl.config.opponents import LearnerSettings, LearningOpponent, OpponentSettings
 from hmp_pl.envs.catalogue import EnvSettings
+from hmp_pl.envs.uhmap.unreal.settings import Seconds, split_address
 from hmp_pl.league.settings import LeagueSettings
 from hmp_pl.settings import Count, CountOrZero, NonNegative, Positive, Settings
 
 MAX_EPISODES = 1_000_000  # in one evaluation
+MAX_WORKERS = 4096
+MAX_RANKS = 64
+
+Threads = Annotated[Count, Field(le=1024)]
 
 
-class RolloutSettings(Settings):
+class LocalRolloutSettings(Settings):
     name: Literal["local"]
     steps: Count
+
+
+class RayRolloutSettings(Settings):
+    name: Literal["ray"]
+    steps: Count
+    mode: Literal["worker", "central"]
+    workers: Annotated[Count, Field(le=MAX_WORKERS)]
+    threads: Threads
+    address: str | None
+    start_timeout: Seconds
+    reply_timeout: Seconds
+    max_failures: CountOrZero
+
+    @field_validator("address")
+    @classmethod
+    def _host_and_port(cls, address: str | None) -> str | None:
+        if address is not None:
+            split_address(address)
+        return address
+
+
+RolloutSettings = Annotated[LocalRolloutSettings | RayRolloutSettings, Field(discriminator="name")]
 
 
 class EvaluationSettings(Settings):
@@ -32,7 +59,8 @@ class CheckpointSettings(Settings):
 
 class TrainerSettings(Settings):
     accelerator: Literal["cpu", "cuda", "mps", "auto"]
-    devices: Literal[1]
+    devices: Annotated[Count, Field(le=MAX_RANKS)]
+    timeout: Seconds = 1800.0
     progress_bar: bool
 
 
@@ -52,7 +80,7 @@ class Config(Settings):
     run_dir: str | None
     resume: str | None
     init_from: str | None
-    threads: Annotated[Count, Field(le=1024)] | None
+    threads: Threads | None
     horizon_env_steps: Count
     max_updates: Count | None
     max_env_steps: Count | None
@@ -93,4 +121,18 @@ class Config(Settings):
                 raise ValueError(f"{key}={value} must divide rollout.steps={self.rollout.steps}; change one of them")
         if self.env_steps_per_update > (most := self.env.max_env_steps_per_update):
             raise ValueError(f"{steps} env steps are too many for one update; the limit for this roster is {most:,}")
+        return self
+
+    @model_validator(mode="after")
+    def _worlds_can_be_shared_out(self) -> Self:
+        devices, num_envs = self.trainer.devices, self.env.num_envs
+        # Ranks with unequal shares could make unequal numbers of gradient steps, and wait for each other for ever.
+        shared = {"env.num_envs": num_envs}
+        if isinstance(self.rollout, RayRolloutSettings):
+            if (workers := self.rollout.workers) > num_envs:
+                raise ValueError(f"rollout.workers={workers} needs a world for each; set env.num_envs to that or more")
+            shared["rollout.workers"] = workers
+        for key, value in shared.items():
+            if value % devices:
+                raise ValueError(f"{key}={value} must be a multiple of trainer.devices={devices}; change one of them")
         return self

@@ -1,6 +1,7 @@
 """Plays fixed-length segments and stores each learning team's side of them. Free of Lightning."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,6 +23,12 @@ class Episode:
     opponent: int  # the policy id that played the next team
     policy_of_type: tuple[int, ...]
     skill_of_type: tuple[float, ...]
+    step: int  # of the segment, at which it ended
+
+
+def in_order(shares: Iterable[Sequence[Episode]]) -> list[Episode]:
+    """Those of consecutive shares of the worlds, as one collector would have listed them."""
+    return sorted(itertools.chain.from_iterable(shares), key=lambda episode: episode.step)
 
 
 @dataclass(frozen=True)
@@ -97,6 +104,7 @@ class _Recorder:
                 self._opponent[ended.worlds].tolist(),
                 map(tuple, self._policy_of_type[ended.worlds].tolist()),
                 map(tuple, segment.skill[step, ended.worlds].tolist()),
+                itertools.repeat(step),
             )
         )
 

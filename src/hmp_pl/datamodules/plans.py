@@ -1,13 +1,14 @@
 """Who plays each team."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import torch
 
+from hmp_pl import streams
 from hmp_pl.datamodules.resonance import Resonance
-from hmp_pl.envs.protocol import EnvSpec, TeamSpec
+from hmp_pl.envs.protocol import Array, EnvSpec, TeamSpec
 from hmp_pl.league.lineups import FRONTIER, Casting, FixedCasting, Lineup
 from hmp_pl.records import Actor
 
@@ -40,6 +41,15 @@ class TeamPlan:
 
 
 @dataclass(frozen=True)
+class _ShiftedCasting:
+    casting: Casting
+    first_world: int
+
+    def draw(self, keys: streams.Keys, worlds: Array) -> Lineup:
+        return self.casting.draw(keys, worlds + self.first_world)
+
+
+@dataclass(frozen=True)
 class Plan:
     teams: tuple[TeamPlan, ...]
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
@@ -53,4 +63,16 @@ class Plan:
         """Changes some fields of one team's plan."""
         teams = list(self.teams)
         teams[team] = replace(teams[team], **changes)
+        return replace(self, teams=tuple(teams))
+
+    def from_world(self, first_world: int) -> Self:
+        """For a batch that holds only the worlds from `first_world` on, and should cast them as the whole would."""
+        teams = (replace(team, casting=_ShiftedCasting(team.casting, first_world)) for team in self.teams)
+        return replace(self, teams=tuple(teams))
+
+    def map_actors(self, change: Callable[[Any], Any]) -> Self:
+        def changed(player: Player) -> Player:
+            return replace(player, actor=change(player.actor)) if isinstance(player, NetworkPlayer) else player
+
+        teams = (replace(team, players={id_: changed(one) for id_, one in team.players.items()}) for team in self.teams)
         return replace(self, teams=tuple(teams))

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+from hmp_pl import ranks
+
 
 def discounts(next_alive: Tensor, *, gamma: float, forward_gamma: float | None) -> Tensor:
     """The discount on each transition: `forward_gamma`, if set, on those that lead to a step spent dead."""
@@ -31,11 +33,11 @@ def generalised_advantages(
 
 
 def standardise(advantages: Tensor, learning: Tensor) -> Tensor:
-    """Shift and scale by the moments of the learning samples. Fewer than two have no spread to scale by."""
-    counted = advantages[learning]
-    if len(counted) < 2:
+    """Shift and scale by the moments of all ranks' learning samples. Fewer than two have no spread to scale by."""
+    number, mean, variance = ranks.moments(advantages[learning])
+    if number < 2:
         return torch.zeros_like(advantages)
-    return (advantages - counted.mean()) / (counted.std(correction=0) + 1e-5)
+    return (advantages - mean) / (variance.sqrt() + 1e-5)
 
 
 def type_weights(learning: Tensor, agent_types: Tensor, priority: float) -> Tensor:
@@ -43,7 +45,7 @@ def type_weights(learning: Tensor, agent_types: Tensor, priority: float) -> Tens
 
     So at 1 every type has the same total weight. The mean over the learning samples is 1.
     """
-    per_agent = learning.flatten(0, -2).sum(dim=0).float()
+    per_agent = ranks.total(learning.flatten(0, -2).sum(dim=0)).float()
     per_type = ((agent_types[:, None] == agent_types) * per_agent).sum(dim=1)
     weights = per_type.clamp(min=1) ** -priority
     return weights * per_agent.sum() / (weights * per_agent).sum().clamp(min=1e-12)

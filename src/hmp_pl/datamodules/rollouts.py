@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,12 @@ import torch
 from pytorch_lightning import LightningDataModule
 from torch.utils.data import IterableDataset
 
-from hmp_pl import streams
-from hmp_pl.config import Config
+from hmp_pl import ranks, streams
+from hmp_pl.config import Config, RayRolloutSettings
 from hmp_pl.datamodules.batches import make_batch, minibatches
-from hmp_pl.datamodules.collector import Collector, Segment
-from hmp_pl.datamodules.match import Match
+from hmp_pl.datamodules.collector import Segment, in_order
 from hmp_pl.datamodules.plans import Plan
+from hmp_pl.datamodules.sources import Source
 from hmp_pl.envs.protocol import Array, Env
 from hmp_pl.records import Batch, Learner
 
@@ -31,6 +31,8 @@ class Progress:
 
 @dataclass(frozen=True)
 class Rollout:
+    """This rank's part of an update, though the segment lists the episodes of all ranks."""
+
     segment: Segment
     batch: Batch
     explained_variance: float
@@ -49,38 +51,62 @@ def _convert_leaves(state: Any, kind: type, convert: Any) -> Any:
     return convert(state) if isinstance(state, kind) else state
 
 
+def _layout(config: Config) -> str:
+    """How the worlds are shared out. Their saved states fit no other way."""
+    rollout, count = config.rollout, config.trainer.devices
+    workers = (
+        f" with {rollout.workers} Ray worker(s) in {rollout.mode} mode"
+        if isinstance(rollout, RayRolloutSettings)
+        else ""
+    )
+    return f"{count} rank(s){workers}"
+
+
 class RolloutDataModule(LightningDataModule):
     """Callbacks replace `plan` between updates, and read `latest` after each."""
 
-    def __init__(self, config: Config, env: Env, learners: Sequence[Learner], plan: Plan) -> None:
+    def __init__(
+        self, config: Config, env: Env, learners: Sequence[Learner], plan: Plan, source: Source, rank: int = 0
+    ) -> None:
         super().__init__()
         self.config, self.env, self.plan, self.progress = config, env, plan, Progress()
         self.learners = learners
         self.latest: dict[int, Rollout] = {}  # by team
         self.collect_seconds = 0.0
-        self._match: Match | None = None  # made at the first collect, since that may start servers
-        self._collector = Collector([learner.team for learner in learners], config.rollout.steps)
+        self.saved_layout: str | None = None  # that of a loaded checkpoint, if its episodes could not be kept for it
+        self._source, self._rank = source, rank
+        self._in_play: list[set[int]] = [set() for _ in env.spec.teams]
 
     def train_dataloader(self) -> "Minibatches":
         return Minibatches(self)
 
     def lend_env(self) -> Env:
-        """Give up the episodes under way. Their returns were bootstrapped where the last segment ended."""
-        self._match = None
+        self._source.abandon()
         return self.env
 
     def policies_in_play(self, team: int) -> set[int]:
-        return self._match.policies_in_play(team) if self._match else set()
+        """In any rank, as the last collect ended."""
+        return self._in_play[team]
 
-    def _new_match(self, update: int) -> Match:
-        return Match(self.env, streams.derive_seed(self.config.seed, "training", update), self.plan)
+    def _seed(self, update: int) -> int:
+        return streams.derive_seed(self.config.seed, "training", update)
+
+    def _collect(self) -> dict[int, Segment]:
+        """Every rank learns of all the episodes, so that each keeps the same league and pool."""
+        segments, teams = self._source.collect(self.plan, self._seed(self.progress.update)), range(len(self._in_play))
+        episodes = {team: segment.episodes for team, segment in segments.items()}
+        reports = ranks.gathered((episodes, [self._source.policies_in_play(team) for team in teams]))
+        self._in_play = [{policy for _, in_play in reports for policy in in_play[team]} for team in teams]
+        return {
+            team: replace(segment, episodes=in_order(ended[team] for ended, _ in reports))
+            for team, segment in segments.items()
+        }
 
     def next_update(self) -> Iterator[tuple[int, Batch]]:
         """Minibatches, each with the place of its learner in the list."""
         progress = self.progress
-        self._match = self._match or self._new_match(progress.update)
         started = time.perf_counter()
-        segments = self._collector.collect(self._match, self.plan)
+        segments = self._collect()
         self.collect_seconds = time.perf_counter() - started
         for learner in self.learners:
             segment, algo = segments[learner.team], self.config.learner(learner.team).algo
@@ -88,7 +114,8 @@ class RolloutDataModule(LightningDataModule):
         progress.update += 1
         progress.env_steps += self.config.env_steps_per_update
         progress.episodes += len(segments[self.config.side].episodes)
-        shuffler = np.random.default_rng(streams.derive_seed(self.config.seed, "minibatches", progress.update))
+        purpose = f"minibatches of rank {self._rank}" if self._rank else "minibatches"
+        shuffler = np.random.default_rng(streams.derive_seed(self.config.seed, purpose, progress.update))
         for index, learner in enumerate(self.learners):
             if progress.update > learner.warmup_updates:
                 yield from ((index, minibatch) for minibatch in self._passes(learner, shuffler))
@@ -109,18 +136,26 @@ class RolloutDataModule(LightningDataModule):
     def state_dict(self) -> dict[str, Any]:
         state: dict[str, Any] = {"progress": asdict(self.progress)}
         state["warmup_updates"] = [learner.warmup_updates for learner in self.learners]
-        if self._match and self.env.spec.saves_state:
+        if self.env.spec.saves_state:
+            shares = ranks.gathered(self._source.state())
             # Tensors load with `weights_only=True`; numpy arrays do not.
-            state["match"] = _convert_leaves(self._match.state_dict(), np.ndarray, _as_tensor)
+            state["match"] = _convert_leaves(shares if len(shares) > 1 else shares[0], np.ndarray, _as_tensor)
+            state["layout"] = _layout(self.config)
         return state
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         vars(self.progress).update(state_dict["progress"])
         for learner, warmup_updates in zip(self.learners, state_dict["warmup_updates"], strict=True):
             learner.warmup_updates = warmup_updates
-        if self.env.spec.saves_state:
-            self._match = self._new_match(update=0)
-            self._match.load_state_dict(_convert_leaves(state_dict["match"], torch.Tensor, torch.Tensor.numpy))
+        if not self.env.spec.saves_state:
+            return
+        if "layout" not in state_dict:  # the earliest checkpoints have one process, and its first match
+            state_dict = {"layout": "1 rank(s)", "match": {"seed": self._seed(0), **state_dict["match"]}}
+        if state_dict["layout"] != _layout(self.config):
+            self.saved_layout = state_dict["layout"]
+            return
+        share = state_dict["match"][self._rank] if self.config.trainer.devices > 1 else state_dict["match"]
+        self._source.restore(_convert_leaves(share, torch.Tensor, torch.Tensor.numpy))
 
 
 class Minibatches(IterableDataset[tuple[int, Batch]]):

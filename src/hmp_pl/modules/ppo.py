@@ -8,6 +8,7 @@ import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor, nn
 
+from hmp_pl import ranks
 from hmp_pl.config.algo import AlgoSettings
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
@@ -42,7 +43,9 @@ class TeamLearner(nn.Module):
 
     def optimise(self, batch: Batch, optimizer: torch.optim.Optimizer) -> None:
         """One gradient step."""
-        row = [*self.write_gradients(batch), clip_gradients(parameters_of(optimizer), self.settings.max_grad_norm)]
+        parameters = parameters_of(optimizer)
+        statistics = ranks.average_gradients(parameters, self.write_gradients(batch))
+        row = [*statistics, clip_gradients(parameters, self.settings.max_grad_norm)]
         if not math.isfinite(sum(row)):
             raise RunFailure("the loss is not finite; try a lower algo.learning_rate")
         optimizer.step()
@@ -53,7 +56,7 @@ class TeamLearner(nn.Module):
         if (fused := self.policy.write_gradients(batch, self.settings, self.entropy_weight)) is not None:
             return fused
         self.policy.zero_grad()
-        num_learning, num_valued = batch.learning.sum().clamp(min=1), batch.valued.sum().clamp(min=1)
+        num_learning, num_valued = ranks.divisors(int(batch.learning.sum()), int(batch.valued.sum()))
         run = batch.sequence_steps
         size = run * max(1, self.settings.chunk_agent_steps // (run * self.spec.num_agents))
         statistics = []
@@ -64,7 +67,7 @@ class TeamLearner(nn.Module):
             statistics.append(chunk_statistics)
         return torch.stack(statistics).sum(dim=0).tolist()
 
-    def _loss(self, chunk: Batch, num_learning: Tensor, num_valued: Tensor) -> tuple[Tensor, Tensor]:
+    def _loss(self, chunk: Batch, num_learning: float, num_valued: float) -> tuple[Tensor, Tensor]:
         """The chunk's part of the minibatch's loss and statistics."""
         logits, value, extra_loss = self.policy.assess(chunk)
         samples = chunk.learning.flatten().nonzero()[:, 0]

@@ -1,15 +1,16 @@
 """Puts a job together from a config: its learners, their opponents and their first weights."""
 
-import sys
-
 import torch
 
-from hmp_pl.callbacks.base import Job
-from hmp_pl.config import Config
+from hmp_pl.callbacks.base import Job, say
+from hmp_pl.config import Config, RayRolloutSettings
 from hmp_pl.config.models import CustomModelSettings
 from hmp_pl.config.opponents import LearnerSettings, LearningOpponent
 from hmp_pl.datamodules.plans import NetworkPlayer, Plan, Player, ScriptPlayer
+from hmp_pl.datamodules.remote.crew import Crew
+from hmp_pl.datamodules.remote.playing import WorkerSource
 from hmp_pl.datamodules.rollouts import RolloutDataModule
+from hmp_pl.datamodules.sources import LocalSource, Source
 from hmp_pl.envs.protocol import Env, EnvSpec
 from hmp_pl.envs.scripted import STANDARD, resolve_script
 from hmp_pl.envs.sides import DrawnSides
@@ -47,14 +48,19 @@ def check_teams(config: Config, spec: EnvSpec) -> None:
             raise UserError(f"the teams of {task} differ, so a policy cannot play itself; use opponent=learner")
 
 
+def draws_sides(config: Config, spec: EnvSpec) -> bool:
+    """Sides are drawn for each episode if the config asks for that and the teams are alike."""
+    return (
+        isinstance(config.opponent, PoolSettings) and config.opponent.swap_sides and spec.teams[0].fits(spec.teams[1])
+    )
+
+
 def seat(config: Config, env: Env) -> Env:
-    """Draws the sides for each episode, if the config asks for that and the teams are alike."""
-    asked = isinstance(config.opponent, PoolSettings) and config.opponent.swap_sides
-    return DrawnSides(env) if asked and env.spec.teams[0].fits(env.spec.teams[1]) else env
+    return DrawnSides(env) if draws_sides(config, env.spec) else env
 
 
-def build_job(config: Config, env: Env) -> Job:
-    """A pool is left for its callback to field."""
+def build_job(config: Config, env: Env, crew: Crew | None = None, rank: int = 0) -> Job:
+    """`env` has this rank's worlds, which a `crew` may hold. A pool is left for its callback to field."""
     spec = env.spec
     learners = [
         TeamLearner(team, build_policy(config, spec.teams[team], team), spec.teams[team], config.learner(team).algo)
@@ -68,7 +74,11 @@ def build_job(config: Config, env: Env) -> Job:
         yardstick.append(ScriptPlayer(resolve_script(name or STANDARD, spec, team)))
     networks = {learner.team: NetworkPlayer(learner.policy.actor, greedy=False) for learner in learners}
     plan = Plan.of([networks.get(team, script) for team, script in enumerate(yardstick)], spec)
-    return Job(config, PPOModule(learners), RolloutDataModule(config, env, learners, plan), Plan.of(yardstick, spec))
+    source: Source = LocalSource(env, list(networks), config.rollout.steps, first_world=rank * env.num_envs)
+    if crew and isinstance(config.rollout, RayRolloutSettings) and config.rollout.mode == "worker":
+        source = WorkerSource(crew, [player.actor for player in networks.values()])
+    data = RolloutDataModule(config, env, learners, plan, source, rank)
+    return Job(config, PPOModule(learners), data, Plan.of(yardstick, spec))
 
 
 def _describe_network(settings: LearnerSettings) -> str:
@@ -91,7 +101,7 @@ def copy_weights(job: Job, source: Checkpoint) -> None:
         except UserError as error:
             if learner is job.main:
                 raise
-            print(f"Team {learner.team} starts afresh, because {error}", file=sys.stderr)
+            say(f"Team {learner.team} starts afresh, because {error}")
             continue
         unsettled = [buffer.clone() for buffer in learner.policy.buffers()]
         with restoring(source.path):

@@ -3,18 +3,20 @@
 import logging
 import sys
 import warnings
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from lightning_fabric.plugins.environments.lightning import LightningEnvironment
 from pytorch_lightning import Callback, Trainer
+from pytorch_lightning.loggers import Logger
 
 from hmp_pl.callbacks.base import Job
 from hmp_pl.callbacks.checkpoints import Checkpoints, SafeCheckpointIO
 from hmp_pl.callbacks.dashboard import Dashboard
-from hmp_pl.callbacks.evaluation import Evaluation, play_frontier
+from hmp_pl.callbacks.distribution import FirstRankEvaluation, RayTraffic
+from hmp_pl.callbacks.evaluation import play_frontier
 from hmp_pl.callbacks.league import TeammateLeague
 from hmp_pl.callbacks.metrics import FreshRow, Metrics
 from hmp_pl.callbacks.normalisation import Normalisation
@@ -23,16 +25,19 @@ from hmp_pl.callbacks.progress import ProgressDisplay
 from hmp_pl.callbacks.schedules import Annealing, ResonanceSchedule
 from hmp_pl.callbacks.stopping import Stopping, spent_budgets
 from hmp_pl.callbacks.tuning import LiveTuning
-from hmp_pl.config import Config
-from hmp_pl.envs.catalogue import check_env, open_env
+from hmp_pl.config import Config, TrainerSettings
+from hmp_pl.envs.catalogue import check_env
 from hmp_pl.errors import RunFailure, UserError
+from hmp_pl.extras import require_ray
 from hmp_pl.league.settings import PoolSettings
 from hmp_pl.machine import available_cores
 from hmp_pl.runs.checkpoint import BEST, LAST, Checkpoint, find_checkpoint, make_newest, read_checkpoint, restoring
 from hmp_pl.runs.contest import open_for_episodes
 from hmp_pl.runs.folder import RunFolder
-from hmp_pl.training.assembly import build_job, check_teams, copy_weights, seat
+from hmp_pl.training.assembly import build_job, copy_weights, seat
+from hmp_pl.training.ddp import Orders, OwnRanks, ddp_strategy, in_group, leading_ranks
 from hmp_pl.training.tracking import choose_mode, new_run_id, tracking
+from hmp_pl.training.worlds import open_worlds
 
 
 @dataclass(frozen=True)
@@ -47,32 +52,39 @@ class Summary:
     best_update: int
     spent_budgets: list[str]  # their config keys
     signal: int | None
+    ray_address: str | None  # of a cluster that the user named
 
 
-def run_job(
-    config: Config, folder: RunFolder, resumed: Checkpoint | None = None, *, needs_score: bool = False
-) -> Summary:
-    """Train in `folder`. All that can be refused is refused before the folder is touched.
+@dataclass(frozen=True)
+class _Rank:
+    """One process's part of a job, ready to fit."""
 
-    With `needs_score`, the summary has a score that other runs' can be compared with. That of the final policy stands
-    in for a missing one, and for a rating, which holds only within its own pool.
-    """
-    _check_accelerator(config.trainer.accelerator)
-    choose_mode(config)
-    check_env(config.env)
-    threads = config.threads or available_cores()
+    job: Job
+    callbacks: list[Callback]
+    stopping: Stopping
+    checkpoints: Checkpoints
+    cluster_address: str | None
+
+
+@contextmanager
+def _assembled(
+    config: Config,
+    folder: RunFolder,
+    resumed: Checkpoint | None,
+    *,
+    run_id: str,
+    threads: int,
+    rank: int = 0,
+    relayed_signal: Callable[[], int | None] = lambda: None,
+) -> Iterator[_Rank]:
     torch.set_num_threads(threads)
-    run_id = resumed.run_id if resumed else new_run_id()
-    episodes = max(config.evaluation.episodes, config.evaluation.sampled_episodes)
-
     with ExitStack() as stack:
-        env = open_env(config.env, threads=threads, log_dir=folder.path / "servers", rollout_steps=config.rollout.steps)
-        stack.callback(env.close)
-        check_teams(config, env.spec)
-        job = build_job(config, seat(config, env))
-        if not env.spec.external_worlds:
+        worlds = stack.enter_context(open_worlds(config, folder.path, threads=threads, rank=rank))
+        job = build_job(config, worlds.env, worlds.crew, rank)
+        if rank == 0 and not worlds.env.spec.external_worlds:
+            episodes = max(config.evaluation.episodes, config.evaluation.sampled_episodes)
             job.spare_env = seat(config, stack.enter_context(closing(open_for_episodes(config.env, episodes, threads))))
-        leagues, stopping = [TeammateLeague(job, learner) for learner in job.learners], Stopping(job)
+        leagues, stopping = [TeammateLeague(job, learner) for learner in job.learners], Stopping(job, relayed_signal)
         opponents = OpponentPool(job, config.opponent) if isinstance(config.opponent, PoolSettings) else None
         checkpoints = Checkpoints(job, folder.checkpoints, run_id)
         callbacks: list[Callback] = [
@@ -80,33 +92,78 @@ def run_job(
             Annealing(job),
             ResonanceSchedule(job),
             Normalisation(job),
-            Evaluation(job),
+            FirstRankEvaluation(job),
             *leagues,
             *([opponents] if opponents else []),
+            *([RayTraffic(job, worlds.crew)] if worlds.crew else []),
             Metrics(job, folder.metrics),
             LiveTuning(job, folder),
             stopping,
-            *([ProgressDisplay(job)] if config.trainer.progress_bar else []),
-            Dashboard(job, leagues, opponents.pool if opponents else None, stopping),
+            *([ProgressDisplay(job)] if config.trainer.progress_bar and rank == 0 else []),
+            *([Dashboard(job, leagues, opponents.pool if opponents else None, stopping)] if rank == 0 else []),
             checkpoints,
         ]
         if resumed:
             _restore(job, callbacks, resumed)
         else:
-            folder.require_unused()
             if config.init_from:
                 copy_weights(job, read_checkpoint(find_checkpoint(config.init_from, BEST)))
             if opponents:
                 opponents.fill()
+        yield _Rank(job, callbacks, stopping, checkpoints, worlds.cluster_address)
 
+
+def follow(orders: Orders, config: Config) -> None:
+    """Be one of a DDP job's further ranks, which write nothing."""
+    folder, resumed = RunFolder(Path(orders.folder)), read_checkpoint(Path(orders.resumed)) if orders.resumed else None
+    with (
+        in_group(orders, config),
+        _assembled(config, folder, resumed, run_id="", threads=orders.threads, rank=orders.rank) as rank,
+        rank.stopping.catching_signals(),
+    ):
+        _fit(rank.job, rank.callbacks, folder, None, resumed)
+
+
+def run_job(
+    config: Config,
+    folder: RunFolder,
+    resumed: Checkpoint | None = None,
+    *,
+    needs_score: bool = False,
+    relayed_signal: Callable[[], int | None] = lambda: None,
+) -> Summary:
+    """Train in `folder`. All that can be refused is refused before the folder is touched.
+
+    With `needs_score`, the summary has a score that other runs' can be compared with. That of the final policy stands
+    in for a missing one, and for a rating, which holds only within its own pool.
+    """
+    _check_devices(config.trainer)
+    choose_mode(config)
+    check_env(config.env)
+    if config.rollout.name == "ray":
+        require_ray()
+    if resumed is None:
+        folder.require_unused()
+    threads = max(1, (config.threads or available_cores()) // config.trainer.devices)
+    run_id = resumed.run_id if resumed else new_run_id()
+
+    with ExitStack() as stack:
+        rank = stack.enter_context(
+            _assembled(config, folder, resumed, run_id=run_id, threads=threads, relayed_signal=relayed_signal)
+        )
+        job, stopping, checkpoints = rank.job, rank.stopping, rank.checkpoints
         if resumed and spent_budgets(job):
             print(f"Nothing to do: raise {' and '.join(spent_budgets(job))} to train on.", file=sys.stderr)
         else:
             stack.enter_context(folder.claim())
             stack.enter_context(stopping.catching_signals())
             _prepare_folder(folder, resumed)
+            if job.data.saved_layout:
+                print(
+                    f"The episodes under way start again: they were saved by {job.data.saved_layout}.", file=sys.stderr
+                )
             folder.record_launch(config, run_id)
-            _fit(job, callbacks, folder, run_id, resumed)
+            _lead(rank, folder, run_id, resumed, threads)
         progress, best_score, best_update = job.data.progress, checkpoints.best_score, checkpoints.best_update
         score_name = job.ranking_key.partition("/")[2]
         if needs_score and (best_score is None or score_name != job.headline) and stopping.signal is None:
@@ -124,12 +181,20 @@ def run_job(
             best_update=best_update,
             spent_budgets=spent_budgets(job),
             signal=stopping.signal,
+            ray_address=config.by_key().get("rollout.address"),
         )
 
 
-def _check_accelerator(name: str) -> None:
+def _check_devices(settings: TrainerSettings) -> None:
+    name, devices = settings.accelerator, settings.devices
     if (name == "cuda" and not torch.cuda.is_available()) or (name == "mps" and not torch.backends.mps.is_available()):
         raise UserError(f"trainer.accelerator={name} is not available to this build of torch; use cpu or auto")
+    on_mps = name in ("mps", "auto") and torch.backends.mps.is_available()
+    found = 1 if on_mps else torch.cuda.device_count() if name != "cpu" else 0
+    if 0 < found < devices:
+        raise UserError(
+            f"trainer.devices={devices}, and there are {found} GPU(s); lower it, or use trainer.accelerator=cpu"
+        )
 
 
 def _restore(job: Job, callbacks: list[Callback], checkpoint: Checkpoint) -> None:
@@ -157,19 +222,37 @@ def _prepare_folder(folder: RunFolder, resumed: Checkpoint | None) -> None:
     print(f"{'Resuming' if resumed else 'Training in'} {folder.path}", file=sys.stderr)
 
 
-def _fit(job: Job, callbacks: list[Callback], folder: RunFolder, run_id: str, resumed: Checkpoint | None) -> None:
+def _lead(rank: _Rank, folder: RunFolder, run_id: str, resumed: Checkpoint | None, threads: int) -> None:
+    job, config = rank.job, rank.job.config
+    # The other ranks join the cluster that we may have started.
+    theirs = config.with_values({"rollout.address": rank.cluster_address}) if rank.cluster_address else config
+    orders = Orders(theirs.model_dump(mode="json"), str(folder.path), str(resumed.path) if resumed else None, threads)
+    with tracking(config, folder.path, run_id) as logger:
+        try:
+            with leading_ranks(orders, config) if config.trainer.devices > 1 else nullcontext():
+                _fit(job, rank.callbacks, folder, logger, resumed)
+        except (RunFailure, OSError) as error:
+            last = folder.checkpoints / LAST
+            kept = f"The last good checkpoint is {last}" if last.exists() else "No checkpoint had been saved"
+            raise RunFailure(f"training stopped at update {job.data.progress.update}: {error}\n{kept}") from error
+
+
+def _fit(
+    job: Job, callbacks: list[Callback], folder: RunFolder, logger: Logger | None, resumed: Checkpoint | None
+) -> None:
     for name in ("pytorch_lightning", "lightning_fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
-    with tracking(job.config, folder.path, run_id) as logger, warnings.catch_warnings():
+    with warnings.catch_warnings():
         # Lightning's advice on data loaders, log intervals and unfinished epochs is meant for supervised learning.
         warnings.filterwarnings("ignore", module=r"pytorch_lightning\.")
         trainer = Trainer(
             accelerator=job.config.trainer.accelerator,
             devices=job.config.trainer.devices,
+            strategy=ddp_strategy() if job.config.trainer.devices > 1 else "auto",
+            use_distributed_sampler=False,
             callbacks=callbacks,
             logger=logger or False,
-            # A plain environment keeps Lightning from probing for MPI or taking over SLURM's signals.
-            plugins=[SafeCheckpointIO(), LightningEnvironment()],
+            plugins=[SafeCheckpointIO(), OwnRanks()],
             default_root_dir=folder.path,
             max_epochs=-1,
             limit_val_batches=0,
@@ -178,9 +261,4 @@ def _fit(job: Job, callbacks: list[Callback], folder: RunFolder, run_id: str, re
         )
         if resumed is None:
             job.clock.restart(0.0)
-        try:
-            trainer.fit(job.module, datamodule=job.data, ckpt_path=resumed.path.resolve() if resumed else None)
-        except (RunFailure, OSError) as error:
-            last = folder.checkpoints / LAST
-            kept = f"The last good checkpoint is {last}" if last.exists() else "No checkpoint had been saved"
-            raise RunFailure(f"training stopped at update {job.data.progress.update}: {error}\n{kept}") from error
+        trainer.fit(job.module, datamodule=job.data, ckpt_path=resumed.path.resolve() if resumed else None)

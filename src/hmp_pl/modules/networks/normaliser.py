@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from hmp_pl import ranks
+
 _EXACT_EXTREMES_UPDATES = 1000
 
 
@@ -36,26 +38,30 @@ class Normaliser(nn.Module):
 
     @torch.no_grad()
     def update(self, rows: Tensor, weights: Tensor) -> None:
-        """Merge `rows` [row, feature], each counted `weights` [row] times, by Chan's formula."""
+        """Merge all ranks' `rows` [row, feature], each counted `weights` [row] times, by Chan's formula."""
         device = self.mean.device
         # On the CPU, because not every accelerator has float64.
         rows, weights = rows[weights > 0].cpu().double(), weights[weights > 0].cpu()
-        if not len(rows):
+        if not (added := int(ranks.total(weights.sum()))):
             return
         self.cpu()
-        added = int(weights.sum())
         self.count += added
         self.num_updates += 1
         share = added / int(self.count)
-        batch_mean = weights.double() @ rows / added
-        batch_variance = weights.double() @ (rows - batch_mean).square() / added
+        batch_mean = ranks.total(weights.double() @ rows) / added
+        batch_variance = ranks.total(weights.double() @ (rows - batch_mean).square()) / added
         shift = batch_mean - self.mean
         variance = (1 - share) * self.variance + share * batch_variance + share * (1 - share) * shift.square()
-        self.is_flag &= ((rows == 0) | (rows.abs() == 1)).all(dim=0)
+        extremes = torch.full((3, len(self.mean)), -torch.inf)
+        if len(rows):
+            extremes[0], extremes[1] = -rows.amin(dim=0), rows.amax(dim=0)
+            extremes[2] = ~((rows == 0) | (rows.abs() == 1)).all(dim=0)
+        negated_lowest, batch_highest, has_other_values = ranks.highest(extremes)
+        self.is_flag &= has_other_values == 0
         self.mean.copy_(torch.where(self.is_flag, 0.0, self.mean + share * shift))
         self.variance.copy_(torch.where(self.is_flag, 1.0, variance))
 
-        lowest, highest = self.lowest.minimum(rows.amin(dim=0).float()), self.highest.maximum(rows.amax(dim=0).float())
+        lowest, highest = self.lowest.minimum(-negated_lowest), self.highest.maximum(batch_highest)
         if self.num_updates > _EXACT_EXTREMES_UPDATES:
             lowest, highest = self.lowest.lerp(lowest, share), self.highest.lerp(highest, share)
         self.lowest.copy_(lowest)

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from hmp_pl import ranks
 from hmp_pl.modules.networks.layers import linear
 from hmp_pl.modules.networks.normaliser import Normaliser
 
@@ -42,11 +43,13 @@ class ValueOutput(nn.Module):
 
     @torch.no_grad()
     def take_in(self, returns: Tensor) -> None:
-        if not len(returns):
+        number, new_mean, new_variance = ranks.moments(returns)
+        if not number:
             return
         rate = _RETURN_RATE if self.started else 1.0
-        mean = self.mean.lerp(returns.mean(), rate)
-        variance = (self.spread.square() + (self.mean - mean).square()).lerp((returns - mean).square().mean(), rate)
+        mean = self.mean.lerp(new_mean, rate)
+        old_squares = self.spread.square() + (self.mean - mean).square()
+        variance = old_squares.lerp(new_variance + (new_mean - mean).square(), rate)
         spread = variance.sqrt().maximum(1e-2 * mean.abs() + 1e-6)
         if self.started:
             self.layer.weight.mul_(self.spread / spread)

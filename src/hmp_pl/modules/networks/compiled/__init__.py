@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from hmp_pl import ranks
 from hmp_pl.config.algo import AlgoSettings
 from hmp_pl.config.models import RelativeModelSettings
 from hmp_pl.envs.observation import Observation
@@ -111,7 +112,7 @@ def write_gradients(
     actor: Network, critic: Network, batch: Batch, algo: AlgoSettings, entropy_weight: float
 ) -> list[float]:
     """Of `losses.total_loss`. Returns the policy loss, entropy, value loss, valid fraction and KL."""
-    num_learning, num_valued = max(_count(batch.learning), 1), max(_count(batch.valued), 1)
+    num_learning, num_valued = ranks.divisors(_count(batch.learning), _count(batch.valued))
     clips = math.log1p(-algo.clip), math.log1p(algo.clip), math.log(algo.dual_clip or math.inf)
     parts = (actor, batch.learning, 1 / num_learning), (critic, None, algo.value_weight / num_valued)
     calls = []

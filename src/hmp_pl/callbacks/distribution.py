@@ -1,0 +1,26 @@
+"""What a job of several processes adds to an update's row."""
+
+from hmp_pl import ranks
+from hmp_pl.callbacks.base import Job, UpdateCallback
+from hmp_pl.callbacks.evaluation import Evaluation
+from hmp_pl.datamodules.remote.crew import Crew
+
+
+class FirstRankEvaluation(Evaluation):
+    """The other ranks get the scores, and so admit the same members to their leagues."""
+
+    def after_update(self) -> None:
+        known = set(self.job.row)
+        if ranks.is_first():
+            super().after_update()
+        self.job.row |= ranks.of_first({key: value for key, value in self.job.row.items() if key not in known})
+
+
+class RayTraffic(UpdateCallback):
+    def __init__(self, job: Job, crew: Crew) -> None:
+        super().__init__(job)
+        self._crew = crew
+
+    def after_update(self) -> None:
+        crews = ranks.gathered(self._crew.finish_update())
+        self.job.row |= {f"ray/{name}": sum(traffic[name] for traffic in crews) for name in crews[0]}

@@ -1,0 +1,1 @@
+"""Worlds in Ray actors. Only `cluster`, `head` and `crew` use Ray itself."""

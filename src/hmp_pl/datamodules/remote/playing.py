@@ -1,0 +1,97 @@
+"""Worker-side mode: each worker runs the ordinary collector with a copy of the policies."""
+
+import functools
+import io
+import itertools
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from hmp_pl.datamodules.collector import Segment, in_order
+from hmp_pl.datamodules.plans import Plan
+from hmp_pl.datamodules.remote.crew import Crew
+from hmp_pl.datamodules.shares import join_observations
+from hmp_pl.envs.observation import Observation
+from hmp_pl.envs.protocol import Array
+from hmp_pl.records import Actor
+
+
+@dataclass(frozen=True)
+class PackedActor:
+    content: bytes
+
+    @classmethod
+    def of(cls, actor: Actor) -> "PackedActor":
+        from ray import cloudpickle
+
+        # A plugin file's module has a name that holds only in this process, so its classes travel with the actor.
+        for name in [name for name in sys.modules if name.startswith("hmp_pl_plugin_")]:
+            cloudpickle.register_pickle_by_value(sys.modules[name])
+        buffer = io.BytesIO()
+        torch.save(actor, buffer, pickle_module=cloudpickle)
+        return cls(buffer.getvalue())
+
+    @functools.cached_property
+    def actor(self) -> Actor:
+        return torch.load(io.BytesIO(self.content), map_location="cpu", weights_only=False)
+
+
+def join_segments(parts: Sequence[Segment]) -> Segment:
+    """As one collector would have stored all the worlds."""
+
+    def final(part: Segment, step: int) -> Observation[Array]:
+        # Where nobody was truncated it is never read, but it must be something that a critic can take.
+        return part.final_observations.get(step) or part.observation.map(lambda block: block[step + 1])
+
+    arrays = [field.name for field in fields(Segment) if isinstance(getattr(parts[0], field.name), np.ndarray)]
+    steps = sorted({step for part in parts for step in part.final_observations})
+    return Segment(
+        observation=join_observations([part.observation for part in parts], env_axis=1),
+        final_observations={step: join_observations([final(part, step) for part in parts]) for step in steps},
+        episodes=in_order(part.episodes for part in parts),
+        **{name: np.concatenate([getattr(part, name) for part in parts], axis=1) for name in arrays},
+    )
+
+
+class WorkerSource:
+    """The `learning` actors are sent for every collect. Any other is frozen, and is sent once."""
+
+    def __init__(self, crew: Crew, learning: Sequence[Actor]) -> None:
+        self._crew, self._learning = crew, learning
+        self._keys = itertools.count()
+        self._shelved: dict[int, tuple[Actor, int]] = {}  # by `id`, which stays its own while we hold the actor
+        self._in_play: list[list[set[int]]] = []  # [worker][team]
+
+    def collect(self, plan: Plan, seed: int) -> dict[int, Segment]:
+        stale = set(map(id, self._learning))
+        kept = {identity: entry for identity, entry in self._shelved.items() if identity not in stale}
+        self._shelved = {}
+
+        def key_of(actor: Actor) -> int:
+            if id(actor) not in kept:
+                kept[id(actor)] = actor, next(self._keys)
+                self._crew.shelve(kept[id(actor)][1], PackedActor.of(actor))
+            return self._shelved.setdefault(id(actor), kept[id(actor)])[1]
+
+        bare = replace(plan.map_actors(key_of), device=torch.device("cpu"))
+        self._crew.keep_shelved(key for _, key in self._shelved.values())
+        replies = self._crew.ask_alike("collect", bare, seed)
+        self._in_play = [in_play for _, in_play in replies]
+        return {team: join_segments([segments[team] for segments, _ in replies]) for team in replies[0][0]}
+
+    def abandon(self) -> None:
+        """The workers give theirs up when the borrower resets the worlds."""
+        self._in_play = []
+
+    def policies_in_play(self, team: int) -> set[int]:
+        return {policy for worker in self._in_play for policy in worker[team]}
+
+    def state(self) -> list[Any]:
+        return self._crew.ask_alike("match_state")
+
+    def restore(self, state: list[Any]) -> None:
+        self._crew.ask("restore_match", [(part,) for part in state])

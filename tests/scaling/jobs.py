@@ -1,0 +1,67 @@
+"""What the tests with Ray and those with its stand-in share."""
+
+from contextlib import contextmanager
+from dataclasses import fields
+
+import numpy as np
+
+from hmp_pl.datamodules.collector import Segment
+from hmp_pl.datamodules.remote.crew import Crew
+from hmp_pl.runs.folder import RunFolder
+from hmp_pl.training.assembly import build_job
+from hmp_pl.training.job import run_job
+from hmp_pl.training.worlds import open_worlds
+from tests.helpers import tiny_config
+
+# 32 env steps an update, each followed by an evaluation. An episode takes an update and a half.
+SHORT = ("env.max_steps=6", "rollout.steps=4", "evaluation.every_env_steps=32", "evaluation.sampled_episodes=0")
+SELF_PLAY = ("opponent=self_play", "opponent.snapshot_every_env_steps=32", "opponent.capacity=2")
+
+
+def short_config(*overrides):
+    given = {override.partition("=")[0] for override in overrides}
+    return tiny_config(*(one for one in SHORT if one.partition("=")[0] not in given), *overrides)
+
+
+def train(folder, *overrides):
+    run_job(short_config(*overrides), RunFolder(folder))
+    return folder
+
+
+@contextmanager
+def opened_job(config, folder):
+    with open_worlds(config, folder, threads=1) as worlds:
+        yield build_job(config, worlds.env, worlds.crew)
+
+
+def collect(job):
+    next(job.data.next_update(), None)
+    return job.data.latest[job.main.team].segment
+
+
+def assert_same_segment(ours, local):
+    """What a network computes may round differently in a batch of another size. All else must be equal."""
+    assert ours.episodes == local.episodes
+    assert ours.final_observations.keys() == local.final_observations.keys()
+    pairs = {field.name: (getattr(ours, field.name), getattr(local, field.name)) for field in fields(Segment)}
+    pairs |= {name: (ours.observation.blocks[name], block) for name, block in local.observation.blocks.items()}
+    for step, final in local.final_observations.items():
+        cut = local.truncated[step]
+        pairs[f"final own {step}"] = ours.final_observations[step].own[cut], final.own[cut]
+    for name, (actual, expected) in pairs.items():
+        if isinstance(expected, np.ndarray):
+            tolerance = 1e-5 if name in ("log_prob", "memory") else 0
+            np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance, err_msg=name, strict=True)
+
+
+def sabotage(monkeypatch, method, calls, harm):
+    """Harms the last worker just before each of these calls of a method, counted from 1."""
+    ask, made = Crew._ask, []
+
+    def harmful_ask(crew, asked, requests):
+        made.append(asked)
+        if asked == method and made.count(method) in calls:
+            harm(crew._actors[-1])
+        return ask(crew, asked, requests)
+
+    monkeypatch.setattr(Crew, "_ask", harmful_ask)

@@ -1,0 +1,25 @@
+"""A plugin that makes every rank leave its process id, and after each update its state, in the run's folder."""
+
+import os
+
+import torch
+
+from hmp_pl import ranks
+from hmp_pl.callbacks.checkpoints import Checkpoints
+from hmp_pl.files import write_atomically
+
+_after_update = Checkpoints.after_update
+
+
+def _report(self):
+    trainer, rank = self.job.module.trainer, ranks.own()
+    state = {callback.state_key: callback.state_dict() for callback in trainer.callbacks}
+    shared = {key: state[key] for key in ("league/0", "pool", "checkpoints") if key in state}
+    shared |= {"weights": self.job.module.state_dict(), "optimizer": trainer.optimizers[0].state_dict()}
+    actions = torch.from_numpy(self.job.data.latest[0].segment.actions)
+    torch.save({"shared": shared, "actions": actions}, self._folder.parent / f"rank{rank}.pt")
+    write_atomically(self._folder.parent / f"rank{rank}.pid", str(os.getpid()).encode())
+    _after_update(self)
+
+
+Checkpoints.after_update = _report

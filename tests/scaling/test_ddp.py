@@ -1,0 +1,107 @@
+"""Real ranks. Each further one takes seconds to start, so one test follows a run through its life."""
+
+import os
+import shutil
+import signal
+import time
+from pathlib import Path
+
+import pytest
+import torch
+
+from tests.forked import Command
+from tests.helpers import ROOT, TRAIN, differences, load, rows, tiny
+from tests.scaling.jobs import SELF_PLAY, SHORT, train
+from tests.wandb_files import wandb_runs
+
+pytestmark = pytest.mark.skipif(not Path("/proc/net/tcp").exists(), reason="looks at processes through /proc")
+
+# One unclipped step an update, so that its gradient can be compared with that of one process.
+GAME = (*SELF_PLAY, "algo.minibatches=1", "algo.max_grad_norm=1e9", "checkpoint.keep_every_env_steps=1")
+
+
+def start(folder, *arguments):
+    spying = os.environ | {"HMP_PL_PLUGINS": str(ROOT / "tests" / "scaling" / "spy.py")}
+    return Command([TRAIN[1], *arguments], folder, spying)
+
+
+def await_update(command, run, update):
+    deadline = time.monotonic() + 300
+    while not (run / "checkpoints" / f"update-{update:06d}.ckpt").exists():
+        assert command.poll() is None, command.output()
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def listening_addresses(pid):
+    held = {os.readlink(link) for link in Path(f"/proc/{pid}/fd").iterdir() if link.is_socket()}  # noqa: PTH115
+    lines = [line.split() for name in ("tcp", "tcp6") for line in Path("/proc/net", name).read_text().splitlines()[1:]]
+    return {line[1].partition(":")[0] for line in lines if line[3] == "0A" and f"socket:[{line[9]}]" in held}
+
+
+def assert_ranks_agree(run):
+    first, second = (torch.load(run / f"rank{rank}.pt") for rank in range(2))
+    assert differences(first["shared"], second["shared"]) == []
+    assert first["shared"]["league/0"]["members"]
+    assert not torch.equal(first["actions"], second["actions"])
+    assert [row["update"] for row in rows(run)] == list(range(1, load(run)["hmp_pl"]["update"] + 1))
+    assert len(wandb_runs(run)) == 1
+
+
+def assert_same_first_step(run, alone):
+    """`alone` is one process that has made one gradient step, on the same data. Adam's moment holds its gradient."""
+    update = len(rows(alone))
+    ours, theirs = (load(one, f"update-{update:06d}.ckpt")["optimizer_states"][0]["state"] for one in (run, alone))
+    ours, theirs = (torch.cat([one["exp_avg"].flatten() for one in state.values()]) for state in (ours, theirs))
+    assert (ours - theirs).norm() < 1e-3 * theirs.norm()
+    for key in ("episodes", "pool/win_rate", "loss/entropy", "loss/value"):
+        assert rows(run)[update - 1][key] == pytest.approx(rows(alone)[-1][key], rel=1e-4)
+
+
+def test_two_ranks_learn_as_one_stop_on_a_signal_resume_exactly_and_end_when_one_is_killed(tmp_path):
+    """As a sweep, whose first job has autograd and normalisers, and whose second has the compiled network."""
+    settings = tiny(*SHORT, *GAME, "trainer=ddp", "max_env_steps=null", "logger.replay_every_env_steps=null")
+    command = start(tmp_path, "-m", *settings, "model=general,relative", "run_dir=sweep")
+    general, run = tmp_path / "sweep" / "0", tmp_path / "sweep" / "1"
+    try:
+        await_update(command, general, 2)
+        (general / "tune.yaml").write_text("algo.entropy: 0.5")
+        await_update(command, general, len(rows(general)) + 3)
+        (general / "tune.yaml").write_text("stop: true")
+        await_update(command, run, 4)
+        assert listening_addresses(command.pid) == {"0100007F"}
+        command.send_signal(signal.SIGTERM)
+        done = command.finish()
+    finally:
+        command.kill()
+
+    assert (done.returncode, "Traceback" in done.stderr) == (128 + signal.SIGTERM, False), done.stderr
+    assert_ranks_agree(general)
+    assert_ranks_agree(run)
+    assert rows(general)[-1]["schedule/entropy"] > 0.01
+    assert_same_first_step(run, train(tmp_path / "relative", *GAME, "max_updates=1"))
+    alone = train(tmp_path / "general", *GAME, "model=general", "max_updates=2")  # update 1 only gathers statistics
+    torch.testing.assert_close(*(load(one, "update-000001.ckpt")["state_dict"] for one in (general, alone)))
+    assert_same_first_step(general, alone)
+    assert rows(general)[1]["train/return"] == pytest.approx(rows(alone)[1]["train/return"])
+
+    again = shutil.copytree(run, tmp_path / "again", ignore=shutil.ignore_patterns("wandb"))
+    for later in again.glob("checkpoints/update-*"):
+        if later.name != "update-000002.ckpt":
+            later.unlink()
+    command = start(tmp_path, "resume=again/checkpoints/update-000002.ckpt", "logger=none")
+    try:
+        await_update(command, again, 4)
+        os.kill(int((again / "rank1.pid").read_text()), signal.SIGKILL)
+        done = command.finish(timeout=120)
+    finally:
+        command.kill()
+
+    for part in ("state_dict", "optimizer_states", "RolloutDataModule"):
+        assert differences(*(load(one, "update-000004.ckpt")[part] for one in (again, run))) == []
+    assert (done.returncode, "Traceback" in done.stderr) == (1, False), done.stderr
+    assert "rank 1 was killed by SIGKILL\nThe last good checkpoint" in done.stderr
+
+    shrunk = start(tmp_path, "resume=again", "trainer=default", "logger=none", f"max_updates={len(rows(again)) + 1}")
+    assert "episodes under way start again" in shrunk.finish().stderr
+    assert shrunk.poll() == 0
