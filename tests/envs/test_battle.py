@@ -91,7 +91,7 @@ def test_slots_hold_the_nearest_units_in_sight_and_the_shuffle_only_reorders_the
             env.step(scripted(env, "random", "lined_attack"))
         views, mixed = ordered.observe(team).views, shuffled.observe(team).views
         for index, agent in np.argwhere(world.alive[:, uid_of_row[:10]]):
-            away = np.where(world.alive[index], world.distance[index, uid_of_row[agent]], np.inf)[uid_of_row]
+            away = np.where(world.alive[index], world.distances(index)[uid_of_row[agent]], np.inf)[uid_of_row]
             nearest = np.concatenate([away[:10].argsort(stable=True)[:5], 10 + away[10:].argsort(stable=True)[:5]])
             assert views[index, agent].tolist() == [*np.where(away[nearest] <= 1500, nearest, EMPTY_SLOT), 20]
         for group in (slice(0, 1), slice(1, 5), slice(5, 10), slice(10, 11)):

@@ -12,6 +12,8 @@ from hmp_pl.envs.uhmap.native.engine import NativeEngine
 from hmp_pl.errors import UserError
 from tests.envs.tasks import TASKS, make_env, scripted
 
+OTHER_ASSUMPTIONS = {"speed_kept_on_restart": 0.5, "bodies_slide": False, "support_helps_itself": True}
+
 
 def play(env, steps, scripts=("random", "lined_attack")):
     """All that a learner would see, as arrays with the world first."""
@@ -58,16 +60,23 @@ def test_results_do_not_depend_on_the_batch(script):
 
 
 @pytest.mark.skipif(not HAS_VECTOR_UNIT, reason="this CPU has no AVX2")
-@pytest.mark.parametrize("task", TASKS)
-def test_plain_and_vector_code_give_the_same_bits(task):
-    env = make_env(task)
-    settings = env.settings
-    plain = NativeEngine(
-        env.roster, env.num_envs, max_steps=settings.max_steps, assumptions=settings.assumptions, vectorised=False
-    )
+@pytest.mark.parametrize(
+    ("task", "scripts", "changes"),
+    [
+        *((task, ("random", "lined_attack"), {}) for task in TASKS),
+        ("uhmap_large_scale", ("march", "idle"), {"step_seconds": 1}),
+        ("uhmap_large_scale", ("random", "random"), {"spawn": {"depth": 500}}),
+        ("uhmap_adversial", ("seq_fire", "march"), {"assumptions": OTHER_ASSUMPTIONS}),
+    ],
+)
+def test_plain_and_vector_code_give_the_same_bits(task, scripts, changes):
+    # Small worlds go eight abreast, and the rest of them one by one.
+    env = make_env(task, num_envs=2 if task == "uhmap_huge" else 19, **changes)
+    rules = {name: getattr(env.settings, name) for name in ("max_steps", "assumptions", "step_seconds")}
+    plain = NativeEngine(env.roster, env.num_envs, **rules, vectorised=False)
     for _ in range(60):
         plain.load_state_dict(env.engine.state_dict())
-        running = ~env.step(scripted(env, "random", "lined_attack")).teams[0].terminated[:, 0]
+        running = ~env.step(scripted(env, *scripts)).teams[0].terminated[:, 0]
         plain.step(env._commands)
 
         assert same(*([array[running] for array in engine.state_dict().values()] for engine in (plain, env.engine)))
@@ -94,8 +103,8 @@ def test_a_saved_state_resumes_exactly(scripts):
         ("units/target", -1),  # while attacking
         ("units/lock", -2),
         ("units/nearest", 99),
-        ("units/num_seen", 20),
-        ("units/num_neighbours", -1),
+        ("units/stance", 3),
+        ("units/guard_threat", 2),
         ("units/spacing", 0),
         ("units/kept_spacing", 7),
         ("units/alive", 2),
@@ -103,8 +112,7 @@ def test_a_saved_state_resumes_exactly(scripts):
         ("shots/shooter", 20),
         ("clocks/num_shots", 10**6),
         ("clocks/tick", -1),
-        ("seen", 20),
-        ("neighbours", -1),
+        ("neighbours", 1 << 20),
     ],
 )
 def test_damaged_state_is_refused_and_changes_nothing(name, value):
@@ -156,7 +164,7 @@ def test_the_kernel_allocates_nothing_that_grows_with_the_work():
     def bytes_used(num_envs):
         env = make_env(num_envs=num_envs)
         play(env, 15)
-        arguments = (*vars(Commands.keep(num_envs, 20)).values(), 0, num_envs)
+        arguments = (*vars(Commands.keep(num_envs, 20)).values(), 0, num_envs, 0)
         env.engine._kernel.step(*arguments)
         tracemalloc.start()
         try:

@@ -27,8 +27,8 @@ def set_up(name, teams, team=0, num_envs=1):
     return world, lambda: script.orders(world, keys)
 
 
-@pytest.mark.parametrize(("leaders", "enemies"), [(1, 4), (2, 10), (5, 5), (8, 30)])
-@pytest.mark.parametrize("share_dead", [0, 0.7])
+@pytest.mark.parametrize(("leaders", "enemies"), [(1, 4), (2, 10), (5, 5), (8, 30), (12, 70)])
+@pytest.mark.parametrize("share_dead", [0, 0.7, 0.9])
 def test_lined_attack_assigns_enemies_as_scipy_does(leaders, enemies, share_dead):
     world, orders = set_up("lined_attack", [[DRONE] * leaders, [CAR] * enemies], num_envs=100)
     world.alive[:, leaders:] = np.random.default_rng(1).random((100, enemies)) >= share_dead

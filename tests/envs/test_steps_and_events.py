@@ -15,7 +15,7 @@ def test_reset_shows_the_spawn_state_and_no_events():
 
     assert battle.state.position[0].tolist() == [[10, 20, 500], [310, 420, 500]]
     assert (battle.alive, battle.speed, battle.events) == ([True, True], [0, 0], [])
-    assert (battle.yaw[0], battle.state.hp[0, 0], battle.state.distance[0, 0, 1]) == pytest.approx((90, 77, 500))
+    assert (battle.yaw[0], battle.state.hp[0, 0], battle.state.distances(0)[0, 1]) == pytest.approx((90, 77, 500))
     assert (battle.state.steps[0], battle.state.end_reason[0]) == (0, EndReason.RUNNING)
 
 
@@ -43,15 +43,15 @@ def test_a_step_is_twelve_ticks():
 def test_the_distance_matrix_is_one_tick_old():
     battle = Scenario([dummy(0, order="SpecificMoving;Dir+X")], [dummy(3000)]).run(2)
 
-    assert battle.state.distance[0, 0, 1] == pytest.approx(3000 - battle.x[0] + 600 * TICK)
+    assert battle.state.distances(0)[0, 1] == pytest.approx(3000 - battle.x[0] + 600 * TICK)
 
 
 def test_the_dead_take_no_orders_and_have_distance_zero():
     battle = Scenario([dummy(0), dummy(500)], [bystander()]).kill(0).step({0: "SpecificMoving;Dir-X"}).step()
 
     assert (battle.alive[0], battle.doing(0)) == (False, Verb.IDLE)
-    assert not battle.state.distance[0, 0].any()
-    assert not battle.state.distance[0, :, 0].any()
+    assert not battle.state.distances(0)[0].any()
+    assert not battle.state.distances(0)[:, 0].any()
 
 
 @pytest.mark.parametrize("towards", [(1, 0), (-1, 0), (0, 1), (0, -1)])

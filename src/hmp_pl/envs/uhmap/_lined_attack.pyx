@@ -2,6 +2,7 @@
 
 from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int32_t, uint8_t
+from libc.string cimport memset
 
 import numpy as np
 
@@ -10,54 +11,110 @@ from hmp_pl.envs.uhmap.commands import AT_POINT, Verb
 cdef int PATROL = Verb.PATROL, ATTACK = Verb.ATTACK, POINT = AT_POINT
 cdef double COST_OF_DEAD_ENEMY = 1e10
 
+cdef enum:
+    FEW_COLUMNS = 64  # not worth a shortlist
+    NUM_BANDS = 256  # into which costs are counted
+    BAND_WIDTH = 128
+
 
 cdef class Assignment:
     """Gives each row a different column at the least total cost, by shortest augmenting paths (Crouse, 2016)."""
 
     cdef double[:, ::1] cost
     cdef double[::1] row_price, column_price, path_cost
-    cdef int32_t[::1] column_of, row_of, came_from, columns
+    cdef int32_t[::1] column_of, row_of, came_from, scan_order, place_in_scan, shortlist
+    cdef uint8_t[::1] wanted
 
     def __init__(self, int max_rows, int num_columns):
         self.cost = np.zeros((max_rows, num_columns))
         self.row_price, self.column_of = np.zeros(max_rows), np.zeros(max_rows, np.int32)
         self.column_price, self.path_cost = np.zeros((2, num_columns))
-        self.row_of, self.came_from, self.columns = np.zeros((3, num_columns), np.int32)
+        self.row_of, self.came_from, self.scan_order, self.place_in_scan = np.zeros((4, num_columns), np.int32)
+        self.shortlist, self.wanted = np.arange(num_columns, dtype=np.int32), np.zeros(num_columns, np.uint8)
 
     cdef void solve(self, int num_rows) noexcept nogil:
         """Needs no more rows than columns."""
-        cdef int row, column
-        for column in range(self.cost.shape[1]):
+        cdef int row, column, count = self.cost.shape[1]
+        for column in range(count):
             self.column_price[column], self.row_of[column] = 0, -1
+        if count > FEW_COLUMNS:
+            count = self.make_shortlist(num_rows)
         for row in range(num_rows):
             self.row_price[row], self.column_of[row] = 0, -1
-            self.add_row(row)
+            self.add_row(row, count)
 
-    cdef void add_row(self, int new_row) noexcept nogil:
-        cdef int count = self.cost.shape[1], num_open = count, row = new_row, index, best, column = -1
-        cdef double reached = 0, lowest, candidate
-        # The scan order and the tie rule decide between dead enemies; these give upstream's choice.
-        for index in range(count):
-            self.columns[index], self.path_cost[index] = count - 1 - index, INFINITY
+    cdef int make_shortlist(self, int num_rows) noexcept nogil:
+        """One of a row's `num_rows` cheapest columns is always free, so no search gets to a dearer one."""
+        cdef int row, column, band, num_cheaper, count = 0, num_columns = self.cost.shape[1]
+        cdef int[NUM_BANDS] in_band
+        cdef uint8_t* wanted = &self.wanted[0]
+        cdef const double* cost
+        cdef double limit
+        memset(wanted, 0, num_columns)
+        for row in range(num_rows):
+            cost = &self.cost[row, 0]
+            memset(in_band, 0, sizeof(in_band))
+            for column in range(num_columns):
+                if cost[column] < NUM_BANDS * BAND_WIDTH:
+                    in_band[<int>cost[column] // BAND_WIDTH] += 1
+            band = num_cheaper = 0
+            while num_cheaper < num_rows and band < NUM_BANDS:
+                num_cheaper += in_band[band]
+                band += 1
+            limit = band * BAND_WIDTH + 1  # for rounding
+            if num_cheaper < num_rows:
+                limit = COST_OF_DEAD_ENEMY
+                self.want_first_dead(cost, 2 * num_rows)
+            for column in range(num_columns):
+                wanted[column] |= cost[column] < limit
+        for column in range(num_columns):
+            self.shortlist[count] = column
+            count += wanted[column]
+        return count
+
+    cdef void want_first_dead(self, const double* cost, int count) noexcept nogil:
+        """The dead tie, and the first wins that is neither taken nor moved in the scan. A row does each to one."""
+        cdef int column
+        for column in range(self.cost.shape[1]):
+            if count and cost[column] == COST_OF_DEAD_ENEMY:
+                self.wanted[column] = True
+                count -= 1
+
+    cdef inline bint wins_tie(self, int column, int other) noexcept nogil:
+        """This and the scan order decide between dead enemies; they give upstream's choice."""
+        cdef int last = column if self.place_in_scan[column] > self.place_in_scan[other] else other
+        return (self.row_of[last] == -1) == (last == column)
+
+    cdef void add_row(self, int new_row, int count) noexcept nogil:
+        cdef int num_columns = self.cost.shape[1], num_open = count, row = new_row, index, best, last, column = -1
+        cdef double reached = 0, lowest, candidate, row_price
+        cdef const double* cost
+        cdef double* path_cost = &self.path_cost[0]
+        cdef int32_t* columns = &self.shortlist[0]
+        for index in range(num_columns):
+            self.scan_order[index] = self.place_in_scan[index] = num_columns - 1 - index
+            path_cost[index] = INFINITY
         while row != -1:
-            best, lowest = 0, INFINITY
+            best, lowest, cost, row_price = 0, INFINITY, &self.cost[row, 0], self.row_price[row]
             for index in range(num_open):
-                column = self.columns[index]
-                candidate = reached + self.cost[row, column] - self.row_price[row] - self.column_price[column]
-                if candidate < self.path_cost[column]:
-                    self.path_cost[column], self.came_from[column] = candidate, row
-                if self.path_cost[column] < lowest or (self.path_cost[column] == lowest and self.row_of[column] == -1):
-                    best, lowest = index, self.path_cost[column]
-            reached, column = lowest, self.columns[best]
+                column = columns[index]
+                candidate = reached + cost[column] - row_price - self.column_price[column]
+                if candidate < path_cost[column]:
+                    path_cost[column], self.came_from[column] = candidate, row
+                if path_cost[column] < lowest or (path_cost[column] == lowest and self.wins_tie(column, columns[best])):
+                    best, lowest = index, path_cost[column]
+            reached, column = lowest, columns[best]
             num_open -= 1
-            self.columns[best], self.columns[num_open] = self.columns[num_open], column
+            columns[best], columns[num_open] = columns[num_open], column
+            last = self.scan_order[num_columns - count + num_open]
+            self.scan_order[self.place_in_scan[column]], self.place_in_scan[last] = last, self.place_in_scan[column]
             row = self.row_of[column]
 
         self.row_price[new_row] += reached
         for index in range(num_open + 1, count):
-            candidate = reached - self.path_cost[self.columns[index]]
-            self.column_price[self.columns[index]] -= candidate
-            self.row_price[self.row_of[self.columns[index]]] += candidate
+            candidate = reached - path_cost[columns[index]]
+            self.column_price[columns[index]] -= candidate
+            self.row_price[self.row_of[columns[index]]] += candidate
         while column != -1:
             row = self.row_of[column] = self.came_from[column]
             column, self.column_of[row] = self.column_of[row], column

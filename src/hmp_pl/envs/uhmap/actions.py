@@ -58,26 +58,22 @@ class ActionTable:
         self._arguments = np.array([[order.argument for order in row] for row in sent], np.int32)
         self._points = np.array([order.point for order in orders], np.float32)
         self._has_points = any(order.argument == AT_POINT for order in orders)
-        self._agents = np.arange(len(sent))
-        self._target_uids = np.array([order.argument if order.verb == Verb.ATTACK else -1 for order in orders])
+        self._row_starts = self.size * np.arange(len(sent))
+        self.target_uids = np.array([order.argument if order.verb == Verb.ATTACK else -1 for order in orders], np.int32)
         self.available = np.array([[a == b for a, b in zip(row, orders, strict=True)] for row in sent])
         # Targets die, and an agent must always have something to choose.
-        self.available[~(self.available & (self._target_uids < 0)).any(axis=1), self._target_uids.argmin()] = True
+        self.available[~(self.available & (self.target_uids < 0)).any(axis=1), self.target_uids.argmin()] = True
 
         enemy_rows = {uid: len(sent) + index for index, uid in enumerate(roster.enemies[team].tolist())}
         self.head = ActionHead(
             names=names,
-            target_rows=tuple(enemy_rows.get(uid, -1) for uid in self._target_uids.tolist()),
+            target_rows=tuple(enemy_rows.get(uid, -1) for uid in self.target_uids.tolist()),
             directions=tuple(map(_direction, orders)),
         )
 
     def write(self, actions: Array, commands: Commands, units: slice = slice(None)) -> None:
         """Give those units the orders behind `actions`, [env, agent]."""
-        commands.verb[:, units] = self._verbs[self._agents, actions]
-        commands.argument[:, units] = self._arguments[self._agents, actions]
+        cells = np.add(self._row_starts, actions, dtype=np.intp, casting="unsafe")
+        commands.verb[:, units], commands.argument[:, units] = self._verbs.take(cells), self._arguments.take(cells)
         if self._has_points:
             commands.point[:, units] = self._points[actions]
-
-    def target_is_alive(self, alive: Array) -> Array:
-        """[env, action]; true also for actions that have no target."""
-        return alive[:, self._target_uids] | (self._target_uids < 0)

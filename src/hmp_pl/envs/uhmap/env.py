@@ -1,21 +1,22 @@
 """A UHMAP task on an engine, behind the environment protocol."""
 
 import copy
+import functools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hmp_pl import streams
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, EnvSpec, EpisodeResults, StepResult, TeamActions, TeamFeedback
 from hmp_pl.envs.saved import damaged, restore
 from hmp_pl.envs.uhmap.commands import Commands
+from hmp_pl.envs.uhmap.episodes import Episodes
 from hmp_pl.envs.uhmap.native.engine import NativeEngine
 from hmp_pl.envs.uhmap.observer import Observer
 from hmp_pl.envs.uhmap.referee import Referee
-from hmp_pl.envs.uhmap.roster import Roster, Spawner
+from hmp_pl.envs.uhmap.roster import Roster
 from hmp_pl.envs.uhmap.scripts import Script, check_scripts, make_script
 from hmp_pl.envs.uhmap.settings import TaskSettings, for_team
 from hmp_pl.envs.uhmap.unreal.engine import UnrealEngine
@@ -23,8 +24,6 @@ from hmp_pl.envs.uhmap.unreal.launcher import check_servers
 from hmp_pl.envs.uhmap.world import EndReason, Engine
 from hmp_pl.errors import UserError, unknown_name
 
-# What an episode's random key is folded with. Team `t` adds `2 * t` to the last two.
-_SPAWN, _SHUFFLE, _SCRIPT = 0, 1, 2
 _LOST = int(EndReason.LOST)  # numpy is slow to compare with an enum
 
 
@@ -57,14 +56,11 @@ class TaskEnv:
         self.roster = roster = Roster.of(settings)
         check_scripts(settings, roster)
         self.engine = _make_engine(settings, roster, threads, log_dir)
-        self._spawner = Spawner(settings)
+        self._episodes = Episodes(settings)
         self._referee = Referee(settings.reward, settings.result, roster, self.num_envs)
         self._observers = [Observer(settings, roster, team, self.engine.state) for team in range(roster.num_teams)]
         self._scripts: list[dict[str, Script]] = [{} for _ in self._observers]
         self._commands = Commands.keep(self.num_envs, len(roster))
-        self._world_keys = np.zeros(self.num_envs, np.uint64)
-        self._episodes = np.zeros(self.num_envs, np.int64)
-        self._episode_keys = np.zeros(self.num_envs, np.uint64)
         self._returns = np.zeros((self.num_envs, roster.num_teams))
         self.spec = EnvSpec(
             teams=tuple(observer.spec for observer in self._observers),
@@ -79,16 +75,12 @@ class TaskEnv:
             self.reset(seed=0)
 
     def reset(self, seed: int, first_world: int = 0) -> None:
-        self._world_keys[:] = streams.fold(streams.derive_seed(seed, "worlds"), first_world + np.arange(self.num_envs))
-        self._episodes[:] = 0
+        self._episodes.reset(seed, first_world)
         self.engine.power_on()
         self._start_episodes(np.arange(self.num_envs))
 
     def observe(self, team: int) -> Observation[Array]:
-        return self._observers[team].observe(self._shuffle_keys(team))
-
-    def _shuffle_keys(self, team: int) -> streams.Keys:
-        return streams.fold(streams.fold(self._episode_keys, _SHUFFLE + 2 * team), self.engine.state.steps)
+        return self._observers[team].observe(self._episodes.shuffle_keys(team))
 
     def step(self, actions: Sequence[TeamActions]) -> StepResult:
         if len(actions) != self.roster.num_teams:
@@ -119,20 +111,18 @@ class TaskEnv:
             final_observation = None
             if len(cut) and given.actions is not None:
                 # From a copy, because the caller may still hold the observer's own arrays.
-                final_observation = copy.deepcopy(observer).observe(self._shuffle_keys(team))
+                final_observation = copy.deepcopy(observer).observe(self._episodes.shuffle_keys(team))
             if given.actions is not None:
                 observer.remember(given.actions[..., 0])
             shared_reward = reward[:, team, None].astype(np.float32).repeat(observer.spec.num_agents, axis=1)
             feedback.append(TeamFeedback(shared_reward, terminated, truncated, final_observation))
         restarted = np.union1d(ended, cut) if len(cut) else ended
         if len(restarted):
-            self._episodes[restarted] += 1
             self._start_episodes(restarted)
         return StepResult(tuple(feedback), results, cut)
 
     def _start_episodes(self, worlds: Array) -> None:
-        keys = self._episode_keys[worlds] = streams.fold(self._world_keys[worlds], self._episodes[worlds])
-        self.engine.reset(worlds, self._spawner.draw(streams.fold(keys, _SPAWN)))
+        self.engine.reset(worlds, self._episodes.start(worlds))
         self._returns[worlds] = 0
         self._referee.start(self.engine.state, worlds)
         for observer in self._observers:
@@ -146,7 +136,7 @@ class TaskEnv:
             if worlds.shape != shape[:1] or worlds.dtype != np.bool_:
                 raise UserError(f"the worlds of script '{name}' should be a bool array of shape {shape[:1]}")
         if given.actions is None:
-            if not np.any(list(given.scripted.values()), axis=0).all():
+            if not functools.reduce(np.logical_or, given.scripted.values(), np.False_).all():
                 raise UserError(f"team {team} has neither actions nor a script in some worlds")
         elif given.actions.shape != shape or given.actions.dtype.kind not in "iu":
             found = f"{given.actions.dtype} of shape {given.actions.shape}"
@@ -160,8 +150,7 @@ class TaskEnv:
         if given.actions is not None:
             observer.table.write(given.actions[..., 0], commands, members)
         for name, worlds in given.scripted.items():
-            keys = streams.fold(self._episode_keys, _SCRIPT + 2 * team)
-            orders = self._script(team, name).orders(self.engine.state, keys)
+            orders = self._script(team, name).orders(self.engine.state, self._episodes.script_keys(team))
             played = slice(None) if worlds.all() else worlds
             for field, values in vars(orders).items():
                 getattr(commands, field)[played, members] = values[played]
@@ -174,13 +163,7 @@ class TaskEnv:
         return self._scripts[team][name]
 
     def _arrays(self) -> dict[str, Array]:
-        arrays: dict[str, Array] = {
-            "world_keys": self._world_keys,
-            "episodes": self._episodes,
-            "episode_keys": self._episode_keys,
-            "returns": self._returns,
-            **self._referee.memory,
-        }
+        arrays: dict[str, Array] = {"returns": self._returns, **self._episodes.memory, **self._referee.memory}
         for team, observer in enumerate(self._observers):
             arrays |= {f"order/{team}": observer.order, f"order_age/{team}": observer.order_age}
         return arrays
@@ -202,6 +185,7 @@ class TaskEnv:
             raise damaged(f"it has {len(state['scripts'])} teams")
         self.engine.load_state_dict(state["engine"])
         restore(self._arrays(), state["task"])
+        self._episodes.forget_draws()
         for team, (observer, scripts) in enumerate(zip(self._observers, state["scripts"], strict=True)):
             if not 0 <= observer.order.min() <= observer.order.max() < observer.num_orders:
                 raise damaged(f"team {team}'s standing orders are not actions")

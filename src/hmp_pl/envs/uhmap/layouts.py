@@ -115,6 +115,7 @@ class SpawnSettings(Settings):
 
     line_size: Count | None = None  # the line is centred for this many units; by default, for the team's size
     rows: Count = 2
+    spacing: Annotated[Count, Field(le=10**6)] = 400  # between rows; within a row it is twice that
     depth: Annotated[Positive, Field(le=1e6)] = 2000  # from the centre to the first row
     places: Annotated[dict[str, Layout], BeforeValidator(without_nulls)] = Field({})
 
@@ -134,8 +135,8 @@ class SpawnSettings(Settings):
 
     def _in_line(self, team: int, num_teams: int, index: int, size: int, air: bool) -> Start:
         """The zigzag is upstream's, kept because it shapes results."""
-        x = 800 * (index - (self.line_size or size) // 2) // self.rows
-        depth, z = (self.depth, 1000) if air else (self.depth + 400 * (index % self.rows), 500)
+        x = 2 * self.spacing * (index - (self.line_size or size) // 2) // self.rows
+        depth, z = (self.depth, 1000) if air else (self.depth + self.spacing * (index % self.rows), 500)
         if num_teams <= 2:  # mirror images
             return Start((x, depth if team else -depth, z), -90 if team else 90, in_line=True)
         cos, sin = math.cos(math.tau * team / num_teams), math.sin(math.tau * team / num_teams)
@@ -159,7 +160,7 @@ class SpawnSettings(Settings):
                     taken.add(tuple(place))
                 continue
             if math.hypot(place[0], place[1]) + unit.radius >= wall:
-                remedy = "set env.spawn.line_size to the team's size, or change env.spawn.rows"
+                remedy = "set env.spawn.line_size to the team's size, or change env.spawn.rows and env.spawn.spacing"
                 raise ValueError(f"{who} would spawn beyond the kill walls; {remedy}")
             if any(math.dist(place, other) < unit.radius + radius for other, radius in lined_up):
                 raise ValueError(f"{who} would spawn inside another; lower its scale or env.spawn.rows")

@@ -5,7 +5,7 @@ import numpy as np
 from hmp_pl import streams
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, Geometry, TeamSpec
-from hmp_pl.envs.uhmap._observe import fill_unit_rows, fill_views
+from hmp_pl.envs.uhmap._observe import fill_unit_rows, fill_views, mask_dead_targets, remember_orders, show_orders
 from hmp_pl.envs.uhmap.actions import ActionTable
 from hmp_pl.envs.uhmap.roster import Roster
 from hmp_pl.envs.uhmap.settings import TaskSettings, for_team
@@ -14,7 +14,6 @@ from hmp_pl.envs.uhmap.world import WorldState
 # Upstream's 23 features. Columns 0 to 9 are the bits of the UID, and the last is the top speed.
 _INDEX, _TEAM, _ALIVE, _UID, _POSITION, _VELOCITY, _HP, _YAW = 10, 11, 12, 13, 14, 17, 20, 21
 _NUM_FEATURES = 23
-_ORDER_AGE_CAP = 16  # steps
 
 
 def _identity_columns(uid: Array, index: Array, team: Array | int, bit_sign: int) -> Array:
@@ -47,7 +46,11 @@ class Observer:
         self._entities[:, len(uids) :, _HP] = -1
         self._views = np.zeros((num_envs, num_agents, self.spec.num_slots), np.int16)
         self._views[:, :, self.spec.num_slots - len(objects) :] = len(uids) + objects
-        self._order_codes = np.eye(self.spec.num_own_features, dtype=np.float32)
+        self._own = np.zeros((num_envs, num_agents, self.spec.num_own_features), np.float32)
+        self._legal = np.tile(self.table.available, (num_envs, 1, 1))
+        # What those two show, so that only changes need be written.
+        self._shown_order = np.zeros((num_envs, num_agents), np.int32)
+        self._shown_targets = np.ones((num_envs, self.table.size), np.uint8)
         # A table without "keep" has one code more, which is set for none of its actions.
         self._no_order = int(self.table.keeps.argmax()) if self.table.keeps.any() else self.table.size
         self.num_orders = max(self.table.size, self._no_order + 1)
@@ -89,34 +92,24 @@ class Observer:
         )
 
     def remember(self, actions: Array) -> None:
-        changed = (actions != self._no_order) & (actions != self.order)
-        self.order_age += 1
-        self.order_age[changed] = 0
-        np.copyto(self.order, actions, where=changed, casting="unsafe")
+        remember_orders(self.order, self.order_age, np.ascontiguousarray(actions, np.int32), self._no_order)
 
     def forget(self, worlds: Array) -> None:
         self.order[worlds], self.order_age[worlds] = self._no_order, 0
 
     def observe(self, shuffle_keys: streams.Keys) -> Observation[Array]:
-        world, sight = self._world, self._settings.observation
+        """The keys stay the same through an episode."""
+        world, sight, table = self._world, self._settings.observation, self.table
         self._fill_table()
-        fill_views(
-            self._views,
-            world.distance,
-            world.alive.view(np.uint8),
-            self._uid_of_row,
-            sight.allies,
-            sight.enemies,
-            sight.range,
-            shuffle_keys if sight.shuffle else None,
-        )
-        own = self._order_codes.take(self.order, axis=0)
-        own[..., -1] = np.minimum(self.order_age, _ORDER_AGE_CAP) / _ORDER_AGE_CAP
-        legal = np.tile(self.table.available, (len(own), 1, 1))
+        keys = shuffle_keys if sight.shuffle else None
+        fill_views(self._views, world, self._uid_of_row, sight.allies, sight.enemies, sight.range, keys)
+        show_orders(self._own, self._shown_order, self.order, self.order_age)
         if self._settings.mask_dead_targets:
-            legal &= self.table.target_is_alive(world.alive)[:, None]
+            legal, available, alive = (flags.view(np.uint8) for flags in (self._legal, table.available, world.alive))
+            mask_dead_targets(legal, self._shown_targets, available, table.target_uids, alive)
         progress = (world.steps / self._settings.max_steps).astype(np.float32)[:, None]
-        return Observation(self._entities, self._views, own, progress, legal, world.alive[:, self._members].copy())
+        living = world.alive[:, self._members].copy()
+        return Observation(self._entities, self._views, self._own, progress, self._legal, living)
 
     def _fill_table(self) -> None:
         world, uids = self._world, self._uid_of_row

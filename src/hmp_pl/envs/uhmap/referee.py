@@ -1,11 +1,15 @@
 """Rewards and results of a task, from what the engine reports."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from hmp_pl.envs.protocol import Array
+from hmp_pl.envs.uhmap._referee import pay_for_deaths, strengths
 from hmp_pl.envs.uhmap.roster import Roster
 from hmp_pl.envs.uhmap.settings import ResultSettings, RewardSettings
-from hmp_pl.envs.uhmap.world import EndReason, Event, WorldState
+from hmp_pl.envs.uhmap.world import EndReason, WorldState
 
 DRAW = -1
 
@@ -13,8 +17,9 @@ DRAW = -1
 class Referee:
     def __init__(self, rewards: RewardSettings, result: ResultSettings, roster: Roster, num_envs: int = 1) -> None:
         self._rewards, self._result, self._teams = rewards, result, np.arange(roster.num_teams)
+        self._team_of = roster.team
         self._is_member = roster.team[:, None] == self._teams  # [unit, team]
-        self._paid_for_death = np.where(self._is_member, rewards.death, rewards.kill)
+        self._paid_for_death = np.where(self._is_member, rewards.death, rewards.kill).astype(np.float64)
         self.memory: dict[str, Array] = {}  # saved with the environment
         if rewards.flag or result.otherwise == "flag":
             self.memory["steps_with_flag"] = np.zeros((num_envs, roster.num_teams), np.int64)
@@ -28,21 +33,14 @@ class Referee:
 
     def judge(self, world: WorldState) -> tuple[Array, Array, Array]:
         """The step's rewards [env, team], the worlds that it ended, and their rankings [ended, team]."""
-        kinds, subjects = world.events[:, : world.num_events.max()].transpose(2, 0, 1)
-        happened = np.arange(kinds.shape[1]) < world.num_events[:, None]
-        reward = np.zeros((len(kinds), len(self._teams)))
-        deaths = np.nonzero(happened & (kinds == Event.DESTROYED))
-        np.add.at(reward, deaths[0], self._paid_for_death[subjects[deaths]])
+        reward = np.zeros((len(world.alive), len(self._teams)))
+        ended = pay_for_deaths(reward, self._paid_for_death, world)
         if self.memory:
             reward += self._for_positions(world) * (world.end_reason != EndReason.LOST)[:, None]
-
-        ended = np.flatnonzero((happened & (kinds == Event.END_EPISODE)).any(axis=1))
-        ranking = self._rank(world, ended)
-        outcome = np.where(ranking == 0, self._rewards.win, self._rewards.loss)
-        if not self._rewards.outcome_replaces_step:
-            outcome = reward[ended] + outcome
-        # A draw discards the step's kills: an upstream quirk that shapes results.
-        reward[ended] = np.where(ranking == DRAW, self._rewards.draw, outcome)
+        ranking = np.empty((len(ended), len(self._teams)), np.int64)
+        for row, (index, points) in enumerate(zip(ended.tolist(), self._points(world, ended), strict=True)):
+            winner = self._winner(world, index, points)
+            ranking[row], reward[index] = self._outcome(winner, reward[index].tolist())
         return reward, ended, ranking
 
     def _for_positions(self, world: WorldState) -> Array:
@@ -57,25 +55,32 @@ class Referee:
             reward += self._rewards.object_distance * (nearest[..., None] * self._is_member).sum(axis=1, dtype=float)
         return reward
 
-    def _rank(self, world: WorldState, ended: Array) -> Array:
-        named = world.winner[ended, None]
-        if winners := self._result.winners:
-            for row, index in enumerate(ended):
-                named[row] = winners.get(world.end_reason_text(index), named[row])
-        leads = self._leaders(world, ended)
-        if (favoured := self._result.ties_go_to) is not None:
-            leads = np.where(leads[:, favoured, None], self._teams == favoured, leads)
-        leads = np.where(named >= 0, named == self._teams, leads)
-        return np.where(leads.sum(axis=1, keepdims=True) != 1, DRAW, 1 - leads)
-
-    def _leaders(self, world: WorldState, ended: Array) -> Array:
-        if self._result.otherwise == "draw":
-            return np.zeros((len(ended), len(self._teams)), np.bool_)
+    def _points(self, world: WorldState, ended: Array) -> Sequence[Sequence[Any]]:
+        """[ended][team]: what decides a battle that has no named winner."""
+        if self._result.otherwise == "draw" or not len(ended):
+            return [()] * len(ended)
         if self._result.otherwise == "flag":
-            points = self.memory["steps_with_flag"][ended]
-        else:
-            living = world.alive[ended, :, None] & self._is_member
-            survivors = living.sum(axis=1)
-            points = np.where(living, world.hp[ended, :, None], 0).sum(axis=1, dtype=np.float64)
-            points[survivors < survivors.max(axis=1, keepdims=True)] = -np.inf
-        return points == points.max(axis=1, keepdims=True)
+            return self.memory["steps_with_flag"][ended].tolist()
+        return strengths(world, ended, self._team_of, len(self._teams))
+
+    def _winner(self, world: WorldState, index: int, points: Sequence[Any]) -> int:
+        named = int(world.winner[index])
+        if winners := self._result.winners:
+            named = winners.get(world.end_reason_text(index), named)
+        if named >= 0:
+            return named if named < len(self._teams) else DRAW
+        leaders = [team for team, own in enumerate(points) if own == max(points)]
+        if (favoured := self._result.ties_go_to) is not None and favoured in leaders:
+            return favoured
+        return leaders[0] if len(leaders) == 1 else DRAW
+
+    def _outcome(self, winner: int, earned: Sequence[float]) -> tuple[list[int], list[float]]:
+        """Each team's rank, and its reward for the last step."""
+        rewards = self._rewards
+        if winner == DRAW:  # which discards the step's kills: an upstream quirk that shapes results
+            return [DRAW] * len(earned), [rewards.draw] * len(earned)
+        ranks = [int(team != winner) for team in range(len(earned))]
+        paid = [rewards.loss if rank else rewards.win for rank in ranks]
+        if not rewards.outcome_replaces_step:
+            paid = [step + outcome for step, outcome in zip(earned, paid, strict=True)]
+        return ranks, paid

@@ -25,7 +25,7 @@ MAX_TABLE_ENTRIES = 256
 MAX_ENVS = 65_536
 MAX_STEPS = 10**6
 MAX_UNIT_STEPS_PER_UPDATE = 20_000_000  # about 5 GB of buffers at 10 v 10
-MAX_UNIT_PAIRS = 200_000_000  # over all worlds; the engine keeps eight bytes for each
+MAX_UNIT_PAIRS = 200_000_000  # over all worlds; there is an action for each, and on Unreal a distance
 
 StepSeconds = Annotated[Number, Field(ge=TICK_SECONDS, le=MAX_STEP_SECONDS)]
 Reward = Annotated[Number, Field(ge=-1e6, le=1e6)]

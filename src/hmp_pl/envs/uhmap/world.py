@@ -57,7 +57,9 @@ class WorldState:
     yaw: Array  # [env, unit], degrees
     hp: Array  # [env, unit]; -1 for the classes that report none
     max_speed: Array  # [env, unit]
-    distance: Array  # [env, unit, unit], about one tick older than the positions
+    # Distances are about one tick older than the positions. An engine gives one of these two, and the other is empty.
+    distance: Array  # [env, unit, unit]
+    surveyed: Array  # [env, 4, unit]: x, y, z and alive (1 or 0) at that time; padded to a multiple of four units
     object_position: Array  # [env, object, 3]
     object_velocity: Array  # [env, object, 3]
     object_yaw: Array  # [env, object]
@@ -70,7 +72,7 @@ class WorldState:
     winner: Array  # int32 [env]: the team that the engine names, or -1
 
     @classmethod
-    def allocate(cls, num_envs: int, num_units: int, num_objects: int, num_flags: int = 0) -> Self:
+    def allocate(cls, num_envs: int, num_units: int, num_objects: int, num_flags: int = 0, surveyed: bool = False) -> Self:
         def zeros(*shape: int, dtype: type = np.float32) -> Array:
             return np.zeros((num_envs, *shape), dtype)
 
@@ -81,7 +83,8 @@ class WorldState:
             yaw=zeros(num_units),
             hp=zeros(num_units),
             max_speed=zeros(num_units),
-            distance=zeros(num_units, num_units),
+            distance=zeros(0, 0) if surveyed else zeros(num_units, num_units),
+            surveyed=zeros(4, num_units + -num_units % 4 if surveyed else 0),
             object_position=zeros(num_objects, 3),
             object_velocity=zeros(num_objects, 3),
             object_yaw=zeros(num_objects),
@@ -94,11 +97,20 @@ class WorldState:
             winner=zeros(dtype=np.int32),
         )
 
+    def distances(self, world: int) -> Array:
+        """[unit, unit], from either engine; 0 for those who were dead by then."""
+        if self.distance.size:
+            return self.distance[world]
+        *axes, alive = self.surveyed[world, :, : self.alive.shape[1]]
+        x, y, z = (np.square(axis[:, None] - axis) for axis in axes)
+        return np.sqrt(x + y + z) * alive[:, None] * alive
+
     def end_reason_text(self, world: int) -> str:
         """The server's word for why an episode that has just ended did so."""
-        if self.end_reason[world] == EndReason.TEAM_DEAD:
-            return wipe_out_word(self.events[world, self.num_events[world] - 1, 1])
-        return END_WORDS[self.end_reason[world]]
+        reason = self.end_reason.item(world)
+        if reason == EndReason.TEAM_DEAD:
+            return wipe_out_word(self.events.item(world, self.num_events.item(world) - 1, 1))
+        return END_WORDS[reason]
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,13 @@ HAS_VECTOR_UNIT: bool
 
 class Kernel:
     def __init__(
-        self, rules: dict[str, Any], traits: Array, arrays: Mapping[str, Array], state: WorldState, vectorised: bool
+        self,
+        rules: dict[str, Any],
+        traits: Array,
+        arrays: Mapping[str, Array],
+        state: WorldState,
+        vectorised: bool,
+        threads: int,
     ) -> None: ...
     def reset(self, worlds: Array, position: Array, yaw: Array, hp: Array, seed: Array) -> None: ...
-    def step(self, verb: Array, argument: Array, point: Array, start: int, stop: int) -> None: ...
+    def step(self, verb: Array, argument: Array, point: Array, start: int, stop: int, thread: int) -> None: ...

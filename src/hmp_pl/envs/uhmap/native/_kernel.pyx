@@ -1,10 +1,14 @@
-"""The tick loop. Worlds share nothing, so any thread may step any range of them."""
+"""Steps batches of worlds. Worlds share nothing, so any thread may step any range of them."""
 
 from libc.math cimport INFINITY, M_PI, atan2f, cos, cosf, fabsf, isfinite, remainderf, sin, sinf, sqrtf, tanf
-from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
-from libc.string cimport memset
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcmp, memset
 
 from hmp_pl.envs.uhmap._splitmix cimport next_uniform
+from hmp_pl.envs.uhmap._survey cimport NUM_CUTS, Survey, index_survey, keep_in_box, keep_within, open_survey
+from hmp_pl.envs.uhmap._unit_sets cimport (
+    MAX_UNITS, MAX_WORDS, Walk, Word, add, add_if, clear, discard, intersect, walk_on, walk_through
+)
 
 import numpy as np
 
@@ -27,6 +31,17 @@ include "planes.pxi"
 include "balls.pxi"
 include "props.pxi"
 include "families.pxi"
+include "tick.pxi"
+include "abreast.pxi"
+
+cdef enum:
+    LARGEST_GROUP = 16  # of worlds
+    GROUP_UNITS = 100  # more would not stay in the first-level cache. Below 130, so that a world with an index is alone
+
+cdef struct Orders:  # [env, unit]
+    const int32_t* verb
+    const int32_t* argument
+    const Vector* point
 
 
 cdef dict record_types():
@@ -51,31 +66,21 @@ MISSILE_TOP_SPEED = MISSILE_SPEED
 HAS_VECTOR_UNIT = bool(hmp_has_vector_unit())
 
 
-cdef void run_tick(World* world) noexcept nogil:
-    """Everyone decides before anyone moves or is hit, so no UID acts on fresher positions than another."""
-    cdef int uid
-    cdef bint mixed = world.specials != NULL
-    world.clock.tick += 1
-    if world.clock.tick % TICKS_PER_MATRIX == 0:
-        measure_distances(world)
-    uid = world.clock.tick % TICKS_PER_LOOK
-    while uid < world.num_units:
-        if world.units[uid].alive:
-            look_around(world, uid)
-        uid += TICKS_PER_LOOK
-    for uid in range(world.num_units):
-        if world.units[uid].alive and (not mixed or has_controller(world, uid)):
-            run_controller(world, uid)
-    if mixed:
-        decide_others(world)
-    move_all(world)
-    if mixed:
-        move_others(world)
-        meet_others(world)
-    if world.num_items:
-        run_props(world)
-    advance_shots(world)
-    heal(world)
+cdef class Workspace:
+    """The scratch memory of one thread."""
+
+    cdef float[::1] drivers, missiles
+    cdef int32_t[::1] driver_uids
+    cdef Word[::1] index
+    cdef int16_t[:, ::1] neighbour_lists
+
+    def __init__(self, int num_worlds, int world_units, int world_shots):
+        cdef int num_units = num_worlds * world_units, num_shots = num_worlds * world_shots
+        self.drivers = np.zeros((num_units // LANES + 1) * sizeof(Drivers) // sizeof(float), np.float32)
+        self.missiles = np.zeros((num_shots // LANES + 1) * sizeof(Missiles) // sizeof(float), np.float32)
+        self.driver_uids = np.zeros(num_units, np.int32)
+        self.index = np.zeros(NUM_CUTS * MAX_WORDS, np.uint64)
+        self.neighbour_lists = np.zeros((world_units, world_units + 1), np.int16)
 
 
 cdef class Kernel:
@@ -83,82 +88,109 @@ cdef class Kernel:
 
     cdef Rules rules
     cdef bint vectorised
+    cdef int group_size
+    cdef list workspaces
     cdef Traits[::1] traits
-    cdef int32_t[::1] supporters
+    cdef Word[:, ::1] teams
     cdef Clock[::1] clocks
     cdef Unit[:, ::1] units
     cdef Special[:, ::1] specials
     cdef Item[:, ::1] items
-    cdef int32_t[::1] winner
+    cdef int32_t[::1] winner, steps, num_events, end_reason
     cdef Shot[:, ::1] shots
-    cdef int16_t[:, :, ::1] seen, neighbours
-    cdef int32_t[:, ::1] drivers
-    cdef float[:, ::1] columns, yaw, hp
-    cdef float[:, :, ::1] distance, position, velocity
+    cdef Word[:, :, ::1] seen, neighbours
+    cdef float[:, ::1] yaw, hp
+    cdef float[:, :, ::1] surveyed, position, velocity
     cdef uint8_t[:, ::1] alive
     cdef int32_t[:, :, ::1] events
 
-    def __init__(self, rules, traits, arrays, state, vectorised):
+    def __init__(self, rules, traits, arrays, state, vectorised, threads):
+        if len(traits) > MAX_UNITS:
+            raise ValueError(f"a world of {len(traits)} units is beyond the kernel's limit of {<int>MAX_UNITS}")
         self.rules = rules
         self.vectorised = vectorised
         self.traits = traits
-        self.supporters = np.flatnonzero(traits["heal_per_tick"]).astype(np.int32)
         self.clocks, self.units, self.shots = arrays["clocks"], arrays["units"], arrays["shots"]
-        self.specials, self.items, self.winner = arrays["specials"], arrays["items"], state.winner
+        self.specials, self.items = arrays["specials"], arrays["items"]
         self.seen, self.neighbours = arrays["seen"], arrays["neighbours"]
-        self.columns = np.zeros((len(state.alive), (len(traits) // LANES + 1) * sizeof(Drivers) // 4), np.float32)
-        self.drivers = np.zeros(state.alive.shape, np.int32)
         self.alive = state.alive.view(np.uint8)
         self.position, self.velocity, self.yaw, self.hp = state.position, state.velocity, state.yaw, state.hp
-        self.distance, self.events = state.distance, state.events
+        self.surveyed, self.events, self.winner = state.surveyed, state.events, state.winner
+        self.steps, self.num_events, self.end_reason = state.steps, state.num_events, state.end_reason
+        self.group_size = max(1, min(GROUP_UNITS // len(traits), <int>LARGEST_GROUP))
+        most = max(self.group_size, <int>LANES)
+        self.workspaces = [Workspace(most, len(traits), self.shots.shape[1]) for _ in range(threads)]
+        self.teams = np.zeros((traits["team"].max() + 1, sizeof(Team) // sizeof(Word)), np.uint64)
+        self.list_teams()
 
-    cdef World open_world(self, Py_ssize_t index) noexcept nogil:
-        cdef World world
+    cdef void list_teams(self) noexcept nogil:
+        cdef Team* teams = <Team*>&self.teams[0, 0]
+        cdef int team, uid
+        for uid in range(self.traits.shape[0]):
+            add_if(teams[self.traits[uid].team].supporters, uid, self.traits[uid].heal_per_tick != 0)
+            for team in range(self.teams.shape[0]):
+                add_if(teams[team].enemies, uid, self.traits[uid].team != team)
+
+    cdef void open_world(self, World* world, Py_ssize_t index, Workspace workspace) noexcept nogil:
+        world.index = index
         world.rules = &self.rules
         world.traits = &self.traits[0]
-        world.supporters = &self.supporters[0]
-        world.num_supporters = self.supporters.shape[0]
+        world.teams = <Team*>&self.teams[0, 0]
         world.num_units = self.traits.shape[0]
+        world.num_words = self.seen.shape[2]
         world.max_shots = self.shots.shape[1]
-        world.vectorised = self.vectorised
         world.clock = &self.clocks[index]
         world.units = &self.units[index, 0]
         world.specials = &self.specials[index, 0] if self.specials.shape[1] else NULL
         world.items, world.num_items = &self.items[index, 0], self.items.shape[1]
         world.winner = &self.winner[index]
         world.shots = &self.shots[index, 0]
-        world.distance = &self.distance[index, 0, 0]
-        world.columns = &self.columns[index, 0]
-        world.drivers = &self.drivers[index, 0]
         world.seen = &self.seen[index, 0, 0]
         world.neighbours = &self.neighbours[index, 0, 0]
         world.events = &self.events[index, 0, 0]
-        return world
+        world.neighbour_lists = &workspace.neighbour_lists[0, 0] if world.num_words > 1 else NULL
+        cdef Word* room = &workspace.index[0]
+        open_survey(
+            &world.survey, &self.surveyed[index, 0, 0], self.surveyed.shape[2], world.num_words, room, self.vectorised
+        )
 
-    cdef void report(self, Py_ssize_t index) noexcept nogil:
+    cdef void report_units(self, Py_ssize_t index) noexcept nogil:
+        cdef Unit* units = &self.units[index, 0]
+        cdef uint8_t* alive = &self.alive[index, 0]
+        cdef Vector* position = <Vector*>&self.position[index, 0, 0]
+        cdef Vector* velocity = <Vector*>&self.velocity[index, 0, 0]
+        cdef float* hp = &self.hp[index, 0]
+        cdef const Traits* traits = &self.traits[0]
         cdef Unit* unit
         cdef int uid
         for uid in range(self.traits.shape[0]):
-            unit = &self.units[index, uid]
-            self.alive[index, uid] = unit.alive
-            (<Vector*>&self.position[index, uid, 0])[0] = unit.position
-            (<Vector*>&self.velocity[index, uid, 0])[0] = unit.velocity
-            self.hp[index, uid] = unit.hp if self.traits[uid].reports_hp or not unit.alive else -1
-            if unit.alive:
+            unit = &units[uid]
+            alive[uid], position[uid], velocity[uid] = unit.alive, unit.position, unit.velocity
+            hp[uid] = unit.hp if traits[uid].reports_hp or not unit.alive else -1
+            # By their bits, because the sign of a zero decides between 180 and -180.
+            if memcmp(&unit.facing_x, &unit.reported_x, 2 * sizeof(float)) and unit.alive:
+                unit.reported_x, unit.reported_y = unit.facing_x, unit.facing_y
                 self.yaw[index, uid] = atan2f(unit.facing_y, unit.facing_x) * <float>(180 / M_PI)
+
+    cdef void report_clock(self, Py_ssize_t index) noexcept nogil:
+        cdef const Clock* clock = &self.clocks[index]
+        self.steps[index], self.num_events[index] = clock.steps, clock.num_events
+        self.end_reason[index] = clock.end_reason
 
     def reset(self, const int64_t[:] worlds, const double[:, :, :] position, const double[:, :] yaw,
               const double[:, :] hp, const uint64_t[:] seed):
+        cdef Workspace workspace = self.workspaces[0]
         cdef World world
         cdef Unit* unit
         cdef const Traits* traits
         cdef int row, uid
         with nogil:
             for row in range(worlds.shape[0]):
-                world = self.open_world(worlds[row])
+                self.open_world(&world, worlds[row], workspace)
                 world.clock[0] = Clock(seed[row], 0, 0, 0, 0, RUNNING, world.clock.total_steps)
                 world.winner[0] = NOBODY
                 memset(world.units, 0, world.num_units * sizeof(Unit))
+                memset(world.seen, 0, world.num_units * world.num_words * sizeof(Word))
                 for uid in range(world.num_units):
                     unit = &world.units[uid]
                     unit.alive = True
@@ -171,31 +203,60 @@ cdef class Kernel:
                 if world.specials != NULL:
                     start_others(&world)
                 start_props(&world)
+                take_stock(&world)
                 for uid in range(world.num_units):
                     traits = &world.traits[uid]
                     obey(&world, uid, traits.initial_verb, traits.initial_argument, traits.initial_point)
-                measure_distances(&world)
-                self.report(worlds[row])
+                take_survey(&world)
+                self.report_units(worlds[row])
+                self.report_clock(worlds[row])
+
+    cdef void end_step(self, World* worlds, int num_worlds, const Orders* orders) noexcept nogil:
+        cdef World* world
+        cdef Py_ssize_t first
+        cdef int member
+        for member in range(num_worlds):
+            world = &worlds[member]
+            # Before the orders, because one that cancels a move would show in the velocity a step early.
+            self.report_units(world.index)
+            first = world.index * world.num_units
+            hand_over(world, orders.verb + first, orders.argument + first, orders.point + first)
+            world.clock.steps += 1
+            world.clock.total_steps += 1
+            if world.clock.steps >= self.rules.max_steps:
+                end_episode(world, TIME_UP, NOBODY)
+            self.report_clock(world.index)
 
     def step(self, const int32_t[:, ::1] verb, const int32_t[:, ::1] argument, const float[:, :, ::1] point,
-             Py_ssize_t start, Py_ssize_t stop):
+             Py_ssize_t start, Py_ssize_t stop, int thread):
         """The server replies before its orders act, so a step is the last orders' ticks and then the new orders."""
-        cdef World world
+        cdef Workspace workspace = self.workspaces[thread]
+        cdef Orders orders = Orders(&verb[0, 0], &argument[0, 0], <const Vector*>&point[0, 0, 0])
+        cdef Lanes lanes
+        cdef World[LARGEST_GROUP] group
+        cdef World[LANES] party
+        cdef int in_group = 0, in_party = 0
         cdef Py_ssize_t index
-        cdef int tick, uid
+        lanes.vectorised, lanes.driver_uids = self.vectorised and HAS_VECTOR_UNIT, &workspace.driver_uids[0]
+        lanes.drivers, lanes.missiles = <Drivers*>&workspace.drivers[0], <Missiles*>&workspace.missiles[0]
         with nogil:
             for index in range(start, stop):
-                world = self.open_world(index)
-                world.clock.num_events = 0
-                for tick in range(self.rules.step_ticks):
-                    run_tick(&world)
-                # Before the orders, because one that cancels a move would show in the velocity a step early.
-                self.report(index)
-                for uid in range(world.num_units):
-                    if world.units[uid].alive and (verb[index, uid] == DETACH or not is_docked(&world, uid)):
-                        obey(&world, uid, verb[index, uid], argument[index, uid],
-                             (<const Vector*>&point[index, uid, 0])[0])
-                world.clock.steps += 1
-                world.clock.total_steps += 1
-                if world.clock.steps >= self.rules.max_steps:
-                    end_episode(&world, TIME_UP, NOBODY)
+                self.open_world(&group[in_group], index, workspace)
+                take_stock(&group[in_group])
+                group[in_group].clock.num_events = 0
+                if lanes.vectorised and can_go_abreast(&group[in_group]):
+                    party[in_party] = group[in_group]
+                    in_party += 1
+                else:
+                    in_group += 1
+                if in_party == LANES:
+                    run_ticks_abreast(party, &lanes)
+                    self.end_step(party, in_party, &orders)
+                    in_party = 0
+                if in_group == self.group_size or (in_group and index == stop - 1):
+                    run_ticks(group, in_group, &lanes)
+                    self.end_step(group, in_group, &orders)
+                    in_group = 0
+            if in_party:
+                run_ticks(party, in_party, &lanes)
+                self.end_step(party, in_party, &orders)

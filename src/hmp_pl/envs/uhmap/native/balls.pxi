@@ -4,9 +4,10 @@ cdef void drop_ball(World* world, int uid) noexcept nogil:
     cdef Unit* unit = &world.units[uid]
     cdef const Unit* below
     cdef float rest = world.rules.ground + world.traits[uid].radius, rise2, pull = world.rules.gravity * TICK
-    cdef int index, other
-    for index in range(unit.num_neighbours):
-        other = world.neighbours[uid * world.num_units + index]
+    cdef Walk walk = walk_neighbours(world, uid)
+    cdef int other
+    while walk_on(&walk):
+        other = walk.uid
         below = &world.units[other]
         rise2 = square(world.traits[uid].radius + world.traits[other].radius)
         rise2 -= ground_gap2(&unit.position, &below.position)

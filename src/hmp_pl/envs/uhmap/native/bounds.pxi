@@ -8,7 +8,7 @@ cdef inline void hit_wall(World* world, int uid) noexcept nogil:
     destroy(world, uid)
 
 
-cdef void check_other_bounds(World* world, int uid) noexcept nogil:
+cdef apart check_other_bounds(World* world, int uid) noexcept nogil:
     cdef const Rules* rules = world.rules
     cdef Unit* unit = &world.units[uid]
     cdef Vector* place = &unit.position

@@ -1,25 +1,10 @@
 # The combat family's controller: ActionSet2 orders, and what a unit does under them on each tick.
 
-# A unit's state is the verb of the order that it is carrying out.
-cdef int IDLE = Verb.IDLE, MOVE = Verb.MOVE, PATROL = Verb.PATROL, ATTACK = Verb.ATTACK
-
-cdef enum:  # in the order of IDLE_WORDS
-    DYNAMIC_GUARD, STATIC_ALERT, AGGRESSIVE_PURSUE, AS_FAR_AS_POSSIBLE, IN_RANGE, IN_HALF_RANGE
-
-cdef enum:  # behaviours; the first five engage an enemy, and index `kept_spacing`
-    GUARDING, PURSUING, PATROL_GUARDING, PATROL_PURSUING, ATTACKING, STANDING, RETURNING, TRAVELLING
-
 cdef enum:
     NUM_DIRECTIONS = 8
-    SETTLING_TICKS = 49
-    IDLE_FOLLOW_TICKS = 8  # 0.3 s
-    PATROL_FOLLOW_TICKS = 6  # 0.2 s
 
-cdef const float CLOSE = 200
 cdef const float DIRECTION_LENGTH = 5000
 cdef float[NUM_DIRECTIONS][2] COMPASS = [list(direction) for direction in DIRECTIONS.values()]
-# For each spacing: the near and far edge of the band, and the aim distance, as shares of the fire range.
-cdef float[3][3] BANDS = [[0.85, 0.99, 0.925], [0, 0.99, 0.5], [0, 0.5, 0.4]]
 
 
 cdef inline void begin(World* world, Unit* unit, int behaviour) noexcept nogil:
@@ -40,7 +25,7 @@ cdef inline void interrupt(World* world, Unit* unit, int state) noexcept nogil:
     begin(world, unit, STANDING)
 
 
-cdef void idle_here(World* world, int uid) noexcept nogil:
+cdef apart idle_here(World* world, int uid) noexcept nogil:
     cdef Unit* unit = &world.units[uid]
     interrupt(world, unit, IDLE)
     unit.guard_point = unit.position
@@ -120,7 +105,7 @@ cdef void engage(World* world, int uid, int behaviour, int enemy) noexcept nogil
     if unit.kept_spacing[behaviour] == UNSET:
         unit.kept_spacing[behaviour] = unit.spacing
     if is_alive(world, enemy):
-        keep_spacing(world, uid, enemy, BANDS[unit.kept_spacing[behaviour] - <int>AS_FAR_AS_POSSIBLE])
+        keep_spacing(world, uid, enemy, BANDS[unit.kept_spacing[behaviour] - AS_FAR_AS_POSSIBLE])
     aim_gun(world, uid, enemy)
 
 
@@ -207,6 +192,15 @@ cdef inline void run_controller(World* world, int uid) noexcept nogil:
     else:
         run_idle(world, uid)
     fire_if_ready(world, uid)
+
+
+cdef inline bint is_waiting(const Unit* unit) noexcept nogil:
+    """Whether `run_controller` will change nothing until the unit sees a threat or gets an order."""
+    return (
+        unit.state == IDLE and not unit.guard_threat and unit.behaviour == STANDING
+        and unit.cooldown == 0 and unit.lock == NOBODY and unit.fight_stance == UNSET
+        and ground_gap2(&unit.guard_point, &unit.position) <= square(CLOSE)
+    )
 
 
 cdef inline void start_controller(Unit* unit) noexcept nogil:

@@ -1,6 +1,5 @@
 """The native engine: owns the arrays and the threads, and leaves the ticks to the kernel."""
 
-import itertools
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -13,7 +12,7 @@ from hmp_pl.envs.uhmap.assumptions import Assumptions
 from hmp_pl.envs.uhmap.classes import Family
 from hmp_pl.envs.uhmap.commands import Commands, Verb
 from hmp_pl.envs.uhmap.levels import BATTLE_LEVEL, LEVELS, Level
-from hmp_pl.envs.uhmap.native._kernel import HAS_VECTOR_UNIT, RECORD_TYPES, Kernel
+from hmp_pl.envs.uhmap.native._kernel import RECORD_TYPES, Kernel
 from hmp_pl.envs.uhmap.native.scenery import Scenery
 from hmp_pl.envs.uhmap.native.traits import most_shots_at_once, unit_traits
 from hmp_pl.envs.uhmap.roster import Roster
@@ -21,6 +20,7 @@ from hmp_pl.envs.uhmap.timing import TICK_SECONDS, ticks_per_step
 from hmp_pl.envs.uhmap.world import Spawn, WorldState
 
 _MIN_UNITS_PER_THREAD = 1000  # fewer are stepped before another thread has woken
+_SCRATCH = ("units/driving", "units/goal/")  # set afresh on every tick
 
 
 def _fields(name: str, array: Array) -> Iterator[tuple[str, Array]]:
@@ -30,6 +30,11 @@ def _fields(name: str, array: Array) -> Iterator[tuple[str, Array]]:
     else:
         for field in array.dtype.names:
             yield from _fields(f"{name}/{field}", array[field])
+
+
+def _shaped(values: Array, dtype: type, shape: tuple[int, ...]) -> Array:
+    array: Array = np.asarray(values, dtype)
+    return array if array.shape == shape else np.broadcast_to(array, shape)
 
 
 class NativeEngine:
@@ -50,7 +55,7 @@ class NativeEngine:
         self.clocks = np.zeros(num_envs, RECORD_TYPES["clock"])
         self.units = np.zeros((num_envs, num_units), RECORD_TYPES["unit"])
         self.shots = np.zeros((num_envs, most_shots_at_once(self.traits, assumptions)), RECORD_TYPES["shot"])
-        self.seen, neighbours = np.zeros((2, num_envs, num_units, num_units), np.int16)
+        self._seen, neighbours = np.zeros((2, num_envs, num_units, -(-num_units // 64)), np.uint64)  # a bit for each UID
         mixed = (self.traits["family"] != Family.COMBAT).any()
         self.specials = np.zeros((num_envs, num_units if mixed else 0), RECORD_TYPES["special"])
         self.scenery = Scenery(level, assumptions, num_envs)
@@ -60,20 +65,22 @@ class NativeEngine:
             "specials": self.specials,
             "items": self.scenery.items,
             "shots": self.shots,
-            "seen": self.seen,
+            "seen": self._seen,
             "neighbours": neighbours,
         }
 
-        self.state = WorldState.allocate(num_envs, num_units, len(level.objects), len(self.scenery.flags))
+        self.state = WorldState.allocate(num_envs, num_units, len(level.objects), len(self.scenery.flags), surveyed=True)
         self.state.max_speed[:] = [unit.speed for unit in roster.units]
         self.scenery.lay_out(self.state)
 
         rules = assumptions.model_dump() | self.scenery.rules | {"max_steps": max_steps}
         rules["step_ticks"] = self._step_ticks = ticks_per_step(step_seconds)
         rules["top_unit_speed"] = self.traits["speed"].max()
-        self._kernel = Kernel(rules, self.traits, self._arrays, self.state, vectorised and HAS_VECTOR_UNIT)
+        rules["largest_radius"] = self.traits["radius"].max()
+        rules["longest_support"] = self.traits["fire_range"][self.traits["heal_per_tick"] != 0].max(initial=0)
         threads = max(1, min(threads, num_envs, num_envs * num_units // _MIN_UNITS_PER_THREAD))
-        self._ranges = list(itertools.pairwise(num_envs * index // threads for index in range(threads + 1)))
+        self._kernel = Kernel(rules, self.traits, self._arrays, self.state, vectorised, threads)
+        self._ranges = [(num_envs * part // threads, num_envs * (part + 1) // threads, part) for part in range(threads)]
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix="simulator")
 
     def power_on(self) -> None:
@@ -87,33 +94,37 @@ class NativeEngine:
             raise IndexError(f"worlds {worlds.tolist()} are not all among the {len(self.clocks)} of this engine")
         self._kernel.reset(
             worlds,
-            np.broadcast_to(np.asarray(spawn.position, np.float64), (*shape, 3)),
-            np.broadcast_to(np.asarray(spawn.yaw, np.float64), shape),
-            np.broadcast_to(np.asarray(spawn.hp, np.float64), shape),
-            np.broadcast_to(np.asarray(spawn.seed, np.uint64), shape[:1]),
+            _shaped(spawn.position, np.float64, (*shape, 3)),
+            _shaped(spawn.yaw, np.float64, shape),
+            _shaped(spawn.hp, np.float64, shape),
+            _shaped(spawn.seed, np.uint64, shape[:1]),
         )
-        self._report_clocks()
+        self._report_scenery()
 
     def step(self, commands: Commands) -> None:
         shape = self.units.shape
         if (commands.verb.shape, commands.argument.shape, commands.point.shape) != (shape, shape, (*shape, 3)):
             raise ValueError(f"commands of shape {commands.verb.shape} do not fit worlds of shape {shape}")
         orders = (commands.verb, commands.argument, commands.point)
-        others = [self._pool.submit(self._kernel.step, *orders, start, stop) for start, stop in self._ranges[1:]]
+        others = [self._pool.submit(self._kernel.step, *orders, *share) for share in self._ranges[1:]]
         self._kernel.step(*orders, *self._ranges[0])
         for other in others:
             other.result()
-        self._report_clocks()
+        self._report_scenery()
 
-    def _report_clocks(self) -> None:
-        for name in ("steps", "num_events", "end_reason"):
-            getattr(self.state, name)[:] = self.clocks[name]
-        self.scenery.report(self.state, self.clocks["total_steps"], self._step_ticks * TICK_SECONDS)
+    def seen(self, world: int) -> Array:
+        """bool [unit, other]: the enemies that each unit saw at its last look."""
+        words = self._seen[world].astype("<u8").view(np.uint8)
+        return np.unpackbits(words, axis=1, count=len(self.traits), bitorder="little").view(np.bool_)
+
+    def _report_scenery(self) -> None:
+        total_steps = self.clocks["total_steps"].item(0)  # the same in every world
+        self.scenery.report(self.state, total_steps, self._step_ticks * TICK_SECONDS)
 
     def _saved_fields(self) -> Iterator[tuple[str, Array]]:
         for name, array in (self._arrays | vars(self.state)).items():
             if array.size:
-                yield from _fields(name, array)
+                yield from (field for field in _fields(name, array) if not field[0].startswith(_SCRATCH))
 
     def state_dict(self) -> dict[str, Any]:
         return {name: field.copy() for name, field in self._saved_fields()}
@@ -133,14 +144,14 @@ class NativeEngine:
         bounds: list[tuple[Array, int, Array | int]] = [
             *((units[name], -1, last_uid) for name in ("target", "nearest", "lock", "fight_target")),
             *((in_flight[name], 0, last_uid) for name in ("shooter", "target")),
-            *((self._arrays[name], 0, last_uid) for name in ("seen", "neighbours")),
-            *((units[name], 0, last_uid) for name in ("num_seen", "num_neighbours")),
+            (self._arrays["neighbours"][..., -1] >> np.uint64(last_uid % 64), 0, 1),
             (units["target"][units["state"] == Verb.ATTACK], 0, last_uid),
             (self.specials["culprit"], 0, last_uid),
             (self.scenery.items["holder"], -1, last_uid),
             (self.specials["docked"], 0, self.traits["carrier"][: self.specials.shape[1]] >= 0),
             (self.state.flag_object, 0, self.state.object_yaw.shape[1] - 1),
-            (units["alive"], 0, 1),
+            *((units[name], 0, 1) for name in ("alive", "stalled", "adjusting", "guard_threat", "fire_threat")),
+            (units["stance"], 0, 2),
             (units["spacing"], 3, 5),
             (spacings[spacings != -1], 3, 5),
             (self.clocks["num_shots"], 0, self.shots.shape[1]),

@@ -34,20 +34,18 @@ cdef void start_others(World* world) noexcept nogil:
             start_plane(world, uid)
 
 
-cdef void decide_others(World* world) noexcept nogil:
+cdef apart fire_others(World* world) noexcept nogil:
     cdef int uid
     for uid in range(world.num_units):
         if not world.units[uid].alive:
             continue
-        if world.traits[uid].family == MOVER:
-            steer_mover(world, uid)
         if world.traits[uid].role == TURRET:
             run_turret(world, uid)
         elif world.traits[uid].role == DEFENDER:
             run_defender(world, uid)
 
 
-cdef void move_others(World* world) noexcept nogil:
+cdef apart move_others(World* world) noexcept nogil:
     cdef int uid, family
     for uid in range(world.num_units):
         family = world.traits[uid].family
@@ -65,7 +63,7 @@ cdef void move_others(World* world) noexcept nogil:
             drop_ball(world, uid)
 
 
-cdef void meet_others(World* world) noexcept nogil:
+cdef apart meet_others(World* world) noexcept nogil:
     """What follows from where everyone now is."""
     cdef int uid, role
     for uid in range(world.num_units):

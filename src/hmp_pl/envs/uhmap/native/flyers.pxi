@@ -19,15 +19,14 @@ cdef inline Vector nose(const Unit* unit) noexcept nogil:
     return scaled(unit.velocity, 1 / speed) if speed > 1e-3 else Vector(unit.facing_x, unit.facing_y, 0)
 
 
-cdef int keep_those_ahead(World* world, int uid, int16_t* seen, int count) noexcept nogil:
-    """Shorten a list of enemies to those in the unit's cone of sight."""
+cdef apart keep_those_ahead(World* world, int uid, Word* seen) noexcept nogil:
+    """Keep the enemies that are in the unit's cone of sight."""
     cdef Vector ahead = nose(&world.units[uid]), way
-    cdef int index, kept = 0
-    for index in range(count):
-        way = between(&world.units[uid].position, &world.units[seen[index]].position)
-        seen[kept] = seen[index]
-        kept += dot(way, ahead) >= world.traits[uid].sight_cosine * length(&way)
-    return kept
+    cdef Walk walk = walk_through(seen, world.num_words)
+    while walk_on(&walk):
+        way = between(&world.units[uid].position, &world.units[walk.uid].position)
+        if not dot(way, ahead) >= world.traits[uid].sight_cosine * length(&way):
+            discard(seen, walk.uid)
 
 
 cdef inline Vector flyer_steering(const Unit* unit, Vector ahead, Vector goal) noexcept nogil:

@@ -1,9 +1,5 @@
 # Bodies: falling, driving and blocking one another.
 
-cdef const float ARRIVAL_DISTANCE = 30
-cdef const float CONTACT_SLACK = 0.01  # cm of overlap put down to rounding
-
-
 cdef inline void face(Unit* unit, const Vector* point) noexcept nogil:
     cdef float away = sqrtf(ground_gap2(point, &unit.position))
     if away > 0:
@@ -20,46 +16,53 @@ cdef inline bint drive_to(Unit* unit, const Vector* point) noexcept nogil:
 
 cdef inline void fall(World* world, int uid) noexcept nogil:
     cdef Unit* unit = &world.units[uid]
-    cdef float rest = world.rules.ground + world.traits[uid].radius + world.traits[uid].stem
+    cdef float lowest = world.rules.ground + world.traits[uid].radius + world.traits[uid].stem
     unit.velocity.z -= world.rules.gravity * TICK
     unit.position.z += unit.velocity.z * TICK
-    if unit.position.z <= rest:
-        unit.position.z = rest
+    if unit.position.z <= lowest:
+        unit.position.z = lowest
         unit.velocity.z = 0
         unit.falling = False
 
 
+cdef inline bint slide_off(World* world, int uid, int other, Vector* place) noexcept nogil:
+    """Move `place` out of the other's body; true if the unit would have pressed into it."""
+    cdef const Unit* unit = &world.units[uid]
+    cdef const Vector* centre = &world.units[other].position
+    cdef float wanted2 = ground_gap2(place, centre)
+    if wanted2 >= square(world.traits[uid].radius + world.rules.largest_radius):
+        return False
+    cdef float contact = world.traits[uid].radius + world.traits[other].radius
+    cdef float rise = gap_beyond(place.z, centre.z, world.traits[uid].stem + world.traits[other].stem)
+    if wanted2 + square(rise) >= square(contact - CONTACT_SLACK) or not world.units[other].alive:
+        return False
+    if not world.traits[other].solid or is_docked(world, other):
+        return False
+    # Bodies that overlap already, as after one fell on the other, may part but not close in.
+    cdef float allowed2 = min(square(contact) - square(rise), ground_gap2(&unit.position, centre))
+    if wanted2 >= allowed2:
+        return False
+    if wanted2 == 0:
+        place[0] = unit.position
+        return True
+    cdef float stretch = sqrtf(allowed2 / wanted2)
+    place.x = centre.x + (place.x - centre.x) * stretch
+    place.y = centre.y + (place.y - centre.y) * stretch
+    return True
+
+
 cdef inline bint slide_off_bodies(World* world, int uid, Vector* place) noexcept nogil:
-    """Move `place` out of each body that the unit would press into; true if there was one."""
-    cdef Unit* unit = &world.units[uid]
-    cdef const int16_t* neighbours = world.neighbours + uid * world.num_units
-    cdef const Vector* centre
-    cdef float contact, rise, wanted2, allowed2, stretch
+    cdef Walk walk = walk_neighbours(world, uid)
+    cdef const int16_t* listed
     cdef bint blocked = False
-    cdef int index, other
-    for index in range(unit.num_neighbours):
-        other = neighbours[index]
-        centre = &world.units[other].position
-        contact = world.traits[uid].radius + world.traits[other].radius
-        wanted2 = ground_gap2(place, centre)
-        if wanted2 >= square(contact - CONTACT_SLACK):
-            continue
-        rise = gap_beyond(place.z, centre.z, world.traits[uid].stem + world.traits[other].stem)
-        if wanted2 + square(rise) >= square(contact - CONTACT_SLACK) or not world.units[other].alive:
-            continue
-        if not world.traits[other].solid or is_docked(world, other):
-            continue
-        # Bodies that overlap already, as after one fell on the other, may part but not close in.
-        allowed2 = min(square(contact) - square(rise), ground_gap2(&unit.position, centre))
-        if wanted2 >= allowed2:
-            continue
-        blocked = True
-        if wanted2 == 0:
-            place[0] = unit.position
-            continue
-        stretch = sqrtf(allowed2 / wanted2)
-        place.x = centre.x + (place.x - centre.x) * stretch
-        place.y = centre.y + (place.y - centre.y) * stretch
+    cdef int index
+    if world.neighbour_lists == NULL:
+        while walk_on(&walk):
+            blocked |= slide_off(world, uid, walk.uid, place)
+    else:
+        listed = neighbour_list(world, uid)
+        for index in range(1, listed[0] + 1):
+            blocked |= slide_off(world, uid, listed[index], place)
     return blocked
 
 
@@ -75,41 +78,41 @@ cdef inline void roll(World* world, int uid, float vx, float vy) noexcept nogil:
     check_walls(world, uid)
 
 
-cdef inline bint is_driven(World* world, int uid) noexcept nogil:
-    """Otherwise its own family moves it."""
-    return has_controller(world, uid) or (world.traits[uid].family == MOVER and not world.traits[uid].flies)
-
-
-cdef void move_all(World* world) noexcept nogil:
-    cdef Drivers* blocks = <Drivers*>world.columns
-    cdef Drivers* block
-    cdef Unit* unit
-    cdef unsigned int uid, turn, lane, count = 0
-    cdef bint mixed = world.specials != NULL
-    for uid in range(<unsigned int>world.num_units):
-        unit = &world.units[uid]
-        if not unit.alive or (mixed and not is_driven(world, uid)):
-            continue
-        if unit.falling:
-            fall(world, uid)
-        elif unit.driving:
-            block, lane = &blocks[count // LANES], count % LANES
-            block.goal_x[lane], block.goal_y[lane] = unit.goal.x - unit.position.x, unit.goal.y - unit.position.y
-            block.vx[lane], block.vy[lane] = unit.velocity.x, unit.velocity.y
-            block.top[lane], block.swing[lane] = world.traits[uid].speed, world.traits[uid].swing
-            block.budget[lane] = world.traits[uid].acceleration * TICK
-            world.drivers[count] = uid
-            count += 1
-            continue
-        else:
-            unit.velocity.x = unit.velocity.y = 0
-        check_walls(world, uid)
-    if world.vectorised:
-        hmp_accelerate_vector(blocks, (count + LANES - 1) // LANES, TICK)
+cdef inline void rest(World* world, int uid) noexcept nogil:
+    """One tick of a unit that does not drive."""
+    cdef Unit* unit = &world.units[uid]
+    if unit.falling:
+        fall(world, uid)
     else:
-        hmp_accelerate_plain(blocks, (count + LANES - 1) // LANES, TICK)
-    for turn in range(count):
-        # Whoever moves first has the right of way, so the order is reversed on every other tick.
-        lane = turn if world.clock.tick % 2 else count - 1 - turn
-        block = &blocks[lane // LANES]
-        roll(world, world.drivers[lane], block.vx[lane % LANES], block.vy[lane % LANES])
+        unit.velocity.x = unit.velocity.y = 0
+    check_walls(world, uid)
+
+
+cdef inline void line_up_driver(World* world, int uid, Lanes* lanes) noexcept nogil:
+    cdef const Unit* unit = &world.units[uid]
+    cdef Drivers* block = &lanes.drivers[lanes.num_drivers // <unsigned int>LANES]
+    cdef unsigned int lane = lanes.num_drivers % <unsigned int>LANES
+    block.goal_x[lane], block.goal_y[lane] = unit.goal.x - unit.position.x, unit.goal.y - unit.position.y
+    block.vx[lane], block.vy[lane] = unit.velocity.x, unit.velocity.y
+    block.top[lane], block.swing[lane] = world.traits[uid].speed, world.traits[uid].swing
+    block.budget[lane] = world.traits[uid].acceleration * TICK
+    lanes.driver_uids[lanes.num_drivers] = uid
+    lanes.num_drivers += 1
+
+
+cdef inline void accelerate(Lanes* lanes) noexcept nogil:
+    if lanes.vectorised:
+        hmp_accelerate_vector(lanes.drivers, (lanes.num_drivers + LANES - 1) // LANES, TICK)
+    else:
+        hmp_accelerate_plain(lanes.drivers, (lanes.num_drivers + LANES - 1) // LANES, TICK)
+
+
+cdef inline void roll_all(World* world, const Lanes* lanes) noexcept nogil:
+    """Whoever moves first has the right of way, so the order is reversed on every other tick."""
+    cdef int stride = 1 if world.clock.tick & 1 else -1
+    cdef unsigned int lane, driver = world.first_driver if stride > 0 else world.end_driver - 1
+    cdef const Drivers* block
+    for _ in range(world.end_driver - world.first_driver):
+        block, lane = &lanes.drivers[driver // <unsigned int>LANES], driver % <unsigned int>LANES
+        roll(world, lanes.driver_uids[driver], block.vx[lane], block.vy[lane])
+        driver += stride

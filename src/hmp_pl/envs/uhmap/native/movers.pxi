@@ -103,9 +103,10 @@ cdef void sink(World* world, int ship, int event, int culprit) noexcept nogil:
 
 
 cdef void check_hull(World* world, int ship) noexcept nogil:
-    cdef int index, other
-    for index in range(world.units[ship].num_neighbours):
-        other = world.neighbours[ship * world.num_units + index]
+    cdef Walk walk = walk_neighbours(world, ship)
+    cdef int other
+    while walk_on(&walk):
+        other = walk.uid
         if not body_within(world, &world.units[ship].position, other, world.traits[ship].radius):
             continue
         if world.traits[other].role == DROP:

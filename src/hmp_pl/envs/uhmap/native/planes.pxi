@@ -48,9 +48,10 @@ cdef void fly_plane(World* world, int uid) noexcept nogil:
 
 
 cdef void check_airspace(World* world, int uid) noexcept nogil:
-    cdef int index, other
-    for index in range(world.units[uid].num_neighbours):
-        other = world.neighbours[uid * world.num_units + index]
+    cdef Walk walk = walk_neighbours(world, uid)
+    cdef int other
+    while walk_on(&walk):
+        other = walk.uid
         if world.traits[other].family == PLANE:
             if body_within(world, &world.units[uid].position, other, world.traits[uid].radius):
                 destroy(world, uid)

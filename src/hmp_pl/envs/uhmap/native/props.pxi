@@ -65,7 +65,7 @@ cdef void run_hackable(World* world, Item* landmark) noexcept nogil:
         end_episode(world, LANDMARK_HACKED, 0)
 
 
-cdef void run_props(World* world) noexcept nogil:
+cdef apart run_props(World* world) noexcept nogil:
     cdef Item* item
     cdef int index
     for index in range(world.num_items):

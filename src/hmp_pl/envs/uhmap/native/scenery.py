@@ -42,7 +42,7 @@ class Scenery:
             state.object_position[:, index], state.object_yaw[:, index] = (item.x, item.y, item.z), item.yaw
         state.flag_object[:] = self.flags
 
-    def report(self, state: WorldState, total_steps: Array, step_seconds: float) -> None:
+    def report(self, state: WorldState, total_steps: int, step_seconds: float) -> None:
         for marker in self._markers:  # its spin is never reset between episodes
             state.object_yaw[:, marker] = (total_steps * (_MARKER_SPIN * step_seconds) + 180) % 360 - 180
         if self.items.size:

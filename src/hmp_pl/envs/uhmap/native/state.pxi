@@ -5,18 +5,29 @@ cdef extern from "vector.h" nogil:
     enum: LANES "HMP_LANES"
     ctypedef struct Drivers:
         float[LANES] goal_x, goal_y, vx, vy, top, swing, budget
+    ctypedef struct Missiles:
+        float[LANES] to_x, to_y, to_z, vx, vy, vz, mass
+    const float MISSILE_SPEED "HMP_MISSILE_SPEED"
     int hmp_has_vector_unit()
-    void hmp_distances_plain(const float* columns, int n, float* out)
-    void hmp_distances_vector(const float* columns, int n, float* out)
     void hmp_accelerate_plain(Drivers* blocks, int num_blocks, float tick)
     void hmp_accelerate_vector(Drivers* blocks, int num_blocks, float tick)
+    void hmp_guide_plain(Missiles* blocks, int num_blocks, float tick)
+    void hmp_guide_vector(Missiles* blocks, int num_blocks, float tick)
+    # Both are `void`. A `whole` function takes in the code of all that it calls, except the `apart` ones.
+    ctypedef void whole "HMP_WHOLE void"
+    ctypedef void apart "HMP_APART void"
 
-cdef const float TICK = 0.0390625  # TICK_SECONDS, as a constant for the compiler
+cdef extern from "constants.h" nogil:
+    const float TICK, CLOSE, ARRIVAL_DISTANCE, CONTACT_SLACK
+    const float[3][3] BANDS
+    const int NOBODY, UNSET, TICKS_PER_SURVEY, TICKS_PER_LOOK, SETTLING_TICKS, IDLE_FOLLOW_TICKS, PATROL_FOLLOW_TICKS
+    const int IDLE, MOVE, PATROL, ATTACK
+    const int DYNAMIC_GUARD, STATIC_ALERT, AGGRESSIVE_PURSUE, AS_FAR_AS_POSSIBLE, IN_RANGE, IN_HALF_RANGE
+    const int GUARDING, PURSUING, PATROL_GUARDING, PATROL_PURSUING, ATTACKING, STANDING, RETURNING, TRAVELLING
+
 cdef const float DEGREE = 0.017453293
 
 cdef enum:
-    NOBODY = -1
-    UNSET = -1
     TOUR_POINTS = 5
 
 cdef int DESTROYED = Event.DESTROYED, HIT_WALL = Event.HIT_WALL, END_EPISODE = Event.END_EPISODE
@@ -45,6 +56,8 @@ cdef struct Rules:
     int32_t both_ships_sink
     int32_t flag_outlives_holder
     float top_unit_speed
+    float largest_radius
+    float longest_support  # of the support drones' ranges
     int32_t bodies_slide
     int32_t blast_reaches_bodies
     int32_t beam_hits
@@ -94,24 +107,18 @@ cdef struct Traits:  # fixed by the roster, the same in every world
     float missile_mass
     float missile_radius
 
-cdef struct Unit:
+cdef struct Unit:  # `Units` in abreast.h mirrors the fields as far as `goal.x`, and `Health` the last four
     Vector position
     Vector velocity
-    int32_t alive
-    int32_t falling
     float facing_x
     float facing_y
-    float hp
-    float max_hp
-    float inherited_dodge  # left by support drones that died in range
+    Vector guard_point
+    Vector destination
     int32_t state
     int32_t stance
     int32_t spacing
-    Vector guard_point
-    Vector destination
     int32_t target
     int32_t stalled  # ordered to move to a point that was already close
-    int32_t num_seen
     int32_t nearest
     int32_t guard_threat
     int32_t fire_threat
@@ -124,9 +131,15 @@ cdef struct Unit:
     int32_t guard_timer
     int32_t lock
     int32_t cooldown
+    float reported_x  # the facing from which the reported yaw was worked out
+    float reported_y
     int32_t driving  # towards `goal`, on this tick
+    int32_t falling
     Vector goal
-    int32_t num_neighbours
+    int32_t alive
+    float hp
+    float max_hp
+    float inherited_dodge  # left by support drones that died in range
 
 cdef struct Special:  # the rest of a unit, in worlds that hold more than the combat family
     int32_t docked
@@ -167,14 +180,26 @@ cdef struct Clock:
     int32_t end_reason
     int32_t total_steps  # since power-on
 
-cdef struct World:  # pointers into the arrays, for one world
+cdef struct Team:
+    Word[MAX_WORDS] enemies
+    Word[MAX_WORDS] supporters
+
+cdef struct Lanes:  # scratch for the vector loops, which the worlds of a group fill one after another
+    bint vectorised
+    Drivers* drivers
+    int32_t* driver_uids
+    unsigned int num_drivers
+    Missiles* missiles
+    unsigned int num_missiles
+
+cdef struct World:  # pointers into the arrays, for one world, and what is worked out from them for each step
     const Rules* rules
     const Traits* traits
-    const int32_t* supporters
-    int num_supporters
+    Team* teams
+    Py_ssize_t index  # in the batch
     int num_units
+    int num_words  # in a set of units
     int max_shots
-    bint vectorised
     Clock* clock
     Unit* units
     Special* specials  # NULL where all are of the combat family
@@ -182,12 +207,18 @@ cdef struct World:  # pointers into the arrays, for one world
     int num_items
     int32_t* winner
     Shot* shots
-    float* distance
-    float* columns  # scratch for the vector loops
-    int32_t* drivers  # scratch: the UID in each lane
-    int16_t* seen  # for each unit, a list of `num_seen` enemies
-    int16_t* neighbours
+    Word* seen  # for each unit, a set of enemies
+    Word* neighbours  # for each unit, a set of the bodies that it could touch before the next survey
+    int16_t* neighbour_lists  # the same again; NULL in a world without an index
     int32_t* events
+    Survey survey
+    float drift  # the furthest that anyone is from its surveyed place, along x or y
+    unsigned int first_driver  # its share of the lanes
+    unsigned int end_driver
+    unsigned int first_missile
+    Word[MAX_WORDS] living
+    Word[MAX_WORDS] awake  # the living, but for some whom a tick would not change
+    Word[MAX_WORDS] hurt
 
 
 cdef inline float square(float value) noexcept nogil:
@@ -250,12 +281,11 @@ cdef inline bint is_alive(World* world, int uid) noexcept nogil:
     return uid != NOBODY and world.units[uid].alive
 
 
-cdef inline int count_enemies(World* world, const Traits* traits) noexcept nogil:
-    return world.num_units - (traits.team_end - traits.team_start)
-
-
-cdef inline int enemy_uid(const Traits* traits, int index) noexcept nogil:
-    return index if index < traits.team_start else index + traits.team_end - traits.team_start
+cdef inline Walk walk_near(World* world, Word* room, const Word* among, const Vector* point, float reach) noexcept nogil:
+    """Through the living of a set whose centres may be within `reach` of a point."""
+    intersect(room, among, world.living, world.num_words)
+    keep_in_box(&world.survey, room, point.x, point.y, reach + world.drift)
+    return walk_through(room, world.num_words)
 
 
 cdef inline void announce(World* world, int kind, int subject) noexcept nogil:
@@ -273,11 +303,14 @@ cdef inline void end_episode(World* world, int reason, int team) noexcept nogil:
         world.winner[0] = NOBODY if reason == TEAM_DEAD else team
 
 
-cdef void destroy(World* world, int uid) noexcept nogil:
+cdef apart destroy(World* world, int uid) noexcept nogil:
     cdef const Traits* traits = &world.traits[uid]
     cdef int ally
     bequeath_dodge(world, uid)
     world.units[uid].alive = False
+    discard(world.living, uid)
+    discard(world.awake, uid)
+    discard(world.hurt, uid)
     world.units[uid].hp = 0
     world.units[uid].velocity = Vector(0, 0, 0)
     announce(world, DESTROYED, uid)
@@ -291,10 +324,11 @@ cdef void destroy(World* world, int uid) noexcept nogil:
     end_episode(world, TEAM_DEAD, traits.team)
 
 
-cdef inline void hit(World* world, int uid, float damage) noexcept nogil:
+cdef apart hit(World* world, int uid, float damage) noexcept nogil:
     cdef float dodge = dodge_chance(world, uid)
     if is_docked(world, uid) or (dodge > 0 and next_uniform(&world.clock.dice) < dodge):
         return
     world.units[uid].hp -= damage
+    add(world.hurt, uid)
     if world.units[uid].hp <= 0:
         destroy(world, uid)

@@ -1,36 +1,47 @@
 # Support drones: healing and the dodge bonus.
 
+cdef inline bint may_support(World* world, int drone, int uid) noexcept nogil:
+    return drone != uid or world.rules.support_helps_itself
+
+
+cdef inline bint may_heal(World* world, int drone, int uid) noexcept nogil:
+    return world.traits[drone].heals_own_class or world.traits[uid].class_id != world.traits[drone].class_id
+
+
 cdef inline bint is_supported(World* world, int drone, int uid) noexcept nogil:
+    """For a living drone and an ally."""
     return (
-        world.traits[drone].team == world.traits[uid].team
-        and world.units[drone].alive
-        and (drone != uid or world.rules.support_helps_itself)
+        may_support(world, drone, uid)
         and gap2(&world.units[drone].position, &world.units[uid].position) <= square(world.traits[drone].fire_range)
     )
 
 
-cdef void heal(World* world) noexcept nogil:
-    cdef int index, drone, ally
-    cdef const Traits* traits
+cdef inline Walk walk_supporters(World* world, Word* room, int uid) noexcept nogil:
+    cdef const Word* supporters = world.teams[world.traits[uid].team].supporters
+    return walk_near(world, room, supporters, &world.units[uid].position, world.rules.longest_support)
+
+
+cdef whole heal(World* world) noexcept nogil:
+    cdef Word[MAX_WORDS] near
+    cdef Walk drones, hurt = walk_through(world.hurt, world.num_words)
     cdef Unit* unit
-    for index in range(world.num_supporters):
-        drone = world.supporters[index]
-        traits = &world.traits[drone]
-        if not world.units[drone].alive:
-            continue
-        for ally in range(traits.team_start, traits.team_end):
-            unit = &world.units[ally]
-            if unit.alive and unit.hp < unit.max_hp and is_supported(world, drone, ally):
-                if traits.heals_own_class or world.traits[ally].class_id != traits.class_id:
-                    unit.hp = min(unit.hp + traits.heal_per_tick, unit.max_hp)
+    while walk_on(&hurt):
+        unit = &world.units[hurt.uid]
+        drones = walk_supporters(world, near, hurt.uid)
+        while unit.hp < unit.max_hp and walk_on(&drones):
+            if may_heal(world, drones.uid, hurt.uid) and is_supported(world, drones.uid, hurt.uid):
+                unit.hp = min(unit.hp + world.traits[drones.uid].heal_per_tick, unit.max_hp)
+        if unit.hp >= unit.max_hp:
+            discard(world.hurt, hurt.uid)
 
 
-cdef float dodge_chance(World* world, int uid) noexcept nogil:
+cdef inline float dodge_chance(World* world, int uid) noexcept nogil:
     cdef float chance = world.traits[uid].dodge + world.units[uid].inherited_dodge
-    cdef int index
-    for index in range(world.num_supporters):
-        if is_supported(world, world.supporters[index], uid):
-            chance += world.traits[world.supporters[index]].dodge_bonus
+    cdef Word[MAX_WORDS] near
+    cdef Walk drones = walk_supporters(world, near, uid)
+    while walk_on(&drones):
+        if is_supported(world, drones.uid, uid):
+            chance += world.traits[drones.uid].dodge_bonus
     return chance
 
 

@@ -2,9 +2,8 @@
 
 cdef const float LAUNCH_AHEAD = 133.3, LAUNCH_ABOVE = 200  # times the shooter's scale
 cdef const float LAUNCH_SPEED = 600, LAUNCH_CLIMB = 0.1
-cdef const float MISSILE_SPEED = 1800, THRUST = 14000, THRUST_FADE = 450
-cdef const float STEERING = 70000, FULL_STEERING_ANGLE = 0.17453293  # 10 degrees
 cdef const float HOMING_DELAY = 0.1
+cdef const float LOOK_AHEAD = 500  # how far beyond contact a missile looks for enemies, where there is an index
 
 
 cdef inline bint within_reach(World* world, int shooter, int target) noexcept nogil:
@@ -21,13 +20,17 @@ cdef inline void aim_gun(World* world, int uid, int candidate) noexcept nogil:
         unit.lock = candidate if is_alive(world, candidate) and within_reach(world, uid, candidate) else NOBODY
 
 
+cdef inline bint is_armed(const Traits* traits) noexcept nogil:
+    return traits.weapon == MISSILE or traits.weapon == LASER
+
+
 cdef inline void fire_if_ready(World* world, int uid) noexcept nogil:
     cdef Unit* unit = &world.units[uid]
     cdef const Traits* traits = &world.traits[uid]
     cdef Shot* shot
     if unit.cooldown > 0:
         unit.cooldown -= 1
-    if unit.lock == NOBODY or unit.cooldown > 0 or not (traits.weapon == MISSILE or traits.weapon == LASER):
+    if unit.lock == NOBODY or unit.cooldown > 0 or not is_armed(traits):
         return
     if world.clock.num_shots == world.max_shots:  # only with timers from a damaged file
         return
@@ -44,14 +47,14 @@ cdef inline void fire_if_ready(World* world, int uid) noexcept nogil:
 cdef void run_turret(World* world, int uid) noexcept nogil:
     """Towers, tanks and armed flyers need no order: they fire at the nearest enemy that they have seen."""
     cdef Unit* unit = &world.units[uid]
-    cdef const int16_t* seen = world.seen + uid * world.num_units
     cdef float away2, least = square(world.traits[uid].reach)
-    cdef int index
+    cdef Word[MAX_WORDS] near
+    cdef Walk walk = walk_near(world, near, seen_by(world, uid), &unit.position, world.traits[uid].reach)
     unit.lock = NOBODY
-    for index in range(unit.num_seen if unit.cooldown <= 1 else 0):
-        away2 = gap2(&unit.position, &world.units[seen[index]].position)
-        if world.units[seen[index]].alive and away2 < least:
-            unit.lock, least = seen[index], away2
+    while unit.cooldown <= 1 and walk_on(&walk):
+        away2 = gap2(&unit.position, &world.units[walk.uid].position)
+        if away2 < least:
+            unit.lock, least = walk.uid, away2
     fire_if_ready(world, uid)
 
 
@@ -66,31 +69,18 @@ cdef inline bint burn(World* world, Shot* beam) noexcept nogil:
     return beam.age < world.rules.beam_hits
 
 
-cdef inline Vector steering_force(const Shot* missile, const Vector* target, float speed) noexcept nogil:
-    cdef const Vector* v = &missile.velocity
-    cdef Vector to = Vector(target.x - missile.position.x, target.y - missile.position.y, target.z - missile.position.z)
-    cdef float away = length(&to)
-    cdef float time_along = (to.x * v.x + to.y * v.y + to.z * v.z) / square(speed)
-    cdef Vector across = Vector(to.x - time_along * v.x, to.y - time_along * v.y, to.z - time_along * v.z)
-    cdef float aside = length(&across), ahead, tangent, force = STEERING
-    if aside < 1e-3:
-        return Vector(0, 0, 0)
-    # The wanted velocity is v + top speed x unit(to target); these are its parts, times away / top speed.
-    ahead = speed * (away / MISSILE_SPEED + time_along)
-    if aside < 0.2 * ahead:
-        # The series for atan is good to 0.001 degrees here, and the same on every platform.
-        tangent = aside / ahead
-        force *= min(<float>1, tangent * (1 - square(tangent) / 3 + square(square(tangent)) / 5) / FULL_STEERING_ANGLE)
-    force /= aside
-    return Vector(force * across.x, force * across.y, force * across.z)
+cdef inline Walk walk_enemies(World* world, Word* room, const Shot* missile, float reach) noexcept nogil:
+    """Through those whose bodies may be within `reach` of the missile."""
+    cdef const Word* enemies = world.teams[world.traits[missile.shooter].team].enemies
+    return walk_near(world, room, enemies, &missile.position, reach + world.rules.largest_radius)
 
 
-cdef bint touches_enemy_of_any_shape(World* world, const Shot* missile) noexcept nogil:
-    cdef const Traits* shooter = &world.traits[missile.shooter]
-    cdef int index, uid
-    for index in range(count_enemies(world, shooter)):
-        uid = enemy_uid(shooter, index)
-        if not is_docked(world, uid) and body_within(world, &missile.position, uid, shooter.missile_radius):
+cdef inline bint touches_enemy_of_any_shape(World* world, const Shot* missile) noexcept nogil:
+    cdef float reach = world.traits[missile.shooter].missile_radius
+    cdef Word[MAX_WORDS] near
+    cdef Walk walk = walk_enemies(world, near, missile, reach)
+    while walk_on(&walk):
+        if not is_docked(world, walk.uid) and body_within(world, &missile.position, walk.uid, reach):
             return True
     return False
 
@@ -99,68 +89,98 @@ cdef inline bint touches_enemy(World* world, Shot* missile) noexcept nogil:
     """Also works out for how many ticks nobody can come close enough, and does not look again before then."""
     cdef const Traits* shooter = &world.traits[missile.shooter]
     cdef const Unit* enemy
-    cdef float clearance = 1e6
-    cdef int index, uid, falling = False
+    cdef Word[MAX_WORDS] near
+    cdef int falling = False
     if world.specials != NULL:
         return touches_enemy_of_any_shape(world, missile)
     if missile.clear_ticks > 0:
         missile.clear_ticks -= 1
         return False
-    for index in range(count_enemies(world, shooter)):
-        uid = enemy_uid(shooter, index)
-        enemy = &world.units[uid]
-        if enemy.alive:
-            clearance = min(clearance, sqrtf(gap2(&missile.position, &enemy.position)) - world.traits[uid].radius)
-            falling |= enemy.falling
+    cdef float clearance = shooter.missile_radius + (1e6 if world.survey.below == NULL else LOOK_AHEAD)
+    cdef Walk walk = walk_enemies(world, near, missile, clearance)
+    while walk_on(&walk):
+        enemy = &world.units[walk.uid]
+        clearance = min(clearance, sqrtf(gap2(&missile.position, &enemy.position)) - world.traits[walk.uid].radius)
+        falling |= enemy.falling
     clearance -= shooter.missile_radius
     if not falling:
         missile.clear_ticks = <int>(clearance / ((MISSILE_SPEED + world.rules.top_unit_speed) * TICK + 1))
     return clearance <= 0
 
 
-cdef void explode(World* world, const Shot* missile) noexcept nogil:
+cdef apart explode(World* world, const Shot* missile) noexcept nogil:
     cdef const Traits* shooter = &world.traits[missile.shooter]
+    cdef Word[MAX_WORDS] near
+    cdef Walk walk = walk_enemies(world, near, missile, shooter.blast_radius)
     cdef float reach
-    cdef int uid
-    for uid in range(world.num_units):
-        if world.units[uid].alive and world.traits[uid].team != shooter.team:
-            reach = shooter.blast_radius + (world.traits[uid].radius if world.rules.blast_reaches_bodies else 0)
-            if axis_gap2(world, &missile.position, uid) <= square(reach):
-                hit(world, uid, shooter.damage)
+    while walk_on(&walk):
+        reach = shooter.blast_radius + (world.traits[walk.uid].radius if world.rules.blast_reaches_bodies else 0)
+        if world.units[walk.uid].alive and axis_gap2(world, &missile.position, walk.uid) <= square(reach):
+            hit(world, walk.uid, shooter.damage)
 
 
-cdef inline bint fly(World* world, Shot* missile) noexcept nogil:
+cdef inline void line_up_missile(World* world, const Shot* missile, Missiles* block, unsigned int lane) noexcept nogil:
+    cdef const Unit* target = &world.units[missile.target]
+    cdef Vector to = Vector(0, 0, 0)
+    if missile.age * TICK >= HOMING_DELAY and target.alive:
+        to = between(&missile.position, &target.position)
+    block.to_x[lane], block.to_y[lane], block.to_z[lane] = to.x, to.y, to.z
+    block.vx[lane], block.vy[lane], block.vz[lane] = missile.velocity.x, missile.velocity.y, missile.velocity.z
+    block.mass[lane] = world.traits[missile.shooter].missile_mass
+
+
+cdef inline void line_up_missiles(World* world, Lanes* lanes) noexcept nogil:
+    cdef unsigned int count = lanes.num_missiles, width = LANES
+    cdef int index
+    world.first_missile = count
+    for index in range(world.clock.num_shots):
+        if world.traits[world.shots[index].shooter].weapon != LASER:
+            line_up_missile(world, &world.shots[index], &lanes.missiles[count // width], count % width)
+            count += 1
+    lanes.num_missiles = count
+
+
+cdef inline void guide(Missiles* blocks, unsigned int count, bint vectorised) noexcept nogil:
+    if vectorised:
+        hmp_guide_vector(blocks, (count + LANES - 1) // LANES, TICK)
+    else:
+        hmp_guide_plain(blocks, (count + LANES - 1) // LANES, TICK)
+
+
+cdef inline bint fly(World* world, Shot* missile, const Lanes* lanes, unsigned int turn) noexcept nogil:
     """One tick of a missile; false once it has exploded."""
-    cdef const Traits* shooter = &world.traits[missile.shooter]
-    cdef Vector* v = &missile.velocity
-    cdef Vector steer = Vector(0, 0, 0)
-    cdef float speed = length(v), impulse = TICK / shooter.missile_mass
-    cdef float thrust = THRUST * max(<float>-1, min(<float>1, (MISSILE_SPEED - speed) / THRUST_FADE)) / speed
-    if missile.age * TICK >= HOMING_DELAY and world.units[missile.target].alive:
-        steer = steering_force(missile, &world.units[missile.target].position, speed)
-    v.x += (thrust * v.x + steer.x) * impulse
-    v.y += (thrust * v.y + steer.y) * impulse
-    v.z += (thrust * v.z + steer.z) * impulse
-    if square(v.x) + square(v.y) + square(v.z) > square(MISSILE_SPEED):
-        speed = MISSILE_SPEED / length(v)
-        v[0] = Vector(v.x * speed, v.y * speed, v.z * speed)
-    missile.position.x += v.x * TICK
-    missile.position.y += v.y * TICK
-    missile.position.z += v.z * TICK
+    cdef const Missiles* block = &lanes.missiles[turn // <unsigned int>LANES]
+    cdef unsigned int lane = turn % <unsigned int>LANES
+    cdef Missiles alone
+    if not world.units[missile.target].alive and (block.to_x[lane] or block.to_y[lane] or block.to_z[lane]):
+        # An older shot has killed the target on this very tick, so the missile does not home after all.
+        alone = block[0]
+        line_up_missile(world, missile, &alone, lane)
+        guide(&alone, LANES, lanes.vectorised)
+        block = &alone
+    missile.velocity = Vector(block.vx[lane], block.vy[lane], block.vz[lane])
+    missile.position = moved(missile.position, missile.velocity, TICK)
     missile.age += 1
-    cdef bint spent = missile.age >= shooter.missile_ticks or missile.position.z <= world.rules.ground
-    if spent or touches_enemy(world, missile):
+    cdef bint spent = missile.age >= world.traits[missile.shooter].missile_ticks
+    if spent or missile.position.z <= world.rules.ground or touches_enemy(world, missile):
         explode(world, missile)
         return False
     return True
 
 
-cdef void advance_shots(World* world) noexcept nogil:
+cdef inline void advance_shots(World* world, const Lanes* lanes) noexcept nogil:
+    cdef unsigned int turn = world.first_missile
     cdef int index, kept = 0
+    cdef bint goes_on
     cdef Shot* shot
     for index in range(world.clock.num_shots):
         shot = &world.shots[index]
-        if burn(world, shot) if world.traits[shot.shooter].weapon == LASER else fly(world, shot):
+        if world.traits[shot.shooter].weapon == LASER:
+            goes_on = burn(world, shot)
+        else:
+            goes_on = fly(world, shot, lanes, turn)
+            turn += 1
+        if goes_on and kept != index:
             world.shots[kept] = shot[0]
-            kept += 1
+        kept += goes_on
     world.clock.num_shots = kept

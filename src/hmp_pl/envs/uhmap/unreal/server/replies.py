@@ -84,13 +84,13 @@ def write_reply(
         happened = engine.state.events[0, : engine.state.num_events[0]].tolist()
         texts = (ending if kind == Event.END_EPISODE else _event(engine, agents, kind, uid) for kind, uid in happened)
         events = ",".join(f'"{text}"' for text in texts)
-        distances = fill("%.7g," * len(agents) ** 2, engine.state.distance[0].ravel().tolist())[:-1]
+        distances = fill("%.7g," * len(agents) ** 2, engine.state.distances(0).ravel().tolist())[:-1]
     clock = (max_steps, steps, seconds, "true" if end_reason else "false", end_reason, winner)
     return (_REPLY % (units, events, *clock, objects, level, distances, len(agents), len(agents), level)).encode()
 
 
 def _units(engine: NativeEngine, agents: Sequence[Agent]) -> str:
-    state, num_seen, records = engine.state, engine.units["num_seen"][0].tolist(), []
+    state, in_sight, records = engine.state, engine.seen(0) & engine.state.alive[0], []
     alive, position, velocity, yaw, hp = (
         array[0].tolist() for array in (state.alive, state.position, state.velocity, state.yaw, state.hp)
     )
@@ -104,7 +104,7 @@ def _units(engine: NativeEngine, agents: Sequence[Agent]) -> str:
         cooldown = unit.cooldown if family in (Family.COMBAT, Family.CARRIER) else -1
         status = f"{engine.specials['airspeed'][0, uid]:.7g}" if family == Family.PLANE else ""
         body = fill(_BODY, (unit.speed, *position[uid], yaw[uid], *scale, *velocity[uid], hp[uid], cooldown))
-        seen = ",".join(str(other) for other in engine.seen[0, uid, : num_seen[uid]].tolist() if alive[other])
+        seen = ",".join(map(str, in_sight[uid].nonzero()[0].tolist()))
         records.append(name + body + _REST % (seen, json.dumps(agent.sent_class), status))
     return ",".join(records)
 
