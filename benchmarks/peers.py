@@ -1,6 +1,6 @@
 """Times our simulator beside JaxMARL's SMAX and MAgent2, and our trainer beside BenchMARL's MAPPO. Linux only.
 
-Everything runs on one core and is timed by its CPU time. The peers are installed with pip into an environment of their own.
+Everything runs on one core and is timed by its CPU time. pip installs the peers into a separate environment.
 """
 
 import argparse

@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+from hmp_pl.machine import importing_quickly
+
 # Set before anything imports wandb or torch, and inherited by every subprocess.
 os.environ.update(WANDB_MODE="offline", WANDB_ERROR_REPORTING="false", OMP_NUM_THREADS="1", GOMP_SPINCOUNT="1000")
 os.environ.pop("WANDB_API_KEY", None)
@@ -11,3 +13,9 @@ os.environ.pop("WANDB_API_KEY", None)
 def _private_wandb_folders(tmp_path_factory):
     for name in ("DATA", "CACHE", "CONFIG"):
         os.environ[f"WANDB_{name}_DIR"] = str(tmp_path_factory.mktemp(f"wandb_{name.lower()}"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    with importing_quickly():
+        return (yield)

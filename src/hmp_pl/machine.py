@@ -1,7 +1,10 @@
 """Facts about the machine that we run on."""
 
+import gc
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 def available_cores() -> int:
@@ -20,3 +23,17 @@ def share_cores_politely() -> None:
     """
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+
+
+@contextmanager
+def importing_quickly() -> Iterator[None]:
+    """Torch and Lightning load very many objects that live for good. Searching them for garbage costs seconds."""
+    modules, was_enabled = len(sys.modules), gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if len(sys.modules) > modules:  # or each job of a sweep would freeze the garbage of the one before
+            gc.freeze()
+        if was_enabled:
+            gc.enable()

@@ -85,7 +85,7 @@ def test_two_learners_with_different_specs_learn_apart_and_resume_exactly(tmp_pa
     assert timeless(broken) == timeless(unbroken)
     assert {path.split(".")[1] for path in differences(before, load(broken)["state_dict"])} == {"0", "1"}
     first, *_, last = rows(broken)
-    assert (first["schedule/learning_rate"], first["team1/schedule/learning_rate"]) == (0.004, 0.001)
+    assert (first["schedule/learning_rate"], first["team1/schedule/learning_rate"]) == (0.002, 0.001)
     assert (first["team1/train/passes"], last["train/passes"], last["team1/train/passes"]) == (0, 1, 2)
     assert any(row["team1/league/frozen_share"] for row in rows(broken))
     for side in (0, 1):
@@ -120,7 +120,7 @@ def test_a_further_learner_follows_the_main_one_except_where_told():
     config = load_config([*overrides, "opponent.teams.2.algo.name=ppo_ma", "opponent.teams.2.model.entity_width=4"])
     main, second, third = map(config.learner, range(3))
 
-    assert [(one.algo.entropy, one.algo.gamma) for one in (main, second, third)] == [(0.5, 1), (0.5, 0.9), (0.005, 1)]
+    assert [(one.algo.entropy, one.algo.gamma) for one in (main, second, third)] == [(0.5, 1), (0.5, 0.9), (0.01, 1)]
     assert [(one.league.capacity, one.algo.hyper_network) for one in (second, third)] == [(4, True), (0, False)]
     assert (third.model.width, third.model.entity_width, second.model.entity_width) == (8, 4, 32)
 

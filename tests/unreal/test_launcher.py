@@ -45,7 +45,7 @@ def test_the_defaults_are_those_of_the_yaml():
 @pytest.mark.parametrize(
     ("overrides", "worlds"),
     [
-        ("env.unreal.address=127.0.0.1:1", 128),
+        ("env.unreal.address=127.0.0.1:1", 256),
         ("env=uhmap_huge", 32),
         ("env.backend=unreal", 4),
         ("env.backend=unreal env=uhmap_huge", 4),

@@ -43,6 +43,7 @@ class Job:
     save_requested: bool = False
     # Where evaluation plays; None borrows the training worlds.
     spare_env: Env | None = None
+    sampled_env: Env | None = None  # a smaller batch for the sampled episodes, since every world in a batch is stepped
 
     def reconfigure(self, config: Config) -> None:
         self.config = self.data.config = config
@@ -58,8 +59,8 @@ class Job:
         """The learner whose score ranks the checkpoints."""
         return self.learners[0]
 
-    def evaluation_env(self) -> Env:
-        return self.spare_env or self.data.lend_env()
+    def evaluation_env(self, *, greedy: bool) -> Env:
+        return (None if greedy else self.sampled_env) or self.spare_env or self.data.lend_env()
 
     def frontier_plan(self, learner: TeamLearner, *, greedy: bool) -> Plan:
         """The policy being trained, with no league teammates, against the yardstick."""

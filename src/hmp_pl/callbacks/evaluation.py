@@ -44,7 +44,7 @@ class Evaluation(UpdateCallback):
 
         def census(worlds: int, *, greedy: bool) -> Lifetimes:
             plan = plan_with_frontiers(job, job.main, greedy=greedy)
-            return take_census(job.evaluation_env(), plan, seed=_seed(job), worlds=worlds)
+            return take_census(job.evaluation_env(greedy=greedy), plan, seed=_seed(job), worlds=worlds)
 
         greedy = census(settings.episodes, greedy=True)
         job.row |= {f"team{team}/eval/{headline}": greedy.mean([team]).value for team in teams}
@@ -68,4 +68,4 @@ def plan_with_frontiers(job: Job, learner: TeamLearner, *, greedy: bool) -> Plan
 
 def play_frontier(job: Job, learner: TeamLearner, episodes: int, *, greedy: bool) -> Outcomes:
     plan = plan_with_frontiers(job, learner, greedy=greedy)
-    return play_episodes(job.evaluation_env(), plan, seed=_seed(job), episodes=episodes)
+    return play_episodes(job.evaluation_env(greedy=greedy), plan, seed=_seed(job), episodes=episodes)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import hmp_pl
 from hmp_pl.errors import RunFailure, UserError, unknown_name
-from hmp_pl.machine import share_cores_politely
+from hmp_pl.machine import importing_quickly, share_cores_politely
 from hmp_pl.plugins import load_plugins
 
 # Each module is imported only when chosen, because torch takes seconds to load.
@@ -45,7 +45,9 @@ def _dispatch(arguments: Sequence[str]) -> None:
     if arguments and arguments[0] in _COMMANDS:
         share_cores_politely()
         load_plugins()
-        importlib.import_module(_COMMANDS[arguments[0]][0]).run(list(arguments[1:]))
+        with importing_quickly():
+            command = importlib.import_module(_COMMANDS[arguments[0]][0])
+        command.run(list(arguments[1:]))
         return
     parser = argparse.ArgumentParser(
         prog="hmp-pl",

@@ -28,6 +28,7 @@ from hmp_pl.envs.scripted import script_names
 from hmp_pl.errors import RunFailure, UserError
 from hmp_pl.extras import require_ray
 from hmp_pl.league.settings import PoolSettings
+from hmp_pl.machine import importing_quickly
 from hmp_pl.plugins import load_plugins
 from hmp_pl.runs.folder import RunFolder, unique_name
 from hmp_pl.runs.names import locate, split_player
@@ -88,8 +89,9 @@ def _train(composed: DictConfig, sweep: SpreadSweep | None = None) -> "Summary":
     overrides = list(HydraConfig.get().overrides.task)
     config, deferred = checked_for_job(composed, str(HydraConfig.get().job.config_name), overrides)
     # Imported only now, so that a mistake in the config is reported without waiting for torch.
-    from hmp_pl.runs.checkpoint import LAST, Checkpoint, find_checkpoint, read_checkpoint
-    from hmp_pl.training.job import run_job
+    with importing_quickly():
+        from hmp_pl.runs.checkpoint import LAST, Checkpoint, find_checkpoint, read_checkpoint
+        from hmp_pl.training.job import run_job
 
     def train(config: Config, folder: RunFolder, resumed: Checkpoint | None = None) -> "Summary":
         optimising = resumed is None and "BasicSweeper" not in HydraConfig.get().sweeper._target_

@@ -88,7 +88,7 @@ class Turn:
         self, policy: int, actor: Actor, observation: Observation[Array], acting: Array
     ) -> tuple[Array, Array | None]:
         """[sample, action], and any new memory."""
-        played = acting.any(axis=1)
+        played: Array = np.asarray(acting.any(axis=1))
         # Copying most of the batch would gain nothing.
         worlds = slice(None) if np.count_nonzero(played) > 0.75 * len(played) else np.flatnonzero(played)
 

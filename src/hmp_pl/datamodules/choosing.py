@@ -37,8 +37,8 @@ def choose(
     assert (legal.shape[1], greedy.shape, draws.shape) == (sum(head_sizes), shape[:1], shape)
     actions = np.full(shape, -1 if forced is None else forced, np.int64)
     choice = Choice(actions, np.empty(shape, np.float32), np.empty(legal.shape))
-    inputs = map(np.ascontiguousarray, (logits, legal, greedy, draws), (np.float32, np.bool_, np.bool_, np.float64))
-    logits, legal, greedy, draws = inputs
+    logits, draws = np.ascontiguousarray(logits, np.float32), np.ascontiguousarray(draws, np.float64)
+    legal, greedy = np.ascontiguousarray(legal, np.bool_), np.ascontiguousarray(greedy, np.bool_)
     eta, min_prob = (resonance.eta, resonance.min_prob) if resonance else (0.0, 0.0)
     if not fill_choices(logits, legal, greedy, draws, head_sizes, eta, min_prob, *choice):
         raise RunFailure("the policy's output is not finite; try a lower algo.learning_rate")

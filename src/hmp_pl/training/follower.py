@@ -7,6 +7,7 @@ import threading
 
 from hmp_pl.config import Config
 from hmp_pl.errors import RunFailure, UserError
+from hmp_pl.machine import importing_quickly
 from hmp_pl.plugins import load_plugins
 
 
@@ -19,8 +20,9 @@ def _end_with_first_rank() -> None:
 def main() -> None:
     given = json.loads(sys.stdin.readline())
     threading.Thread(target=_end_with_first_rank, daemon=True).start()
-    from hmp_pl.training.ddp import Orders, is_broken_exchange
-    from hmp_pl.training.job import follow
+    with importing_quickly():
+        from hmp_pl.training.ddp import Orders, is_broken_exchange
+        from hmp_pl.training.job import follow
 
     try:
         load_plugins()

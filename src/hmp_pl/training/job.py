@@ -27,6 +27,7 @@ from hmp_pl.callbacks.stopping import Stopping, spent_budgets
 from hmp_pl.callbacks.tuning import LiveTuning
 from hmp_pl.config import Config, TrainerSettings
 from hmp_pl.envs.catalogue import check_env
+from hmp_pl.envs.protocol import Env
 from hmp_pl.errors import RunFailure, UserError
 from hmp_pl.extras import require_ray
 from hmp_pl.league.settings import PoolSettings
@@ -81,9 +82,15 @@ def _assembled(
     with ExitStack() as stack:
         worlds = stack.enter_context(open_worlds(config, folder.path, threads=threads, rank=rank))
         job = build_job(config, worlds.env, worlds.crew, rank)
+
+        def spare(episodes: int) -> Env:
+            return seat(config, stack.enter_context(closing(open_for_episodes(config.env, episodes, threads))))
+
         if rank == 0 and not worlds.env.spec.external_worlds:
-            episodes = max(config.evaluation.episodes, config.evaluation.sampled_episodes)
-            job.spare_env = seat(config, stack.enter_context(closing(open_for_episodes(config.env, episodes, threads))))
+            greedy, sampled = config.evaluation.episodes, config.evaluation.sampled_episodes
+            job.spare_env = spare(max(greedy, sampled))
+            if 0 < sampled < job.spare_env.num_envs and config.env.backend == "native":
+                job.sampled_env = spare(sampled)
         leagues, stopping = [TeammateLeague(job, learner) for learner in job.learners], Stopping(job, relayed_signal)
         opponents = OpponentPool(job, config.opponent) if isinstance(config.opponent, PoolSettings) else None
         checkpoints = Checkpoints(job, folder.checkpoints, run_id)

@@ -1,7 +1,6 @@
 """A UHMAP task on an engine, behind the environment protocol."""
 
 import copy
-import functools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -136,7 +135,7 @@ class TaskEnv:
             if worlds.shape != shape[:1] or worlds.dtype != np.bool_:
                 raise UserError(f"the worlds of script '{name}' should be a bool array of shape {shape[:1]}")
         if given.actions is None:
-            if not functools.reduce(np.logical_or, given.scripted.values(), np.False_).all():
+            if not np.any(list(given.scripted.values()), axis=0).all():
                 raise UserError(f"team {team} has neither actions nor a script in some worlds")
         elif given.actions.shape != shape or given.actions.dtype.kind not in "iu":
             found = f"{given.actions.dtype} of shape {given.actions.shape}"

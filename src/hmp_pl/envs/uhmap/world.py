@@ -72,7 +72,9 @@ class WorldState:
     winner: Array  # int32 [env]: the team that the engine names, or -1
 
     @classmethod
-    def allocate(cls, num_envs: int, num_units: int, num_objects: int, num_flags: int = 0, surveyed: bool = False) -> Self:
+    def allocate(
+        cls, num_envs: int, num_units: int, num_objects: int, num_flags: int = 0, surveyed: bool = False
+    ) -> Self:
         def zeros(*shape: int, dtype: type = np.float32) -> Array:
             return np.zeros((num_envs, *shape), dtype)
 

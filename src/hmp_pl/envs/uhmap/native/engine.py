@@ -55,7 +55,9 @@ class NativeEngine:
         self.clocks = np.zeros(num_envs, RECORD_TYPES["clock"])
         self.units = np.zeros((num_envs, num_units), RECORD_TYPES["unit"])
         self.shots = np.zeros((num_envs, most_shots_at_once(self.traits, assumptions)), RECORD_TYPES["shot"])
-        self._seen, neighbours = np.zeros((2, num_envs, num_units, -(-num_units // 64)), np.uint64)  # a bit for each UID
+        self._seen, neighbours = np.zeros(
+            (2, num_envs, num_units, -(-num_units // 64)), np.uint64
+        )  # a bit for each UID
         mixed = (self.traits["family"] != Family.COMBAT).any()
         self.specials = np.zeros((num_envs, num_units if mixed else 0), RECORD_TYPES["special"])
         self.scenery = Scenery(level, assumptions, num_envs)
@@ -69,7 +71,9 @@ class NativeEngine:
             "neighbours": neighbours,
         }
 
-        self.state = WorldState.allocate(num_envs, num_units, len(level.objects), len(self.scenery.flags), surveyed=True)
+        self.state = WorldState.allocate(
+            num_envs, num_units, len(level.objects), len(self.scenery.flags), surveyed=True
+        )
         self.state.max_speed[:] = [unit.speed for unit in roster.units]
         self.scenery.lay_out(self.state)
 

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from hmp_pl.envs.protocol import Array
 from hmp_pl.envs.uhmap.assumptions import Assumptions
 from hmp_pl.envs.uhmap.levels import Level, Prop
 from hmp_pl.envs.uhmap.native._kernel import RECORD_TYPES
