@@ -96,7 +96,7 @@ def test_a_saved_state_resumes_exactly(task):
 def test_results_do_not_depend_on_the_thread_count(task):
     alone, threaded = (make_env(task, num_envs=120, threads=threads) for threads in (1, 2))
     with contextlib.closing(threaded):
-        assert len(threaded.engine._ranges) == 2
+        assert threaded.engine.threads == 2
         assert same(play(alone, 15), play(threaded, 15))
 
 

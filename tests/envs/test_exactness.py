@@ -42,7 +42,7 @@ def test_the_seed_decides_everything():
 def test_results_do_not_depend_on_the_thread_count():
     alone, threaded = (make_env(num_envs=151, threads=threads) for threads in (1, 3))
 
-    assert len(threaded.engine._ranges) == 3
+    assert threaded.engine.threads == 3
     assert same(play(alone, 50), play(threaded, 50))
     threaded.close()
     threaded.close()
@@ -164,7 +164,7 @@ def test_the_kernel_allocates_nothing_that_grows_with_the_work():
     def bytes_used(num_envs):
         env = make_env(num_envs=num_envs)
         play(env, 15)
-        arguments = (*vars(Commands.keep(num_envs, 20)).values(), 0, num_envs, 0)
+        arguments = vars(Commands.keep(num_envs, 20)).values()
         env.engine._kernel.step(*arguments)
         tracemalloc.start()
         try:

@@ -1,9 +1,12 @@
 """Steps batches of worlds. Worlds share nothing, so any thread may step any range of them."""
 
+from cpython.object cimport PyObject
+from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.math cimport INFINITY, M_PI, atan2f, cos, cosf, fabsf, isfinite, remainderf, sin, sinf, sqrtf, tanf
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memset
 
+from hmp_pl._cores cimport share
 from hmp_pl.envs.uhmap._splitmix cimport next_uniform
 from hmp_pl.envs.uhmap._survey cimport NUM_CUTS, Survey, index_survey, keep_in_box, keep_within, open_survey
 from hmp_pl.envs.uhmap._unit_sets cimport (
@@ -66,6 +69,13 @@ MISSILE_TOP_SPEED = MISSILE_SPEED
 HAS_VECTOR_UNIT = bool(hmp_has_vector_unit())
 
 
+cdef struct Step:
+    PyObject* kernel
+    PyObject** workspaces
+    int num_parts
+    Orders orders
+
+
 cdef class Workspace:
     """The scratch memory of one thread."""
 
@@ -87,7 +97,7 @@ cdef class Kernel:
     """Steps the arrays of a `NativeEngine`, which checks their shapes."""
 
     cdef Rules rules
-    cdef bint vectorised
+    cdef bint vectorised, uses_avx2
     cdef int group_size
     cdef list workspaces
     cdef Traits[::1] traits
@@ -108,7 +118,7 @@ cdef class Kernel:
         if len(traits) > MAX_UNITS:
             raise ValueError(f"a world of {len(traits)} units is beyond the kernel's limit of {<int>MAX_UNITS}")
         self.rules = rules
-        self.vectorised = vectorised
+        self.vectorised, self.uses_avx2 = vectorised, vectorised and HAS_VECTOR_UNIT
         self.traits = traits
         self.clocks, self.units, self.shots = arrays["clocks"], arrays["units"], arrays["shots"]
         self.specials, self.items = arrays["specials"], arrays["items"]
@@ -227,36 +237,44 @@ cdef class Kernel:
                 end_episode(world, TIME_UP, NOBODY)
             self.report_clock(world.index)
 
-    def step(self, const int32_t[:, ::1] verb, const int32_t[:, ::1] argument, const float[:, :, ::1] point,
-             Py_ssize_t start, Py_ssize_t stop, int thread):
+    def step(self, const int32_t[:, ::1] verb, const int32_t[:, ::1] argument, const float[:, :, ::1] point):
         """The server replies before its orders act, so a step is the last orders' ticks and then the new orders."""
-        cdef Workspace workspace = self.workspaces[thread]
         cdef Orders orders = Orders(&verb[0, 0], &argument[0, 0], <const Vector*>&point[0, 0, 0])
+        cdef Step step = Step(<PyObject*>self, PySequence_Fast_ITEMS(self.workspaces), len(self.workspaces), orders)
+        share(step_part, &step, step.num_parts)
+
+    cdef void step_worlds(self, int part, int num_parts, Workspace workspace, const Orders* orders) noexcept nogil:
+        cdef Py_ssize_t start = self.clocks.shape[0] * part // num_parts
+        cdef Py_ssize_t stop = self.clocks.shape[0] * (part + 1) // num_parts
         cdef Lanes lanes
         cdef World[LARGEST_GROUP] group
         cdef World[LANES] party
         cdef int in_group = 0, in_party = 0
         cdef Py_ssize_t index
-        lanes.vectorised, lanes.driver_uids = self.vectorised and HAS_VECTOR_UNIT, &workspace.driver_uids[0]
+        lanes.vectorised, lanes.driver_uids = self.uses_avx2, &workspace.driver_uids[0]
         lanes.drivers, lanes.missiles = <Drivers*>&workspace.drivers[0], <Missiles*>&workspace.missiles[0]
-        with nogil:
-            for index in range(start, stop):
-                self.open_world(&group[in_group], index, workspace)
-                take_stock(&group[in_group])
-                group[in_group].clock.num_events = 0
-                if lanes.vectorised and can_go_abreast(&group[in_group]):
-                    party[in_party] = group[in_group]
-                    in_party += 1
-                else:
-                    in_group += 1
-                if in_party == LANES:
-                    run_ticks_abreast(party, &lanes)
-                    self.end_step(party, in_party, &orders)
-                    in_party = 0
-                if in_group == self.group_size or (in_group and index == stop - 1):
-                    run_ticks(group, in_group, &lanes)
-                    self.end_step(group, in_group, &orders)
-                    in_group = 0
-            if in_party:
-                run_ticks(party, in_party, &lanes)
-                self.end_step(party, in_party, &orders)
+        for index in range(start, stop):
+            self.open_world(&group[in_group], index, workspace)
+            take_stock(&group[in_group])
+            group[in_group].clock.num_events = 0
+            if lanes.vectorised and can_go_abreast(&group[in_group]):
+                party[in_party] = group[in_group]
+                in_party += 1
+            else:
+                in_group += 1
+            if in_party == LANES:
+                run_ticks_abreast(party, &lanes)
+                self.end_step(party, in_party, orders)
+                in_party = 0
+            if in_group == self.group_size or (in_group and index == stop - 1):
+                run_ticks(group, in_group, &lanes)
+                self.end_step(group, in_group, orders)
+                in_group = 0
+        if in_party:
+            run_ticks(party, in_party, &lanes)
+            self.end_step(party, in_party, orders)
+
+
+cdef void step_part(void* job, int part) noexcept nogil:
+    cdef Step* step = <Step*>job
+    (<Kernel>step.kernel).step_worlds(part, step.num_parts, <Workspace>step.workspaces[part], &step.orders)

@@ -1,7 +1,6 @@
-"""The native engine: owns the arrays and the threads, and leaves the ticks to the kernel."""
+"""The native engine: owns the arrays, and leaves the ticks to the kernel."""
 
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ from hmp_pl.envs.uhmap.roster import Roster
 from hmp_pl.envs.uhmap.timing import TICK_SECONDS, ticks_per_step
 from hmp_pl.envs.uhmap.world import Spawn, WorldState
 
-_MIN_UNITS_PER_THREAD = 1000  # fewer are stepped before another thread has woken
+_MIN_UNITS_PER_THREAD = 500  # fewer do not repay handing them over
 _SCRATCH = ("units/driving", "units/goal/")  # set afresh on every tick
 
 
@@ -82,10 +81,8 @@ class NativeEngine:
         rules["top_unit_speed"] = self.traits["speed"].max()
         rules["largest_radius"] = self.traits["radius"].max()
         rules["longest_support"] = self.traits["fire_range"][self.traits["heal_per_tick"] != 0].max(initial=0)
-        threads = max(1, min(threads, num_envs, num_envs * num_units // _MIN_UNITS_PER_THREAD))
-        self._kernel = Kernel(rules, self.traits, self._arrays, self.state, vectorised, threads)
-        self._ranges = [(num_envs * part // threads, num_envs * (part + 1) // threads, part) for part in range(threads)]
-        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="simulator")
+        self.threads = max(1, min(threads, num_envs, num_envs * num_units // _MIN_UNITS_PER_THREAD))
+        self._kernel = Kernel(rules, self.traits, self._arrays, self.state, vectorised, self.threads)
 
     def power_on(self) -> None:
         self.clocks["total_steps"] = 0
@@ -109,11 +106,7 @@ class NativeEngine:
         shape = self.units.shape
         if (commands.verb.shape, commands.argument.shape, commands.point.shape) != (shape, shape, (*shape, 3)):
             raise ValueError(f"commands of shape {commands.verb.shape} do not fit worlds of shape {shape}")
-        orders = (commands.verb, commands.argument, commands.point)
-        others = [self._pool.submit(self._kernel.step, *orders, *share) for share in self._ranges[1:]]
-        self._kernel.step(*orders, *self._ranges[0])
-        for other in others:
-            other.result()
+        self._kernel.step(commands.verb, commands.argument, commands.point)
         self._report_scenery()
 
     def seen(self, world: int) -> Array:
@@ -164,4 +157,4 @@ class NativeEngine:
         return not any(((values < low) | (values > high)).any() for values, low, high in bounds)
 
     def close(self) -> None:
-        self._pool.shutdown()
+        """It holds nothing but memory."""

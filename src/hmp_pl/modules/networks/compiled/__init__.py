@@ -23,7 +23,7 @@ from hmp_pl.modules.networks.layers import Modulation
 from hmp_pl.modules.networks.relative_features import RelativeFeatures
 from hmp_pl.records import Batch, Context
 
-_MIN_AGENTS_PER_THREAD = 150  # fewer are done before another thread has woken
+_MIN_AGENTS_PER_THREAD = 48  # a block of the kernels
 
 
 class Tables:
@@ -73,17 +73,8 @@ def _call(network: Network, observation: Observation[Tensor], context: Context, 
     return Call(VARIANTS[0], network.tables, _parameters(network), has_hyper_network, observation, context, samples)
 
 
-@functools.cache
-def _pool(threads: int, process: int) -> ThreadPoolExecutor:
-    """Keyed by the process, because a fork does not inherit the threads."""
-    return ThreadPoolExecutor(threads, thread_name_prefix="network")
-
-
 def _run(calls: list[Call], num_agents: int) -> list[list[float]]:
-    threads = torch.get_num_threads()
-    for _ in range(1, min(threads, num_agents // _MIN_AGENTS_PER_THREAD)):
-        _pool(threads - 1, os.getpid()).submit(work, *calls)
-    work(*calls)
+    work(max(1, min(torch.get_num_threads(), num_agents // _MIN_AGENTS_PER_THREAD)), *calls)
     return [call.finish() for call in calls]
 
 

@@ -3,6 +3,8 @@
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uintptr_t
 from libc.stdlib cimport free
 
+from hmp_pl._cores cimport share
+
 cdef extern from "task.h":
     enum:
         PAD
@@ -67,6 +69,11 @@ cdef extern from "task.h":
     const Kernels* hmp_avx2_kernels()
     const Kernels* hmp_avx512_kernels()
 
+cdef struct Pair:
+    int count
+    (const Kernels*)[2] kernels
+    (Task*)[2] tasks
+
 from torch import float32, int16, int32, int64
 from torch import bool as boolean
 
@@ -82,7 +89,7 @@ WIDTH_STEP = PAD
 
 
 cdef class Call:
-    """One use of the actor or the critic: construct it, give it a purpose, `work` on any threads, then `finish`."""
+    """One use of the actor or the critic: construct it, give it a purpose, `work`, then `finish`."""
 
     cdef Task task
     cdef const Kernels* kernels
@@ -213,10 +220,16 @@ cdef inline int _check_range(str name, const int64_t* values, int64_t count, int
     return 0
 
 
-def work(Call first, Call second=None):
-    """Both without taking the GIL in between."""
-    cdef bint has_second = second is not None
-    with nogil:
-        first.kernels.work(&first.task)
-        if has_second:
-            second.kernels.work(&second.task)
+cdef void work_on(void* job, int part) noexcept nogil:
+    cdef Pair* pair = <Pair*>job
+    for index in range(pair.count):
+        pair.kernels[index].work(pair.tasks[index])
+
+
+def work(int threads, Call first, Call second=None):
+    """A thread that finds no shard left in the first goes on to the second."""
+    cdef Pair pair
+    pair.count, pair.kernels[0], pair.tasks[0] = 1, first.kernels, &first.task
+    if second is not None:
+        pair.count, pair.kernels[1], pair.tasks[1] = 2, second.kernels, &second.task
+    share(work_on, &pair, threads)

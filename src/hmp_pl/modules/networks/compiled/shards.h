@@ -1,6 +1,4 @@
 /* Shares a task out. Shards depend on its size alone and are added up in order, so threads do not change a result. */
-#include <sched.h>
-
 #include "layers.h"
 
 #include "inputs.h"
@@ -101,14 +99,11 @@ FUNCTION void work(Task *task) {
         else if (task->is_actor) run_actor(task, start, stop, &actor_room, gradients, sums);
         else run_critic(task, start, stop, &critic_room, gradients, sums);
         if (task->learns) memcpy(task->sums + shard * NUM_SUMS, sums, sizeof sums);
-        __atomic_fetch_add(&task->finished_shards, 1, __ATOMIC_RELEASE);
     }
     free(memory);
 }
 
 FUNCTION void finish(Task *task) {
-    /* At most one shard for each thread is still under way, which is over sooner than a sleeper would wake. */
-    while (__atomic_load_n(&task->finished_shards, __ATOMIC_ACQUIRE) < task->num_shards) sched_yield();
     if (!task->learns) return;
     float *total = task->gradients;
     for (int shard = 1; shard < task->num_shards; shard++) {

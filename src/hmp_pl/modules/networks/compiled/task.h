@@ -61,7 +61,7 @@ typedef struct {
     Objective objective;
 
     int64_t shard_size;
-    int num_shards, next_shard, finished_shards, out_of_memory;
+    int num_shards, next_shard, out_of_memory;
     void *memory;
     float *contexts, *generator_hidden, *modulation; /* the last is [context, gain and bias] */
     float *gradients;                                /* [shard, gradient_size] */
@@ -73,7 +73,7 @@ typedef struct {
     const char *name;
     int (*prepare)(Task *); /* returns 0 if memory ran out */
     void (*work)(Task *);   /* returns once every shard has been taken */
-    void (*finish)(Task *); /* waits for the other threads, then writes the gradients and leaves the sums in row 0 */
+    void (*finish)(Task *); /* after all work: writes the gradients and leaves the sums in row 0 */
 } Kernels;
 
 /* Each returns NULL where the CPU or the compiler lacks what it needs. */
