@@ -1,17 +1,15 @@
 """Times our simulator beside JaxMARL's SMAX and MAgent2, and our trainer beside BenchMARL's MAPPO. Linux only.
 
-Everything runs on one core and is timed by its CPU time. pip installs the peers into a separate environment.
+Everything runs on one core, and no start-up is timed. pip installs the peers into a separate environment.
 """
 
 import argparse
 import json
-import math
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +27,7 @@ PROGRAMS = ROOT / "benchmarks" / "peer_programs"
 BATCHES = (128, 512, 2048)  # each simulator is credited with its best
 SPREAD = (
     "env=simple_spread env.workers=0 threads=1 logger=none trainer.progress_bar=false "
-    "evaluation.every_env_steps=1e12 evaluation.episodes=1"
+    "evaluation.every_env_steps=1e12 evaluation.episodes=1 algo.min_valid_fraction=0"
 )
 TARGET_RETURN = -22.0
 WINDOW = 5  # updates, of about 40 episodes each
@@ -52,9 +50,9 @@ class Peers:
 
 def compare_simulators(peers: Peers) -> None:
     def show(name: str, units: int, worlds: int, rate: float) -> None:
-        print(f"| {name} | {units} | {worlds} | {rate:,.0f} | {rate * units:,.0f} |", flush=True)
+        print(f"| {name} | {units} | {worlds} | {rate:,.0f} |", flush=True)
 
-    print("| Simulator | Units | Worlds | Env steps/s | Unit steps/s |\n| --- | --- | --- | --- | --- |")
+    print("| Simulator | Units | Worlds | Env steps/s |\n| --- | --- | --- | --- |")
     smax, worlds = max((peers.run("smax", worlds), worlds) for worlds in BATCHES)
     show("SMAX", 20, worlds, smax)
     ours, worlds = max((simulator.rate(["env=uhmap_adversial"], worlds), worlds) for worlds in BATCHES)
@@ -69,13 +67,9 @@ def compare_simulators(peers: Peers) -> None:
 
 def train_ours(config: Config) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
-        started = time.process_time()
         run_job(config, RunFolder(Path(folder)))
-        seconds = time.process_time() - started
-        return {
-            "returns": [row["train/return"] for row in read_rows(Path(folder, "metrics.jsonl"))],
-            "seconds": seconds,
-        }
+        rows = read_rows(Path(folder, "metrics.jsonl"))
+    return {"returns": [row["train/return"] for row in rows], "seconds": [row["wall_s"] for row in rows]}
 
 
 def train_mappo(config: Config, peers: Peers) -> dict[str, Any]:
@@ -90,9 +84,10 @@ def compare_trainers(peers: Peers, seeds: list[str], updates: int) -> None:
         config = load_config([*SPREAD.split(), f"seed={seed}", f"max_updates={updates}"])
         for name, run in {"hmp_pl": train_ours(config), "BenchMARL": train_mappo(config, peers)}.items():
             means = {end: statistics.fmean(run["returns"][end - WINDOW : end]) for end in range(WINDOW, updates + 1)}
-            reached = next((end for end, mean in means.items() if mean >= TARGET_RETURN), math.inf)
-            rate, seconds = updates * config.env_steps_per_update / run["seconds"], run["seconds"] * reached / updates
-            print(f"| {name} | {seed} | {rate:,.0f} | {seconds:.0f} | {means[updates]:.1f} |", flush=True)
+            seconds = run["seconds"]
+            reached = next((f"{seconds[end - 1]:.0f}" for end, mean in means.items() if mean >= TARGET_RETURN), "never")
+            rate = (updates - 1) * config.env_steps_per_update / (seconds[-1] - seconds[0])  # our first makes no pass
+            print(f"| {name} | {seed} | {rate:,.0f} | {reached} | {means[updates]:.1f} |", flush=True)
 
 
 def main() -> None:

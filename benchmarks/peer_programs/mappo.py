@@ -1,4 +1,4 @@
-"""Trains BenchMARL's MAPPO on simple_spread with the given settings, and prints its returns and CPU seconds."""
+"""Trains BenchMARL's MAPPO on simple_spread with the given settings, and prints each update's return and time."""
 
 import itertools
 import json
@@ -29,6 +29,10 @@ class Returns(Callback):
     def __init__(self) -> None:
         super().__init__()
         self.values: list[float] = []
+        self.times: list[float] = []
+
+    def on_train_end(self, training_td: Any, group: str) -> None:
+        self.times.append(time.perf_counter())
 
     def on_batch_collected(self, batch: Any) -> None:
         self.values.append(self.experiment.mean_return)
@@ -48,9 +52,9 @@ def train(ours: dict[str, Any], folder: str) -> dict[str, Any]:
     network.num_cells = [ours["width"]] * 2
     returns, task = Returns(), Spread("SIMPLE_SPREAD", {"max_cycles": 25})
     experiment = Experiment(task, algorithm, network, seed=ours["seed"], config=config, callbacks=[returns])
-    started = time.process_time()
+    started = time.perf_counter()
     experiment.run()
-    return {"returns": returns.values, "seconds": time.process_time() - started}
+    return {"returns": returns.values, "seconds": [end - started for end in returns.times]}
 
 
 if __name__ == "__main__":

@@ -6,10 +6,10 @@ defaults:
 # An update is 8,192 env steps, which is about upstream's 128 episodes. Its checkpoint is from update 2,677.
 horizon_env_steps: 21_929_984
 env:
-  num_envs: 128
+  num_envs: ${worlds:${.backend},${.unreal.address},128,4}
   mask_dead_targets: false
 rollout:
-  steps: 64
+  steps: ${per_world:8192,${env.num_envs}}
 algo:
   learning_rate: 1.0e-4
   final_learning_rate_share: 1.0

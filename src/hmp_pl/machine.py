@@ -5,10 +5,17 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def available_cores(quota_file: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
+    """A container may see all its host's cores, and be allowed the time of only a few."""
+    visible = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    try:
+        allowed, period = map(int, quota_file.read_text().split())
+    except (OSError, ValueError):  # no such limit
+        return visible
+    return min(visible, max(1, allowed // period))
 
 
 def same_imports() -> dict[str, str]:

@@ -67,6 +67,9 @@ def test_results_do_not_depend_on_the_batch(script):
         ("uhmap_large_scale", ("march", "idle"), {"step_seconds": 1}),
         ("uhmap_large_scale", ("random", "random"), {"spawn": {"depth": 500}}),
         ("uhmap_adversial", ("seq_fire", "march"), {"assumptions": OTHER_ASSUMPTIONS}),
+        ("uhmap_three_teams", ("random", "lined_attack", "march"), {}),
+        ("uhmap_adversial", ("random", "lined_attack"), {"teams": [["missile", "laser", "missile", "drone"] * 4] * 2}),
+        ("uhmap_adversial", ("random", "random"), {"units": {"drone": {"class_name": "RLA_UAV_Support_V2"}}}),
     ],
 )
 def test_plain_and_vector_code_give_the_same_bits(task, scripts, changes):

@@ -5,9 +5,13 @@ import pytest
 
 from hmp_pl.api import evaluate, parallel_env
 from hmp_pl.commands import matrix, tournament
+from hmp_pl.commands.composition import load_config
+from hmp_pl.commands.resuming import resumed_config
 from hmp_pl.errors import UserError
+from hmp_pl.runs.folder import RunFolder
+from hmp_pl.training.job import run_job
 from tests.helpers import differences, load, resume, rows, training_state
-from tests.realm.staging import train_small
+from tests.realm.staging import SMALL, train_small
 
 
 def test_every_population_learns_a_network_of_its_own_and_the_run_is_ranked_by_all(realm_run):
@@ -83,3 +87,19 @@ def test_what_cannot_work_in_the_realm_is_refused(realm_run, tmp_path):
     ]:
         with pytest.raises(UserError, match=message):
             attempt()
+
+
+def test_a_named_option_for_the_other_populations_keeps_the_realms_values():
+    config = load_config(["env=realm", "opponent.algo.name=ppo_ma", "opponent.model.name=general"])
+    assert (config.learner(1).algo, config.learner(1).model) == (config.algo, config.model)
+
+
+def test_a_changed_rate_reaches_the_populations_that_shared_it():
+    saved, change = load_config(["env=realm", "opponent.teams.2.algo.learning_rate=0.1"]), ["algo.learning_rate=0.25"]
+    config = resumed_config(saved, load_config(change), change)
+    assert [config.learner(team).algo.learning_rate for team in range(4)] == [0.25, 0.25, 0.1, 0.25]
+
+
+def test_a_sweeps_score_is_the_same_measure_with_or_without_an_evaluation(realm_run, tmp_path):
+    config = load_config([*SMALL, "logger=none", "evaluation.every_env_steps=1000"])
+    assert run_job(config, RunFolder(tmp_path), needs_score=True).best_score == rows(realm_run)[-1]["eval/lifetime"]

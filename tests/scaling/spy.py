@@ -17,7 +17,8 @@ def _report(self):
     shared = {key: state[key] for key in ("league/0", "pool", "checkpoints") if key in state}
     shared |= {"weights": self.job.module.state_dict(), "optimizer": trainer.optimizers[0].state_dict()}
     actions = torch.from_numpy(self.job.data.latest[0].segment.actions)
-    torch.save({"shared": shared, "actions": actions}, self._folder.parent / f"rank{rank}.pt")
+    name = f"rank{rank}-update{self.job.data.progress.update}.pt"
+    torch.save({"shared": shared, "actions": actions}, self._folder.parent / name)
     write_atomically(self._folder.parent / f"rank{rank}.pid", str(os.getpid()).encode())
     _after_update(self)
 

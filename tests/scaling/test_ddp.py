@@ -9,8 +9,11 @@ from pathlib import Path
 import pytest
 import torch
 
+from hmp_pl.commands.composition import load_config
+from hmp_pl.training.ddp import patience
 from tests.forked import Command
 from tests.helpers import ROOT, TRAIN, differences, load, rows, tiny
+from tests.realm.staging import SMALL
 from tests.scaling.jobs import SELF_PLAY, SHORT, train
 from tests.wandb_files import wandb_runs
 
@@ -40,7 +43,7 @@ def listening_addresses(pid):
 
 
 def assert_ranks_agree(run):
-    first, second = (torch.load(run / f"rank{rank}.pt") for rank in range(2))
+    first, second = (torch.load(run / f"rank{rank}-update{len(rows(run))}.pt") for rank in range(2))
     assert differences(first["shared"], second["shared"]) == []
     assert first["shared"]["league/0"]["members"]
     assert not torch.equal(first["actions"], second["actions"])
@@ -105,3 +108,26 @@ def test_two_ranks_learn_as_one_stop_on_a_signal_resume_exactly_and_end_when_one
     shrunk = start(tmp_path, "resume=again", "trainer=default", "logger=none", f"max_updates={len(rows(again)) + 1}")
     assert "episodes under way start again" in shrunk.finish().stderr
     assert shrunk.poll() == 0
+
+
+def test_the_realms_populations_stay_equal_across_ranks_and_a_silent_rank_ends_the_job(tmp_path):
+    run = tmp_path / "run"
+    settings = ("trainer=ddp", "trainer.timeout=10", "max_env_steps=null", "checkpoint.keep_every_env_steps=1")
+    command = start(tmp_path, *SMALL, *settings, "logger=none", "run_dir=run")
+    try:
+        await_update(command, run, 3)
+        os.kill(int((run / "rank1.pid").read_text()), signal.SIGSTOP)
+        done = command.finish(timeout=120)
+    finally:
+        command.kill()
+
+    assert (done.returncode, "did not answer within trainer.timeout=10 s" in done.stderr) == (1, True), done.stderr
+    first, second = (torch.load(run / f"rank{rank}-update2.pt")["shared"]["weights"] for rank in range(2))
+    assert {key.split(".")[1] for key in first} == {"0", "1"}
+    assert differences(first, second) == []
+
+
+def test_no_rank_gives_up_on_an_evaluation_or_on_the_replacement_of_a_worker():
+    config = load_config(["trainer=ddp", "trainer.timeout=5", "rollout=ray", "rollout.max_failures=1"])
+    assert patience(0, config).total_seconds() == 5 + 2 * (1800 + 300)
+    assert patience(1, config).days > 7

@@ -17,6 +17,7 @@ from hmp_pl.training import worlds
 from hmp_pl.training.assembly import build_job
 from tests.helpers import differences, load, resume, rows, training_state
 from tests.pettingzoo_envs.opening import GAMES, TINY
+from tests.realm.staging import SMALL
 from tests.scaling.jobs import SELF_PLAY, assert_same_segment, collect, opened_job, sabotage, short_config, train
 from tests.unreal.servers import ThreadServer
 
@@ -71,11 +72,12 @@ def test_a_parcel_is_smaller_than_its_arrays_and_gives_them_back_writable():
     [
         ("model=recurrent", "opponent=learner", "env.num_envs=7"),
         ("env=pettingzoo", f"env.id={GAMES}", "env.teams=apart", *TINY),
+        SMALL,
     ],
-    ids=["two learners with memory", "pettingzoo with truncation"],
+    ids=["two learners with memory", "pettingzoo with truncation", "the realm"],
 )
 def test_three_workers_give_the_segments_of_the_local_collector(tmp_path, mode, overrides):
-    configure = short_config if "env=pettingzoo" not in overrides else lambda *given: load_config(given)
+    configure = (lambda *given: load_config(given)) if overrides[0].startswith("env=") else short_config
     spread = configure(*overrides, "rollout=ray", "rollout.workers=3", mode)
     with opened_job(configure(*overrides), tmp_path) as local, opened_job(spread, tmp_path) as remote:
         for _ in range(2):
@@ -223,3 +225,12 @@ def test_without_ray_only_its_rollout_is_refused(tmp_path, monkeypatch):
 
     assert not (tmp_path / "refused").exists()
     assert len(rows(train(tmp_path / "local", "max_updates=1"))) == 1
+
+
+def test_a_resume_shares_out_the_worlds_of_the_run_and_not_the_default_ones():
+    def resumed(*overrides):
+        return resumed_config(load_config(["env.num_envs=48"]), load_config(["resume=run", *overrides]), overrides)
+
+    assert resumed("trainer.devices=3").trainer.devices == 3
+    with pytest.raises(UserError, match="num_envs=48 must be a multiple"):
+        resumed("trainer.devices=32")

@@ -40,18 +40,13 @@ class Evaluation(UpdateCallback):
     def _note_lifetimes(self) -> None:
         """All learners share the worlds. The plain keys are over all their lives, and so rank the whole run."""
         job, settings, headline = self.job, self.job.config.evaluation, self.job.headline
-        teams = [learner.team for learner in job.learners]
-
-        def census(worlds: int, *, greedy: bool) -> Lifetimes:
-            plan = plan_with_frontiers(job, job.main, greedy=greedy)
-            return take_census(job.evaluation_env(greedy=greedy), plan, seed=_seed(job), worlds=worlds)
-
-        greedy = census(settings.episodes, greedy=True)
+        teams, greedy = [learner.team for learner in job.learners], _census(job, settings.episodes, greedy=True)
         job.row |= {f"team{team}/eval/{headline}": greedy.mean([team]).value for team in teams}
         job.row |= dict.fromkeys([f"eval/{headline}", "eval/return"], greedy.mean(teams).value)
         job.row["eval/outlasted_share"] = greedy.outlasted_share(teams)
         if settings.sampled_episodes:
-            job.row[f"eval/sampled_{headline}"] = census(settings.sampled_episodes, greedy=False).mean(teams).value
+            sampled = _census(job, settings.sampled_episodes, greedy=False)
+            job.row[f"eval/sampled_{headline}"] = sampled.mean(teams).value
 
 
 def _seed(job: Job) -> int:
@@ -69,3 +64,16 @@ def plan_with_frontiers(job: Job, learner: TeamLearner, *, greedy: bool) -> Plan
 def play_frontier(job: Job, learner: TeamLearner, episodes: int, *, greedy: bool) -> Outcomes:
     plan = plan_with_frontiers(job, learner, greedy=greedy)
     return play_episodes(job.evaluation_env(greedy=greedy), plan, seed=_seed(job), episodes=episodes)
+
+
+def _census(job: Job, worlds: int, *, greedy: bool) -> Lifetimes:
+    plan = plan_with_frontiers(job, job.main, greedy=greedy)
+    return take_census(job.evaluation_env(greedy=greedy), plan, seed=_seed(job), worlds=worlds)
+
+
+def present_score(job: Job) -> float:
+    """What an evaluation now would log as the main learner's headline."""
+    episodes = job.config.evaluation.episodes
+    if job.data.env.spec.census:
+        return _census(job, episodes, greedy=True).mean([learner.team for learner in job.learners]).value
+    return float(play_frontier(job, job.main, episodes, greedy=True).score[:, job.main.team].mean())

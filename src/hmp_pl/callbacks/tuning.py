@@ -81,7 +81,7 @@ class LiveTuning(UpdateCallback):
         values, actions = tuning.parse(text)
         old = job.config.by_key()
         edited = {key: value for key, value in values.items() if (key, value) not in self._accepted.items()}
-        config = job.config.with_values(edited)
+        config = job.config.tuned(edited)
         self._accepted = values
         changes = {key: {"old": old[key], "new": new} for key, new in config.by_key().items() if new != old[key]}
         if not (changes or actions):

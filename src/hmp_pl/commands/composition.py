@@ -150,10 +150,10 @@ def _merged(base: Any, changes: Any) -> Any:
 
 
 def _env_choice(env: Any) -> list[str]:
-    """A PettingZoo environment sets values of whichever algorithm is chosen, such as the discount."""
-    if field_of(env, "kind") != "pettingzoo":
+    """PettingZoo environments and the realm set values of whichever algorithm is chosen, such as the discount."""
+    if (kind := field_of(env, "kind")) not in ("pettingzoo", "realm"):
         return []
-    return [f"env={env['name'] if str(env.get('name')) in group_options('env') else 'pettingzoo'}"]
+    return [f"env={env['name'] if str(env.get('name')) in group_options('env') else kind}"]
 
 
 def _learner_sections(inherited: dict[str, Any], own: dict[str, Any], root: dict[str, Any]) -> dict[str, Any]:

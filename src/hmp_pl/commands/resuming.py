@@ -87,4 +87,4 @@ def resumed_config(
         )
     if "rollout.name" in changes:
         saved = saved.model_copy(update={"rollout": composed.rollout.model_copy(update={"steps": saved.rollout.steps})})
-    return saved.with_values(changes)
+    return saved.tuned(changes)

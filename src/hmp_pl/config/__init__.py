@@ -1,6 +1,8 @@
 """The schema of a run's config. Values live in conf/; this says which are allowed."""
 
-from typing import Annotated, Literal, Self
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -111,6 +113,17 @@ class Config(Settings):
             return self.opponent.teams.get(str(team), self.opponent)
         return LearnerSettings(algo=self.algo, model=self.model, league=self.league)
 
+    def tuned(self, changes: Mapping[str, Any]) -> Self:
+        """With these values, which also reach the further learners that had the same as the main one."""
+        old = self.by_key()
+        followers = {
+            key: value
+            for changed, value in changes.items()
+            for key in old
+            if re.fullmatch(rf"opponent\.(teams\.\d+\.)?{re.escape(changed)}", key) and old[key] == old.get(changed)
+        }
+        return self.with_values(followers | dict(changes))
+
     @model_validator(mode="after")
     def _sizes_fit(self) -> Self:
         steps = f"env.num_envs x rollout.steps = {self.env_steps_per_update:,}"
@@ -125,6 +138,8 @@ class Config(Settings):
 
     @model_validator(mode="after")
     def _worlds_can_be_shared_out(self) -> Self:
+        if self.resume:  # the worlds are the saved run's, whose config is checked once it has taken the changes
+            return self
         devices, num_envs = self.trainer.devices, self.env.num_envs
         # Ranks with unequal shares could make unequal numbers of gradient steps, and wait for each other for ever.
         shared = {"env.num_envs": num_envs}

@@ -25,12 +25,13 @@ from pytorch_lightning.strategies import DDPStrategy
 from torch import distributed
 
 from hmp_pl import ranks
-from hmp_pl.config import Config
+from hmp_pl.config import Config, RayRolloutSettings
 from hmp_pl.errors import RunFailure
 from hmp_pl.machine import same_imports
 
 _POLL_SECONDS = 0.05
 _EXIT_SECONDS = 30
+_FOR_EVER = timedelta(days=20)  # its milliseconds fit in 32 bits
 
 
 class OwnRanks(LightningEnvironment):
@@ -69,6 +70,16 @@ def _store(orders: Orders, config: Config) -> Any:
     return distributed.FileStore(orders.meeting_file, config.trainer.devices)  # type: ignore[attr-defined]
 
 
+def patience(rank: int, config: Config) -> timedelta:
+    """Only the first rank gives up. The others end with it, and must sit through its evaluations, however long."""
+    if rank:
+        return _FOR_EVER
+    seconds, rollout = config.trainer.timeout, config.rollout
+    if isinstance(rollout, RayRolloutSettings):  # a rank may be waiting for a worker, or for its replacements
+        seconds += (rollout.max_failures + 1) * (rollout.reply_timeout + rollout.start_timeout)
+    return timedelta(seconds=min(seconds, _FOR_EVER.total_seconds()))
+
+
 @contextmanager
 def in_group(orders: Orders, config: Config, store: Any = None) -> Iterator[None]:
     for variable in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME") if os.name == "posix" else ():
@@ -81,7 +92,7 @@ def in_group(orders: Orders, config: Config, store: Any = None) -> Iterator[None
         store=store,
         rank=orders.rank,
         world_size=config.trainer.devices,
-        timeout=timedelta(seconds=config.trainer.timeout),
+        timeout=patience(orders.rank, config),
     )
     try:
         yield

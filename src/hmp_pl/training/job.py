@@ -16,7 +16,7 @@ from hmp_pl.callbacks.base import Job
 from hmp_pl.callbacks.checkpoints import Checkpoints, SafeCheckpointIO
 from hmp_pl.callbacks.dashboard import Dashboard
 from hmp_pl.callbacks.distribution import FirstRankEvaluation, RayTraffic
-from hmp_pl.callbacks.evaluation import play_frontier
+from hmp_pl.callbacks.evaluation import present_score
 from hmp_pl.callbacks.league import TeammateLeague
 from hmp_pl.callbacks.metrics import FreshRow, Metrics
 from hmp_pl.callbacks.normalisation import Normalisation
@@ -174,9 +174,7 @@ def run_job(
         progress, best_score, best_update = job.data.progress, checkpoints.best_score, checkpoints.best_update
         score_name = job.ranking_key.partition("/")[2]
         if needs_score and (best_score is None or score_name != job.headline) and stopping.signal is None:
-            score_name = job.headline
-            outcomes = play_frontier(job, job.main, config.evaluation.episodes, greedy=True)
-            best_score, best_update = float(outcomes.score[:, config.side].mean()), progress.update
+            score_name, best_score, best_update = job.headline, present_score(job), progress.update
         return Summary(
             folder=folder.path,
             updates=progress.update,

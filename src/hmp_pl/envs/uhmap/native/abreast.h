@@ -105,7 +105,10 @@ LANEWISE void transpose(Floats *rows) {
 /* Four fields in a row, from each lane's record. */
 LANEWISE void read_fields(Floats *fields, const char *base, const int32_t *at) {
     Floats rows[4];
-    for (int i = 0; i < 4; i++) rows[i] = _mm256_loadu2_m128((float *)(base + at[i + 4]), (float *)(base + at[i]));
+    for (int i = 0; i < 4; i++) { /* GCC 9 has no _mm256_loadu2_m128 */
+        __m128 low = _mm_loadu_ps((float *)(base + at[i])), high = _mm_loadu_ps((float *)(base + at[i + 4]));
+        rows[i] = _mm256_insertf128_ps(_mm256_castps128_ps256(low), high, 1);
+    }
     transpose(rows);
     for (int i = 0; i < 4; i++) fields[i] = rows[i];
 }
@@ -113,7 +116,10 @@ LANEWISE void read_fields(Floats *fields, const char *base, const int32_t *at) {
 LANEWISE void write_fields(const Floats *fields, char *base, const int32_t *at) {
     Floats rows[4] = {fields[0], fields[1], fields[2], fields[3]};
     transpose(rows);
-    for (int i = 0; i < 4; i++) _mm256_storeu2_m128((float *)(base + at[i + 4]), (float *)(base + at[i]), rows[i]);
+    for (int i = 0; i < 4; i++) {
+        _mm_storeu_ps((float *)(base + at[i]), _mm256_castps256_ps128(rows[i]));
+        _mm_storeu_ps((float *)(base + at[i + 4]), _mm256_extractf128_ps(rows[i], 1));
+    }
 }
 
 /* Any place for NOBODY. */

@@ -3,10 +3,7 @@
 The PyTorch code in `relative.py` is the definition. The tests hold these kernels to it.
 """
 
-import functools
 import math
-import os
-from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
 import numpy as np
