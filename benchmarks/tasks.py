@@ -29,10 +29,10 @@ class Recipe:
 
 
 RECIPES = {
-    "prey_predator": Recipe(0, 102_400, f"algo.gamma=0.97 algo.gae_lambda=0.9 {SLOW_DECAY}", opponent="chase"),
+    "prey_predator": Recipe(0, 307_200, f"algo.gamma=0.97 algo.gae_lambda=0.9 {SLOW_DECAY}", opponent="chase"),
     "intercept": Recipe(1, 30_720),
     "waterdrop": Recipe(1, 122_880, f"algo.gamma=0.98 algo.gae_lambda=0.9 {SLOW_DECAY}"),
-    "attack_post": Recipe(0, 30_720, "algo.gamma=0.99"),
+    "attack_post": Recipe(0, 102_400),
     "escape": Recipe(
         0,
         204_800,
@@ -40,7 +40,7 @@ RECIPES = {
         score="mean_return",
     ),
     "carrier": Recipe(0, 102_400, f"algo.minibatches=8 algo.type_priority=1 algo.gae_lambda=0.9 {SLOW_DECAY}"),
-    "formation": Recipe(0, 102_400, f"algo.minibatches=8 algo.gamma=0.95 {SLOW_DECAY}"),
+    "formation": Recipe(0, 614_400, f"algo.minibatches=8 algo.gamma=0.95 {SLOW_DECAY}"),
     "flag_capture": Recipe(0, 30_720, "algo.gamma=0.95", opponent="random"),
     "breaking_bad": Recipe(1, 30_720),
     "three_teams": Recipe(0, 102_400, f"algo.minibatches=8 {SLOW_DECAY}"),
