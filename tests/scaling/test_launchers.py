@@ -1,6 +1,7 @@
 import os
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -59,3 +60,20 @@ def test_joblib_jobs_share_the_threads_and_all_save_on_ctrl_c(tmp_path):
     for folder in (sweep / "0", sweep / "1"):
         assert (threads(folder), load(folder)["hmp_pl"]["update"]) == (1, len(rows(folder)))
     assert not (sweep / "2" / "config.yaml").exists()
+
+
+def test_ctrl_c_is_relayed_and_spares_a_launchers_own_processes(tmp_path):
+    program = """
+import os, signal, subprocess, sys, time
+from pathlib import Path
+from hmp_pl.commands.sweeping import SpreadSweep
+
+SpreadSweep.begin(2, Path())
+controller = subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE)
+os.killpg(0, signal.SIGINT)
+while SpreadSweep.current().signal() != signal.SIGINT:
+    time.sleep(0.01)
+controller.communicate(b"go on")
+sys.exit(controller.returncode)
+"""
+    assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path, process_group=0, timeout=60).returncode == 0

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import signal
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
@@ -53,6 +54,11 @@ class SpreadSweep:
         os.environ[_VARIABLE] = json.dumps(asdict(sweep))
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, sweep._relay)
+        if hasattr(signal, "pthread_sigmask"):
+            # A terminal sends Ctrl-C to the whole group, and submitit's local controller would kill its job. Children
+            # inherit this thread's mask. The idle thread is there to receive the signal for us.
+            threading.Thread(target=threading.Event().wait, daemon=True).start()
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
 
     def _relay(self, number: int, frame: FrameType | None) -> None:
         if self.signal():
