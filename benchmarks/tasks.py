@@ -40,7 +40,12 @@ RECIPES = {
         score="mean_return",
     ),
     "carrier": Recipe(0, 102_400, f"algo.minibatches=8 algo.type_priority=1 algo.gae_lambda=0.9 {SLOW_DECAY}"),
-    "formation": Recipe(0, 614_400, f"algo.minibatches=8 algo.gamma=0.95 {SLOW_DECAY}"),
+    "formation": Recipe(
+        0,
+        409_600,
+        "algo.minibatches=8 algo.gamma=0.99 algo.gae_lambda=0.9 algo.learning_rate=1e-3 "
+        "algo.final_learning_rate_share=0.1",
+    ),
     "flag_capture": Recipe(0, 30_720, "algo.gamma=0.95", opponent="random"),
     "breaking_bad": Recipe(1, 30_720),
     "three_teams": Recipe(0, 102_400, f"algo.minibatches=8 {SLOW_DECAY}"),
