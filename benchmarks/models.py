@@ -39,7 +39,7 @@ def main() -> None:
     parser.add_argument("options", nargs="*", default=OPTIONS, help="one override for each run")
     parser.add_argument("--opponent", default="random")
     parser.add_argument("--worlds", type=int, default=64)
-    parser.add_argument("--env-steps", type=int, default=102_400)
+    parser.add_argument("--env-steps", type=int, default=409_600)
     parser.add_argument("--episodes", type=int, default=256)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
