@@ -149,8 +149,6 @@ class RolloutDataModule(LightningDataModule):
             learner.warmup_updates = warmup_updates
         if not self.env.spec.saves_state:
             return
-        if "layout" not in state_dict:  # the earliest checkpoints have one process, and its first match
-            state_dict = {"layout": "1 rank(s)", "match": {"seed": self._seed(0), **state_dict["match"]}}
         if state_dict["layout"] != _layout(self.config):
             self.saved_layout = state_dict["layout"]
             return
