@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from hmp_pl.api import evaluate
-from tests.helpers import HMP_PL, run
+from tests.released.helpers import hmp_pl, lost, rows
 
 RELEASED = Path(__file__).with_name("95a42d9")
 RUNS = ("league", "self_play", "learners", "realm", "simple_spread")
@@ -20,27 +20,8 @@ def folder(tmp_path):
     return shutil.copytree(RELEASED, tmp_path / "released")
 
 
-def hmp_pl(folder, *arguments):
-    done = run([*HMP_PL, *arguments], folder)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
 def released(name):
     return json.loads((RELEASED / name).read_bytes())
-
-
-def rows(run_folder):
-    return [json.loads(line) for line in (run_folder / "metrics.jsonl").read_bytes().splitlines()]
-
-
-def lost(old, new, path=""):
-    """The paths at which `new` lacks or contradicts something in `old`. It may have further keys."""
-    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        old, new = dict(enumerate(old)), dict(enumerate(new))
-    if isinstance(old, dict) and isinstance(new, dict):
-        return [found for key in old for found in lost(old[key], new.get(key, ...), f"{path}/{key}")]
-    return [] if new == (pytest.approx(old, rel=1e-5) if isinstance(old, float) else old) else [path]
 
 
 @pytest.mark.parametrize("player", [*RUNS, "league@1"])
