@@ -9,6 +9,7 @@ learning_rate: ${oc.select:for_env.ppo.learning_rate,4.0e-3}
 final_learning_rate_share: ${oc.select:for_env.ppo.final_learning_rate_share,0.03} # from the horizon on
 entropy: ${oc.select:for_env.ppo.entropy,0.01}
 final_entropy_share: ${oc.select:for_env.ppo.final_entropy_share,0.3}
+step_cost: ${oc.select:for_env.ppo.step_cost,0.0} # taken off each reward that it learns from; scores keep the task's own
 # Battles end in time anyway. A discount rewards putting off a defeat, and the team learns to flee.
 gamma: ${oc.select:for_env.gamma,1.0}
 forward_gamma: null # the discount while an agent is dead; null is gamma

@@ -34,7 +34,14 @@ rollout:
 for_env:
   gamma: 0.97
   q_learning: {optimizer: adam, td_lambda: 0.6, target_every_steps: 50, gradient_steps: 16, buffer_env_steps: 200_000}
-  ppo: {optimizer: adam, learning_rate: 2.0e-3, entropy: 0.01, final_entropy_share: 0.1, passes: 4, minibatches: 4}
+  ppo:
+    optimizer: adam
+    learning_rate: 2.0e-3
+    entropy: 0.01
+    final_entropy_share: 0.1
+    step_cost: 0.0
+    passes: 4
+    minibatches: 4
 evaluation:
   every_env_steps: ${share_of:${horizon_env_steps},0.125}
   episodes: 64

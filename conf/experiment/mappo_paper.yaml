@@ -17,6 +17,7 @@ algo:
   final_learning_rate_share: 1.0
   entropy: 0.01
   final_entropy_share: 1.0
+  step_cost: 0.0
   gamma: 0.99
   gae_lambda: 0.95
   max_grad_norm: 10.0

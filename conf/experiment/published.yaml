@@ -17,6 +17,7 @@ algo:
   final_learning_rate_share: 1.0
   entropy: 0.05
   final_entropy_share: 1.0
+  step_cost: 0.0
   gamma: 0.99
   forward_gamma: null # upstream sets 0.95, but it has no effect on a level with a key object
   gae_lambda: 0.95

@@ -5,6 +5,6 @@ defaults:
   - _self_
 
 name: self_play
-self_prob: ${oc.select:for_env.self_play.self_prob,0.4}
+self_prob: ${oc.select:for_env.self_play.self_prob,0.2}
 latest_opponent_prob: 0.1
 redraw_every_updates: 4

@@ -5,6 +5,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from hmp_pl.commands.composition import load_config
 from hmp_pl.config.models import BUILT_IN_MODELS
 from hmp_pl.envs.uhmap.env import TaskEnv
 from hmp_pl.errors import RunFailure
@@ -54,6 +55,42 @@ def module_and_batch(*overrides):
     while not (batches := list(zip(range(1), job.data.next_update(), strict=False))):
         pass  # a warm-up update yields nothing
     return job.main, batches[0][1][1]
+
+
+def test_a_step_cost_is_charged_for_each_step_that_is_left():
+    """The rollout has 22 steps, in which no episode of the 30 ends."""
+    undiscounted = "algo.gamma=1", "algo.gae_lambda=1", "env.max_steps=30"
+    (_, free), (_, charged) = (module_and_batch(*undiscounted, f"algo.step_cost={cost}") for cost in (0, 0.5))
+
+    lost = (free.returns - charged.returns).view(22, -1)
+
+    assert_close(lost, 0.5 * torch.arange(22.0, 0, -1)[:, None].expand_as(lost))
+
+
+def test_a_step_cost_leaves_the_reported_returns_alone(tmp_path):
+    frozen = "algo.learning_rate=1e-12", "max_updates=3"
+    free, charged = (rows(train(tmp_path / str(cost), *frozen, f"algo.step_cost={cost}"))[-1] for cost in (0, 1))
+
+    assert charged["loss/value"] > 10 * free["loss/value"]
+    assert [charged[key] for key in ("train/return", "eval/return")] == [free["train/return"], free["eval/return"]]
+
+
+@pytest.mark.parametrize(
+    ("overrides", "is_charged"),
+    [
+        ("opponent=self_play", True),
+        ("opponent=league", True),
+        ("opponent=standard", False),
+        ("experiment=exploiter opponent.players=idle", False),
+        ("experiment=published opponent=self_play", False),
+        ("experiment=ippo_paper opponent=self_play", False),
+        ("experiment=happo_paper opponent=self_play", False),
+        ("env=kuhn_poker", False),
+        ("env=connect_four opponent=self_play", False),
+    ],
+)
+def test_only_our_own_self_play_in_a_battle_has_a_step_cost(overrides, is_charged):
+    assert (load_config(overrides.split()).algo.step_cost > 0) == is_charged
 
 
 def gradient(module, batch):

@@ -58,7 +58,7 @@ class PPO(Learner):
         settings = self.settings
         value, next_value = rollout.values(self.value, self._chunk_env_steps)
         advantage = advantages.generalised_advantages(
-            reward=rollout.reward,
+            reward=rollout.reward - settings.step_cost,
             value=value,
             next_value=next_value,
             discount=advantages.discounts(

@@ -23,6 +23,7 @@ class PPOSettings(AlgoSettings):
     critic: Literal["central", "local"] = "central"
     entropy: Tunable[NonNegative]
     final_entropy_share: Tunable[Share]
+    step_cost: Tunable[NonNegative] = 0.0
     gamma: Tunable[Share]
     forward_gamma: Share | None
     gae_lambda: Tunable[Share]
