@@ -2,13 +2,20 @@
 
 import csv
 import json
+import sys
 
 import pytest
+import torch
 
 from hmp_pl.api import evaluate
+from hmp_pl.callbacks.evaluation import Evaluation
 from hmp_pl.commands.composition import load_config
+from hmp_pl.commands.summary import print_summary
 from hmp_pl.errors import UserError
-from tests.helpers import HMP_PL, TRAIN, differences, load, resume, rows, run, tiny, train, training_state
+from hmp_pl.evaluation.contest import Contest
+from hmp_pl.runs.folder import RunFolder
+from hmp_pl.training.job import run_job
+from tests.helpers import HMP_PL, TRAIN, differences, load, resume, rows, run, tiny, tiny_config, train, training_state
 
 RARELY = "evaluation.every_env_steps=256"
 SCRIPTS = ["lined_attack", "seq_fire", "idle", "march", "random"]
@@ -32,6 +39,27 @@ def test_the_closing_evaluation_leaves_what_a_resume_learns_as_it_is(tmp_path, m
     resume(broken, max_updates=6)
 
     assert [path for path in differences(training_state(broken), training_state(unbroken)) if "best_" not in path] == []
+
+
+@pytest.mark.parametrize(("best", "update", "score"), [("highest", 2, 0.9), ("newest", 4, 0.5)])
+def test_the_best_checkpoint_is_the_highest_scored_or_the_newest(tmp_path, monkeypatch, best, update, score):
+    scores = iter([0.9, 0.5])
+    monkeypatch.setattr(Evaluation, "_scores", lambda *_: {"eval/win_rate": next(scores)})
+
+    train(tmp_path, RARELY, "max_updates=4", f"checkpoint.best={best}")
+
+    assert load(tmp_path, "best.ckpt")["callbacks"]["checkpoints"] == {"best_score": score, "best_update": update}
+
+
+def test_the_closing_scorecard_leaves_the_other_cores_alone(tmp_path, monkeypatch):
+    summary, threads = run_job(tiny_config("max_updates=1"), RunFolder(tmp_path)), []
+    monkeypatch.setattr(Contest, "play", lambda *_, **__: threads.append(torch.get_num_threads()) or sys.exit())
+    torch.set_num_threads(2)
+
+    with pytest.raises(SystemExit):
+        print_summary(summary)
+
+    assert threads == [1]
 
 
 def test_the_scorecard_holds_each_scripts_own_document(tmp_path):

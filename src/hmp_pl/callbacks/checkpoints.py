@@ -66,7 +66,8 @@ class Checkpoints(UpdateCallback, Checkpoint):
     def claims_best(self) -> bool:
         """Whether this update's score is the best so far, which it then becomes."""
         score = self.job.row.get(self.job.ranking_key)
-        if score is None or (self.best_score is not None and score < self.best_score):
+        to_beat = self.best_score if self.job.config.checkpoint.best == "highest" else None
+        if score is None or (to_beat is not None and score < to_beat):
             return False
         self.best_score, self.best_update = score, self.job.data.progress.update
         return True

@@ -15,8 +15,11 @@ _QUICK_EPISODES = 64
 
 def _print_scorecard(summary: "Summary") -> None:
     """One script flatters: a team that always beats it may lose to one that stands still."""
+    import torch
+
     from hmp_pl.commands.evaluate import evaluate
 
+    torch.set_num_threads(1)  # the job has restored torch's default, which would take the cores of a sweep's other jobs
     episodes = min(_QUICK_EPISODES, summary.config.evaluation.episodes)
     card = evaluate(summary.folder.absolute(), opponent=ALL_SCRIPTS, episodes=episodes)
     scores = ", ".join(f"{script} {one['win_rate']:.2f}" for script, one in card["opponents"].items())
@@ -32,7 +35,8 @@ def print_summary(summary: "Summary") -> None:
     )
     if summary.best_score is not None:
         name = summary.score_name.replace("_", " ")
-        print(f"Best {name}: {summary.best_score:.3f} ({summary.scoring}), at update {summary.best_update}.")
+        which = "Best" if summary.config.checkpoint.best == "highest" else "Last"
+        print(f"{which} {name}: {summary.best_score:.3f} ({summary.scoring}), at update {summary.best_update}.")
     task = summary.config.env
     is_battle = isinstance(task, TaskSettings) and len(task.teams) > 1 and task.backend == "native"
     if is_battle and summary.signal is None:

@@ -58,6 +58,7 @@ class EvaluationSettings(Settings):
 class CheckpointSettings(Settings):
     every_seconds: NonNegative
     keep_every_env_steps: Count | None
+    best: Literal["highest", "newest"] = "highest"
 
 
 class Config(Settings):
