@@ -13,16 +13,18 @@ from hmp_pl.runs.folder import unique_name
 def report(folder: Path, overrides: list[str]) -> None:
     run = train(["experiment=champion", "threads=1", "logger=none", f"run_dir={folder / 'run'}", *overrides])
     print(f"{run.folder}: {run.env_steps:,} env steps in {run.seconds:.0f} s", flush=True)
-    card = evaluate(run.folder, opponent="all", episodes=1000)["opponents"]
-    print("  greedy, against " + ", ".join(f"{name} {one['win_rate']:.3f}" for name, one in card.items()), flush=True)
-    found = exploit(run.folder, threads=1, run_dir=folder / "exploiters")
+    for way in ("sampled", "greedy"):
+        card = evaluate(run.folder, opponent="all", episodes=1000, sample=way == "sampled")["opponents"]
+        rates = ", ".join(f"{name} {one['win_rate']:.3f}" for name, one in card.items())
+        print(f"  {way}, against {rates}", flush=True)
+    found = exploit(run.folder, sample=True, threads=1, run_dir=folder / "exploiters")
     attempts = (f"from {one['start']} {one['win_rate']:.3f}" for one in found["attempts"])
-    print("  exploiters win " + ", ".join(attempts), flush=True)
+    print("  against the sampled policy, exploiters win " + ", ".join(attempts), flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", default="0,1,2", help="the recipe was tuned on 100")
+    parser.add_argument("--seeds", default="0,1,2", help="the recipe was tuned on 100 to 102")
     parser.add_argument("--folder", type=Path, default=Path("outputs") / f"champion_{unique_name()}")
     options, overrides = parser.parse_known_args()
     for seed in options.seeds.split(","):
