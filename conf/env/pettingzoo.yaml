@@ -42,6 +42,7 @@ for_env:
     step_cost: 0.0
     passes: 4
     minibatches: 4
+  self_play: {self_prob: 0.4}
 evaluation:
   every_env_steps: ${share_of:${horizon_env_steps},0.125}
   episodes: 64

@@ -104,6 +104,20 @@ def test_a_run_from_before_a_setting_existed_joins_the_default(tmp_path, capsys)
     assert [group["num_runs"] for group in read_report(capsys, tmp_path)["groups"]] == [2]
 
 
+@pytest.mark.parametrize(
+    ("key", "then"), [("algo.step_cost", 0), ("algo.optimizer", "adam"), ("opponent.self_prob", 0)]
+)
+def test_such_a_run_is_not_credited_with_what_a_preset_has_set_since(tmp_path, capsys, key, then):
+    section, name = key.split(".")
+    make_run(tmp_path / "a_old", [0.5], "opponent=self_play", edit=lambda config: config[section].pop(name))
+    make_run(tmp_path / "b_same", [0.5], "opponent=self_play", f"{key}={then}", seed=1)
+    make_run(tmp_path / "c_new", [0.5], "opponent=self_play", seed=2)
+
+    groups = read_report(capsys, tmp_path)["groups"]
+
+    assert {group["settings"][key] == then: group["num_runs"] for group in groups} == {True: 2, False: 1}
+
+
 def test_a_name_in_a_config_is_not_evaluated(tmp_path, capsys):
     make_run(tmp_path / "run", [0.5], edit=lambda config: config["algo"].update(name="${oc.env:HOME}"))
 

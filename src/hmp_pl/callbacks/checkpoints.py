@@ -64,7 +64,7 @@ class Checkpoints(UpdateCallback, Checkpoint):
                 self.best_score, self.best_update = None, 0
 
     def claims_best(self) -> bool:
-        """Whether this update's score is the best so far, which it then becomes."""
+        """Whether this update becomes `best.ckpt`. If so, its score is noted."""
         score = self.job.row.get(self.job.ranking_key)
         to_beat = self.best_score if self.job.config.checkpoint.best == "highest" else None
         if score is None or (to_beat is not None and score < to_beat):

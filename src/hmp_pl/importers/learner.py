@@ -14,6 +14,7 @@ _AS_IN_HMP = {
     "algo.optimizer": "adam",
     "algo.final_learning_rate_share": 1.0,
     "algo.final_entropy_share": 1.0,
+    "algo.step_cost": 0.0,
     "algo.minibatches": 1,
 }
 

@@ -6,8 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from hmp_pl.config.algo import algorithms
+from hmp_pl.league.settings import PoolSettings
 from hmp_pl.reports.labels import told_apart
 from hmp_pl.reports.reading import Run, printable
+from hmp_pl.settings import Settings
 
 # From a run's config to the one that its choices would give with no other override. Both are by dotted key.
 Presets = Callable[[Mapping[str, Any]], Mapping[str, Any]]
@@ -41,8 +44,7 @@ def group_runs(runs: Sequence[Run], presets: Presets) -> list[Group]:
     overridden: list[set[str]] = []
     for run in runs:
         preset = _experiment(presets(run.config))
-        # A run from before a setting existed had its default.
-        own = preset | _experiment(run.config)
+        own = preset | _experiment(_schema_defaults(run.config) | run.config)
         identity = json.dumps(own, sort_keys=True)
         if identity not in members:
             settings.append(own)
@@ -61,6 +63,16 @@ def group_runs(runs: Sequence[Run], presets: Presets) -> list[Group]:
             for own, changed in zip(differences, overridden, strict=True)
         ]
     return [Group(*parts) for parts in zip(told_apart(labels), differences, members.values(), strict=True)]
+
+
+def _schema_defaults(config: Mapping[str, Any]) -> dict[str, Any]:
+    """How a run learned before a setting existed. Today's presets may give that setting another value."""
+    schemas: dict[str, type[Settings]] = {"opponent.": PoolSettings} if config.get("opponent.kind") == "pool" else {}
+    for prefix in (key.removesuffix("name") for key in config if f".{key}".endswith(".algo.name")):
+        if algorithm := algorithms().get(str(config.get(f"{prefix}kind", "ppo"))):
+            schemas[prefix] = algorithm.settings
+    fields = ((prefix + name, field) for prefix, one in schemas.items() for name, field in one.model_fields.items())
+    return {key: field.default for key, field in fields if isinstance(field.default, str | int | float)}
 
 
 def _implied(key: str, own: Mapping[str, Any], preset: Mapping[str, Any]) -> Any:
