@@ -11,6 +11,7 @@ learners: # by any name; null removes one
     matchmaking: even # among the main learner's snapshots, while it wins less than 0.2
     every_updates: 3 # of the main learner, for each of its own
     algo: {} # tunable keys that differ from the main learner's
+    reward: {} # and values of env.reward that do
     start: main # after a reset it is a copy of the main learner; or scratch
     join_win_rate: 0.7
     max_env_steps: 307_200 # it joins after so many of its own, whatever it wins

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from hmp_pl.errors import UserError
+from hmp_pl.modules.algorithms.ppo.learner import PPO
 from tests.helpers import HMP_PL, differences, load, resume, rows, run, train, training_state
 from tests.training.test_exactness import timeless
 
@@ -69,12 +70,24 @@ def test_an_exploiter_starts_again_as_a_copy_and_the_report_shows_the_payoffs(tm
     assert "Payoffs" not in (tmp_path / "report.html").read_text()
 
 
+def test_a_further_learner_is_paid_as_the_main_one_except_where_it_says(tmp_path, monkeypatch):
+    paid, take_in = [], PPO.take_in
+    monkeypatch.setattr(PPO, "take_in", lambda self, one: (paid.append(one.reward.min().item()), take_in(self, one)))
+    own = "opponent.learners.league_exploiter={every_updates:1,reward:{time_out:null,loss:-3}}"
+    given = ("env.max_steps=4", "env.curriculum.reward.time_out=-7", "opponent.learners.main_exploiter.every_updates=1")
+
+    train(tmp_path / "run", "opponent=league", own, *given, "max_updates=1")
+
+    assert paid == [-7, -7, -3]
+
+
 @pytest.mark.parametrize(
     ("override", "message"),
     [
         ("opponent.learners.main_exploiter.matchmaking=nesh", "did you mean 'nash'"),
         ("opponent.learners.main_exploiter.algo.sharing=none", "algo.sharing cannot"),
         ("opponent.learners.main_exploiter.algo.entropy=-1", "entropy=-1"),
+        ("opponent.learners.main_exploiter.reward.kil=1", "main_exploiter.reward: .*did you mean 'kill'"),
         ("opponent.learners.main.role=main", "'main' is the name of the run's own learner"),
         ("opponent.learners.other.role=boss", "opponent.learners.other.role='boss'"),
     ],
@@ -83,3 +96,8 @@ def test_a_mistake_is_refused_before_the_folder_is_made(tmp_path, override, mess
     with pytest.raises(UserError, match=message):
         train(tmp_path / "run", "opponent=league", override)
     assert not (tmp_path / "run").exists()
+
+
+def test_own_rewards_are_refused_where_they_cannot_be_set(tmp_path):
+    with pytest.raises(UserError, match="only a UHMAP task has rewards that can be set"):
+        train(tmp_path / "run", "env=connect_four", "opponent=league", "opponent.learners.main_exploiter.reward.win=2")

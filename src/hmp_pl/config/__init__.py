@@ -11,7 +11,7 @@ from hmp_pl.config.lightning import MAX_EPISODES as MAX_EPISODES
 from hmp_pl.config.lightning import LoggerSettings, Target, TrainerSettings
 from hmp_pl.config.models import ModelSettings
 from hmp_pl.config.opponents import LearnerSettings, LearningOpponent, OpponentSettings
-from hmp_pl.envs.catalogue import EnvSettings
+from hmp_pl.envs.catalogue import EnvSettings, paying
 from hmp_pl.envs.scripted import script_names
 from hmp_pl.envs.uhmap.unreal.settings import Seconds, split_address
 from hmp_pl.league.settings import LeagueSettings, PoolSettings
@@ -110,6 +110,12 @@ class Config(Settings):
             return self.opponent.teams.get(str(team), self.opponent)
         return LearnerSettings(algo=self.algo, model=self.model, league=self.league)
 
+    def env_of_rival(self, name: str) -> EnvSettings:
+        """The task on which a further learner of the league trains."""
+        assert isinstance(self.opponent, PoolSettings)
+        changes = self.opponent.learners[name].reward
+        return paying(self.env, changes) if changes else self.env
+
     def tunable_keys(self) -> list[str]:
         """Further learners have no keys of their own here. They follow the main one, as `tuned` says."""
         return [key for key in super().tunable_keys() if not key.startswith("opponent.")]
@@ -145,6 +151,15 @@ class Config(Settings):
                 raise ValueError(f"{key}={value} must divide rollout.steps={self.rollout.steps}; change one of them")
         if self.env_steps_per_update > (most := self.env.max_env_steps_per_update):
             raise ValueError(f"{steps} env steps are too many for one update; the limit for this roster is {most:,}")
+        return self
+
+    @model_validator(mode="after")
+    def _rivals_can_be_paid(self) -> Self:
+        for name in self.opponent.learners if isinstance(self.opponent, PoolSettings) else ():
+            try:
+                self.env_of_rival(name)
+            except ValueError as error:
+                raise ValueError(f"opponent.learners.{name}.reward: {error}") from None
         return self
 
     @model_validator(mode="after")

@@ -1,5 +1,6 @@
 """The kinds of environment, and how to open any of them from its settings."""
 
+from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Any, get_args
@@ -18,6 +19,7 @@ from hmp_pl.envs.realm.settings import RealmSettings
 from hmp_pl.envs.uhmap.kind import UhmapKind
 from hmp_pl.envs.uhmap.task.curriculum_settings import CurriculumSettings
 from hmp_pl.envs.uhmap.task.settings import TaskSettings
+from hmp_pl.errors import UserError
 from hmp_pl.settings import field_of
 
 # A line registers a kind: its settings, its `env.kind` and its `EnvKind`. As a union, it also serves the type checker.
@@ -68,6 +70,12 @@ def sized_for_episodes(settings: EnvSettings, episodes: int) -> EnvSettings:
 def without_servers(settings: EnvSettings) -> EnvSettings:
     """For the tools: a checkpoint must not decide which program we launch, how often, or which host we call."""
     return KINDS[settings.kind].without_servers(settings)
+
+
+def paying(settings: EnvSettings, changes: Mapping[str, Any]) -> EnvSettings:
+    if not isinstance(settings, TaskSettings):
+        raise UserError(f"only a UHMAP task has rewards that can be set, and {settings.name} is not one")
+    return settings.paying(changes)
 
 
 def curriculum_of(settings: EnvSettings) -> CurriculumSettings | None:

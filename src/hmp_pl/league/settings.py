@@ -32,6 +32,7 @@ class RivalSettings(Settings):
     matchmaking: str = "prioritised"
     every_updates: Count = 1  # of the main learner, for each of its own
     algo: dict[str, Any] = Field({})  # what differs from the main learner
+    reward: dict[str, Any] = Field({})  # likewise; other rewards give it another style of play
     # The rest is for exploiters.
     start: Literal["main", "scratch"] = "main"  # after a reset: the main learner's weights then, or new ones
     join_win_rate: Share = 0.7

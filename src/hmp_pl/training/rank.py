@@ -81,7 +81,8 @@ def assembled(
         opponents, rivals = None, []
         if isinstance(config.opponent, PoolSettings):
             for name, settings in config.opponent.learners.items():
-                env = stack.enter_context(open_local_worlds(config, threads=threads, rank=rank))
+                own = config.model_copy(update={"env": config.env_of_rival(name)})
+                env = stack.enter_context(open_local_worlds(own, threads=threads, rank=rank))
                 rivals.append(Rival(job, name, settings, env, rank))
             opponents = OpponentPool(job, config.opponent, rivals)
         evaluation, buffers = FirstRankEvaluation(job), SavedBuffers(job, [rival.learner for rival in rivals])

@@ -51,6 +51,48 @@ def test_a_drawn_value_plays_as_the_task_with_that_value(task, scripts, key, val
     assert not np.array_equal(drawn, play(started(None, *bare, worlds=3), 60, scripts))
 
 
+@pytest.mark.parametrize(("shift", "longest"), [(3000, 3000), (50_000, 6800)])
+def test_a_shift_moves_all_units_together_and_keeps_them_inside_the_walls(shift, longest):
+    own, shifted = (started(stage, f"env.curriculum.shift={shift}", worlds=500).engine.state for stage in (None, 0))
+
+    moved = shifted.position - own.position
+    assert np.abs(moved - moved[:, :1]).max() < 0.01
+    assert not moved[..., 2].any()
+    lengths = np.linalg.norm(moved[:, 0], axis=1)
+    assert np.quantile(lengths, [0, 0.5, 1]) == pytest.approx([0, longest / 2, longest], abs=0.06 * longest)
+    assert len({tuple(signs) for signs in np.sign(moved[:, 0, :2]).tolist()}) == 4
+    assert np.linalg.norm(shifted.position[..., :2], axis=2).max() < 10_000 - 65
+
+
+def paid_for_waiting(stage, *overrides):
+    env = started(stage, "env.max_steps=3", *overrides, worlds=8)
+    steps = [env.step([TeamActions(None, {"idle": np.ones(8, bool)})] * 2) for _ in range(3)]
+    return steps[-1].ended
+
+
+def test_a_time_out_can_cost_both_teams_in_training_and_still_has_its_winner():
+    own, training = (paid_for_waiting(stage, "env.curriculum.reward.time_out=-0.5") for stage in (None, 0))
+
+    assert set(own.returns.ravel()) == {-1, 1}
+    assert training.returns.tolist() == [[-0.5, -0.5]] * 8
+    assert np.array_equal(training.ranking, own.ranking)
+
+
+def test_training_can_be_paid_for_what_the_task_does_not_keep_track_of():
+    near = paid_for_waiting(0, "env.curriculum.reward.object_distance=-1e-5")
+    assert np.array_equal(near.returns, paid_for_waiting(None, "env.reward.object_distance=-1e-5").returns)
+    assert not np.array_equal(near.returns, paid_for_waiting(None).returns)
+
+
+def test_a_run_learns_from_the_curriculums_rewards_and_is_scored_by_the_tasks(tmp_path):
+    given = ("env.max_steps=4", "env.curriculum.reward.time_out=-7", "evaluation.every_env_steps=128", "max_updates=1")
+    (row,) = rows(folder := train(tmp_path / "run", *given))
+
+    assert row["train/return"] == -7
+    assert abs(row["eval/return"]) <= 1
+    assert abs(evaluate(folder, episodes=8)["mean_return"]) <= 1
+
+
 def test_scores_are_on_the_unchanged_task():
     easy = [f"{TOWER}.hp={{start:1,end:1}}", f"{TOWER}.laser_damage={{start:0,end:0}}"]
     found = [evaluate("random", env="uhmap_attack_post", overrides=one, episodes=8) for one in (easy, [])]
@@ -133,6 +175,9 @@ def test_only_a_policy_of_many_rosters_is_refitted_and_only_to_types_that_it_kno
         ([POST, f"{TOWER}.damage.start=1"], "would have no effect"),
         ([POST, "env.curriculum.units.attacker.catch_range.start=1"], "no value of the task's"),
         ([POST, "env.curriculum.team_size.start=2"], "the same roster"),
+        (["env.curriculum.reward.timeout=1"], "curriculum.reward: .*did you mean 'time_out'"),
+        (["env.curriculum.reward.flag=1"], "curriculum.reward: the reward counts a flag"),
+        (["env.curriculum.shift=-1"], "env.curriculum.shift=-1"),
         (["env.curriculum.team_size.start=[2,11]"], "between 1 and the 10 units"),
     ],
 )

@@ -57,7 +57,7 @@ class TaskEnv:
         self.engine = _make_engine(settings, roster, threads, log_dir)
         self._paused = self.engine.paused if isinstance(self.engine, NativeEngine) else np.zeros(self.num_envs, bool)
         self._episodes = Episodes(settings)
-        self._referee = Referee(settings.reward, settings.result, roster, self.num_envs)
+        self._referee = Referee(settings.reward, settings.result, roster, self.num_envs, settings.training_reward)
         self._observers = [Observer(settings, roster, team, self.engine.state) for team in range(roster.num_teams)]
         self._scripts: list[dict[str, Script]] = [{} for _ in self._observers]
         self._commands = Commands.keep(self.num_envs, len(roster))
@@ -107,7 +107,7 @@ class TaskEnv:
         self.engine.step(self._commands)
 
         world = self.engine.state
-        reward, ended, ranking = self._referee.judge(world)
+        reward, ended, ranking = self._referee.judge(world, training=self._episodes.stage is not None)
         self._returns += reward
         results = EpisodeResults(
             worlds=ended,

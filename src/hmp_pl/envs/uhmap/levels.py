@@ -49,6 +49,16 @@ class Level:
     ring: tuple[float, float] | None = None  # a round kill wall about the origin: its radius and the height of its top
     corridor: tuple[float, float, float] | None = None  # two kill walls along x: their |y|, and least and greatest x
 
+    @property
+    def wall_distance(self) -> float:
+        """From the origin to the nearest kill wall."""
+        return min(self.square, *(bound[0] if bound else math.inf for bound in (self.ring, self.corridor)))
+
+    @property
+    def safe_radius(self) -> float:
+        """Of the largest circle about the origin that meets no kill wall and no edge of the floor."""
+        return min([self.wall_distance, *map(abs, self.edges or ())])
+
     def count(self, kind: Prop) -> int:
         return sum(item.kind == kind for item in self.objects)
 

@@ -13,7 +13,7 @@ from hmp_pl.envs.uhmap.task.settings import TaskSettings
 from hmp_pl.envs.uhmap.world import Spawn
 
 # What an episode's key is folded with. Larger than any number that the spawner uses.
-_VALUES, _HP, _SIZE, _PRESENT = range(2**32, 2**32 + 4)
+_VALUES, _HP, _SIZE, _PRESENT, _SHIFT = range(2**32, 2**32 + 5)
 
 
 def _whole(low: float, high: float, draws: Array) -> Array:
@@ -26,6 +26,7 @@ class Curriculum:
     def __init__(self, task: TaskSettings, settings: CurriculumSettings) -> None:
         self._task, self._settings, self._spawner = task, settings, Spawner(task)
         self._names = np.array([name for team in task.teams for name in team])
+        self._radii = np.array([task.units[name].radius for name in self._names])
         self._varied = [
             (name, key, moving) for name, own in settings.units.items() for key, moving in own.items() if key != "hp"
         ]
@@ -49,7 +50,16 @@ class Curriculum:
             if "hp" in own:
                 of_type = self._names == name
                 hp[:, of_type] = _whole(*own["hp"].at(stage, self._task.units[name].hp), draws[:, of_type])
-        return replace(spawn, hp=hp * present, rosters=self.rosters(worlds))
+        position = self._shifted(spawn.position, keys) if self._settings.shift else spawn.position
+        return replace(spawn, position=position, hp=hp * present, rosters=self.rosters(worlds))
+
+    def _shifted(self, position: Array, keys: streams.Keys) -> Array:
+        """Every length is as likely, so that starts near the task's own are not rare."""
+        reach = (np.linalg.norm(position[..., :2], axis=2) + self._radii).max(axis=1)
+        longest = np.clip(self._task.arena.safe_radius - reach, 0, self._settings.shift)
+        share, turn = streams.uniform(streams.fold(keys, _SHIFT), 2).T
+        way = np.stack([np.cos(2 * np.pi * turn), np.sin(2 * np.pi * turn), np.zeros_like(turn)], axis=1)
+        return position + ((longest * share)[:, None] * way)[:, None]
 
     def _line_up(self, keys: streams.Keys, sizes: MovingRange, stage: float) -> tuple[Array, Array]:
         """The same random part of each roster takes part, in a random order, and stands as a team of its size would."""

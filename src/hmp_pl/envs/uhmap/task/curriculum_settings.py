@@ -43,6 +43,8 @@ class CurriculumSettings(Settings):
         dict[str, Annotated[dict[Varied, MovingRange], BeforeValidator(without_nulls)]], BeforeValidator(without_nulls)
     ] = Field({})
     team_size: MovingRange | None = None
+    shift: NonNegative = 0.0  # all units start up to this far from their places, moved together in a random direction
+    reward: dict[str, Any] = Field({})  # what differs from `env.reward`
     horizon_share: Positive = 0.5  # the ranges need at least this much of the horizon to reach their ends
     min_win_rate: Share = 0.0  # they move only while training wins this often
 

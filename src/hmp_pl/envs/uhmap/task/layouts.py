@@ -149,7 +149,7 @@ class SpawnSettings(Settings):
 
     def check(self, teams: Sequence[Sequence[str]], units: Mapping[str, UnitSettings], level: Level) -> None:
         """Bodies in given places may overlap, as upstream's do; they part as they move."""
-        wall = min(level.square, *(bound[0] if bound else math.inf for bound in (level.ring, level.corridor)))
+        wall = level.wall_distance
         members = [(team, index, units[name]) for team, names in enumerate(teams) for index, name in enumerate(names)]
         lined_up: list[tuple[Sequence[float], float]] = []
         taken: set[tuple[float, ...]] = set()

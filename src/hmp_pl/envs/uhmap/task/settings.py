@@ -1,7 +1,7 @@
 """The `env` section of the config for a UHMAP task."""
 
-from collections.abc import Sequence
-from typing import Annotated, Literal, Self, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
@@ -57,6 +57,7 @@ class RewardSettings(Settings):
     win: Reward = 0
     loss: Reward = 0
     draw: Reward = 0
+    time_out: Reward | None = None  # for every team when time runs out, in place of those three
     flag: Reward = 0  # for each step on which the team holds the flag
     object_distance: Reward = 0  # on each step, for each cm between a unit and its nearest key object
     centre: Reward = 0  # at the end, for each step that each unit spent near the centre; a survivor takes all
@@ -139,11 +140,26 @@ class TaskSettings(Settings):
         if self.arena.edges and (on_unreal or self.assumptions.edges_stop_units):
             self.spawn.check_floor(self.teams, self.units, self.arena.edges, lines=on_unreal)
         self._check_result()
+        self._check_reward(self.reward)
         if self.curriculum:
             self.curriculum.check(self.teams, self.units, list(self.spawn.places))
+            try:
+                self._check_reward(self.training_reward)
+            except ValueError as error:
+                raise ValueError(f"curriculum.reward: {error}") from None
         if self.num_envs > self.max_envs:
             raise ValueError(f"num_envs={self.num_envs} is too many for this roster; the limit is {self.max_envs}")
         return self
+
+    @property
+    def training_reward(self) -> RewardSettings:
+        return self.reward.with_values(self.curriculum.reward) if self.curriculum else self.reward
+
+    def paying(self, changes: Mapping[str, Any]) -> Self:
+        """The task of a learner whose rewards differ so from those of training. Nothing is scored on it."""
+        self._check_reward(reward := self.training_reward.with_values(changes))
+        curriculum = self.curriculum and self.curriculum.model_copy(update={"reward": {}})
+        return self.model_copy(update={"reward": reward, "curriculum": curriculum})
 
     @property
     def arena(self) -> Level:
@@ -218,7 +234,11 @@ class TaskSettings(Settings):
             raise ValueError(f"result names team {team}, and the teams are 0 to {len(teams) - 1}")
         if result.otherwise == "draw" and result.ties_go_to is not None:
             raise ValueError("result.ties_go_to has no effect when result.otherwise is draw; set it to null")
-        if (self.reward.flag or result.otherwise == "flag") and not self.arena.count(Prop.FLAG):
-            raise ValueError(f"the reward or the result counts a flag, and {self.level} has none; change env.level")
-        if self.reward.object_distance and not self.arena.objects:
+        if result.otherwise == "flag" and not self.arena.count(Prop.FLAG):
+            raise ValueError(f"the result counts a flag, and {self.level} has none; change env.level")
+
+    def _check_reward(self, reward: RewardSettings) -> None:
+        if reward.flag and not self.arena.count(Prop.FLAG):
+            raise ValueError(f"the reward counts a flag, and {self.level} has none; change env.level")
+        if reward.object_distance and not self.arena.objects:
             raise ValueError(f"reward.object_distance needs key objects, and {self.level} has none; change env.level")
