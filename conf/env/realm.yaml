@@ -42,7 +42,7 @@ env:
     ranged: { reach: 2, damage: 2, freeze_ticks: 0 }
     mage: { reach: 3, damage: 1, freeze_ticks: 3 }
 
-horizon_env_steps: 102_400 # each network learns from only its own population, an eighth of the agents
+horizon_env_steps: 245_760 # each network learns from only its own population, an eighth of the agents
 rollout:
   steps: ${per_world:1024,${env.num_envs}}
 model:
@@ -51,13 +51,13 @@ model:
 for_env:
   gamma: 0.97
   ppo:
-    learning_rate: 1.0e-2
+    learning_rate: 6.0e-3
     entropy: 0.01
     final_learning_rate_share: 0.1
     final_entropy_share: 0.1
     gae_lambda: 0.85
     passes: 1
-    minibatches: 4
+    minibatches: 12
 evaluation:
   every_env_steps: ${share_of:${horizon_env_steps},0.25}
   episodes: 4 # realms

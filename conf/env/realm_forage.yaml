@@ -7,3 +7,4 @@ defaults:
 env:
   name: realm_forage
   combat: false
+horizon_env_steps: 102_400 # more than twice as many agents are alive at each step

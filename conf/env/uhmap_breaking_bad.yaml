@@ -1,7 +1,7 @@
 # Two cars escort a fragile drone that must hover over a landmark for 5 s; two cars defend.
 defaults:
   - _task
-  - learning/_mission
+  - learning/_long_mission
   - _self_
 
 name: uhmap_breaking_bad
@@ -36,3 +36,12 @@ reward:
   object_distance: -1.0e-5 # on each step, for each cm between a unit and its nearest landmark
 result:
   winners: { LandmarkHacked: 0, VipDroneFallen: 1, TimeMaxCntReached: 1, Team_0_AllDead: 1, Team_1_AllDead: 1 }
+# Random play never wins, so the escort starts against slow defenders.
+curriculum:
+  side: 0
+  units:
+    red:
+      speed: { start: [10, 700] }
+  reward:
+    time_out: -2.0 # else it learns to lose the drone early, which ends the cost of distance
+  min_win_rate: 0.2

@@ -10,6 +10,7 @@ latest_opponent_prob: 0.25 # of the rest, to its newest snapshot; other draws fo
 at_once: 4 # draws that share the worlds; each distinct network costs one call a step
 redraw_every_updates: 8
 greedy: false
+greedy_prob: 0.0 # the share of training episodes in which a network that samples plays greedily instead
 epsilon: 0.0 # the chance of a random action
 adapt_rate: 0.0 # above 0, each entry's epsilon moves by half of this after a game, towards an even score
 swap_sides: true # draw the learner's side for each episode, where the teams are alike

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 
 from hmp_pl.datamodules.rollout.collector import collect as collect_segments
 from hmp_pl.datamodules.rollout.match import Match
@@ -48,6 +49,20 @@ def test_epsilon_gives_uniformly_random_legal_actions():
     assert np.take_along_axis(legal, actions, axis=-1).all()
     expected = 0.3 / 19 + 0.7 * (np.arange(19) == 5)
     assert np.bincount(actions[:, 1:9].flat) / actions[:, 1:9].size == pytest.approx(expected, abs=0.006)
+
+
+def test_an_opponent_is_greedy_for_whole_episodes_and_they_are_marked():
+    env = make_env(num_envs=1000, max_steps=3)
+    flat = NetworkPlayer(lambda seen, context, acting: torch.zeros(int(acting.sum()), 19), greedy=False)
+    plan = Plan.of([flat, flat], env.spec).with_team(1, greedy_prob=0.3)
+
+    segments = collect_segments(Match(env, 0, plan), plan, [0, 1], 3)
+
+    own, theirs = ((segments[team].actions == 0).all(axis=(0, 2, 3)) for team in (0, 1))
+    assert [episode.opponent_was_greedy for episode in segments[0].episodes] == theirs.tolist()
+    assert theirs.mean() == pytest.approx(0.3, abs=0.04)
+    assert not own.any()
+    assert (segments[1].actions[:, ~theirs, 1] == 0).mean() == pytest.approx(1 / 19, abs=0.015), "the rest sample"
 
 
 def test_a_script_with_epsilon_lapses_into_random_play():

@@ -43,6 +43,15 @@ def test_self_play_resumes_exactly_without_the_runs_in_its_pool(tmp_path, other_
     assert any(row["league/frozen_share"] for row in rows(broken)), "teammates from the league played too"
 
 
+def test_games_against_an_opponent_that_is_greedy_for_once_are_not_rated(tmp_path):
+    given = (*SELF_PLAY, "algo=ppo_ma", "env.max_steps=2", "opponent.self_prob=0", "max_updates=1")
+    folder = train(tmp_path, *given, "opponent.greedy_prob=0.75")
+
+    first, second = load(folder)["callbacks"]["pool"]["entries"]
+    rated, played = sum(first["points"].values()) + sum(second["points"].values()), rows(folder)[0]["episodes"]
+    assert rated / played == pytest.approx(0.25, abs=0.15)
+
+
 def test_the_pool_reaches_wandb(tmp_path):
     train(tmp_path, *SELF_PLAY, "max_updates=2", "logger.mode=offline", "logger.matrix_episodes=0")
 

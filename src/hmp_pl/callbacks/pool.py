@@ -88,7 +88,7 @@ class OpponentPool(UpdateCallback):
         players = self._players({*pool.entries, *self._actors}, training=True)
         players[CURRENT] = NetworkPlayer(current, pool.settings.greedy, pool.settings.epsilon)
         sampler = SpreadSampler(tuple(pool.playing[learner]), self._spec.num_types)
-        return plan.with_team(self._team, players=players, sampler=sampler)
+        return plan.with_team(self._team, players=players, sampler=sampler, greedy_prob=pool.settings.greedy_prob)
 
     def _field(self) -> None:
         job, pool = self.job, self.pool
@@ -112,7 +112,9 @@ class OpponentPool(UpdateCallback):
         job, pool, settings = self.job, self.pool, self.pool.settings
         for episode in job.data.segments[job.main.team].episodes:
             # Beside frozen teammates, a game says little about the policy that the next snapshot holds.
-            pool.record(episode.opponent, episode.points, rated=set(episode.policy_of_type) == {FRONTIER})
+            # And a greedy opponent is stronger than the same one sampling, which would rate every newer snapshot too low.
+            rated = set(episode.policy_of_type) == {FRONTIER} and not episode.opponent_was_greedy
+            pool.record(episode.opponent, episode.points, rated=rated)
         handicaps = [pool.entries.get(policy, pool.current).handicap for policy in pool.playing[MAIN]]
         job.row["pool/epsilon"] = sum(max(settings.epsilon, one) for one in handicaps) / len(handicaps)
 

@@ -41,7 +41,7 @@ _OPEN_SECTIONS = (
     r"opponent\.(algo|model|league|teams|learners)|model\.options|trainer|callbacks"
     r"|env\.(kwargs|parts|heads|units|spawn|reward|result|observation|assumptions|curriculum)"
 )
-_OPEN_KEY = re.compile(rf"(({_OPEN_SECTIONS})\.[^=]+|opponent\.teams|env\.(kwargs|parts|heads))=")
+_OPEN_KEY = re.compile(rf"(({_OPEN_SECTIONS})\.[^=]+|opponent\.teams|env\.(kwargs|parts|heads|curriculum))=")
 
 
 def _share_of(total: object, share: float) -> object:

@@ -58,6 +58,7 @@ class PoolSettings(Settings):
     at_once: Annotated[Count, Field(le=256)]
     redraw_every_updates: Count
     greedy: bool
+    greedy_prob: Annotated[Share, Field(lt=1)] = 0.0
     epsilon: Share
     adapt_rate: Share
     swap_sides: bool

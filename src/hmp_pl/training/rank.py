@@ -85,6 +85,7 @@ def assembled(
                 env = stack.enter_context(open_local_worlds(own, threads=threads, rank=rank))
                 rivals.append(Rival(job, name, settings, env, rank))
             opponents = OpponentPool(job, config.opponent, rivals)
+        curriculum = curriculum_of(config.env)
         evaluation, buffers = FirstRankEvaluation(job), SavedBuffers(job, [rival.learner for rival in rivals])
         stopping, checkpoints = (
             Stopping(job, relayed_signal, owns_process=owns_process),
@@ -97,7 +98,7 @@ def assembled(
             buffers,
             evaluation,
             *leagues,
-            *([CurriculumStage(job, curriculum)] if (curriculum := curriculum_of(config.env)) else []),
+            *([CurriculumStage(job, curriculum)] if curriculum and curriculum.side in (None, config.side) else []),
             *rivals,
             *([opponents] if opponents else []),
             *([RayTraffic(job, worlds.workers)] if worlds.workers else []),

@@ -93,6 +93,12 @@ def test_a_run_learns_from_the_curriculums_rewards_and_is_scored_by_the_tasks(tm
     assert abs(evaluate(folder, episodes=8)["mean_return"]) <= 1
 
 
+@pytest.mark.parametrize(("side", "paid"), [(0, -7), (1, 1)])
+def test_a_curriculum_for_one_side_leaves_the_other_its_task(tmp_path, side, paid):
+    given = (POST, "env.max_steps=4", "env.curriculum={side:0,reward:{time_out:-7}}", "max_updates=1")
+    assert rows(train(tmp_path, *given, f"side={side}"))[0]["train/return"] == paid
+
+
 def test_scores_are_on_the_unchanged_task():
     easy = [f"{TOWER}.hp={{start:1,end:1}}", f"{TOWER}.laser_damage={{start:0,end:0}}"]
     found = [evaluate("random", env="uhmap_attack_post", overrides=one, episodes=8) for one in (easy, [])]
@@ -177,6 +183,7 @@ def test_only_a_policy_of_many_rosters_is_refitted_and_only_to_types_that_it_kno
         ([POST, "env.curriculum.team_size.start=2"], "the same roster"),
         (["env.curriculum.reward.timeout=1"], "curriculum.reward: .*did you mean 'time_out'"),
         (["env.curriculum.reward.flag=1"], "curriculum.reward: the reward counts a flag"),
+        (["env.curriculum.side=2"], "the teams are 0 to 1"),
         (["env.curriculum.shift=-1"], "env.curriculum.shift=-1"),
         (["env.curriculum.team_size.start=[2,11]"], "between 1 and the 10 units"),
     ],

@@ -26,6 +26,7 @@ class Episode:
     policy_of_type: tuple[int, ...]
     skill_of_type: tuple[float, ...]
     step: int  # of the segment, at which it ended
+    opponent_was_greedy: bool  # for this episode only
 
 
 def in_order(shares: Iterable[Sequence[Episode]]) -> list[Episode]:
@@ -86,7 +87,8 @@ class _Recorder:
         self.store_view(match, step, decision.observation)
         # Copied, because the step draws new line-ups for the worlds that it ends.
         self._policy_of_type = lineups[self.team].policy_of_type.copy()
-        self._opponent = lineups[(self.team + 1) % len(lineups)].policy_of_type[:, 0].copy()
+        other = (self.team + 1) % len(lineups)
+        self._opponent, self._greedy = lineups[other].policy_of_type[:, 0].copy(), match.resonant[other].copy()
         segment.policy_id[step] = lineups[self.team].policy_id(self._spec.agent_types)
         segment.resonant[step] = match.resonant[self.team]
         segment.actions[step], segment.log_prob[step] = decision.actions.actions, decision.log_prob
@@ -110,6 +112,7 @@ class _Recorder:
                 map(tuple, self._policy_of_type[ended.worlds].tolist()),
                 map(tuple, segment.skill[step, ended.worlds].tolist()),
                 itertools.repeat(step),
+                self._greedy[ended.worlds].tolist(),
             )
         )
 

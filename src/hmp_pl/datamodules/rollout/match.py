@@ -105,9 +105,9 @@ class Match:
             new = team_plan.sampler.draw(streams.fold(self._lineup_keys[team][worlds], episodes), worlds)
             lineup.policy_of_type[worlds], lineup.skill[worlds] = new.policy_of_type, new.skill
             self._next_resonant[team, worlds] = False
-            if team_plan.resonance:
+            if chance := team_plan.resonance.eta if team_plan.resonance else team_plan.greedy_prob:
                 coin = streams.uniform(streams.fold(self._resonance_keys[team][worlds], episodes), 1)[:, 0]
-                self._next_resonant[team, worlds] = coin < team_plan.resonance.eta
+                self._next_resonant[team, worlds] = coin < chance
         self._is_drawn[worlds] = True
 
     def _decide_team(self, team: int, plan: Plan) -> Decision:

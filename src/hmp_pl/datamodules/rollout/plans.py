@@ -35,6 +35,7 @@ class TeamPlan:
     players: Mapping[int, Player]  # by policy id; must cover episodes still running from earlier plans
     sampler: LineupSampler
     resonance: Resonance | None = None
+    greedy_prob: float = 0.0  # without resonance: the chance that an episode is played greedily all the same
 
     @classmethod
     def of(cls, player: Player, spec: TeamSpec) -> Self:

@@ -9,7 +9,7 @@ from hmp_pl.envs.uhmap.task.layouts import without_nulls
 from hmp_pl.envs.uhmap.units.classes import Family
 from hmp_pl.envs.uhmap.units.settings import UnitSettings
 from hmp_pl.errors import UserError, unknown_name
-from hmp_pl.settings import NonNegative, Positive, Settings, Share
+from hmp_pl.settings import CountOrZero, NonNegative, Positive, Settings, Share
 
 # The others decide how much memory a world needs, or where units can stand.
 Varied = Literal["hp", "damage", "dodge", "speed", "perception_range", "guard_range", "laser_damage", "catch_range"]
@@ -45,10 +45,13 @@ class CurriculumSettings(Settings):
     team_size: MovingRange | None = None
     shift: NonNegative = 0.0  # all units start up to this far from their places, moved together in a random direction
     reward: dict[str, Any] = Field({})  # what differs from `env.reward`
+    side: CountOrZero | None = None  # the only one that it is for; a run of another side trains on the task itself
     horizon_share: Positive = 0.5  # the ranges need at least this much of the horizon to reach their ends
     min_win_rate: Share = 0.0  # they move only while training wins this often
 
     def check(self, teams: Sequence[Sequence[str]], units: Mapping[str, UnitSettings], placed: Sequence[str]) -> None:
+        if self.side is not None and self.side >= len(teams):
+            raise ValueError(f"curriculum.side is {self.side}, and the teams are 0 to {len(teams) - 1}")
         playing = {name for team in teams for name in team}
         for name, values in self.units.items():
             if name not in units:
