@@ -4,34 +4,46 @@ defaults:
   - override /opponent: league
   - override /algo: ppo_ma
 
-horizon_env_steps: 11_264_000
+horizon_env_steps: 12_288_000
 # Past the horizon there is no entropy bonus. The policy sharpens, so that a greedy copy gains little on it.
 # Much later it has too little chance left in it, and can be exploited again.
-max_env_steps: ${share_of:${horizon_env_steps},1.15}
+max_env_steps: ${share_of:${horizon_env_steps},1.07}
 env:
-  reward:
-    death: ${oc.decode:'-${env.reward.kill}'} # zero-sum, so that the two sides cannot both gain by trading units
+  curriculum:
+    shift: 4000 # else the drones learn to wait at the centre, and are missed wherever else the fight is
+    reward:
+      death: ${oc.decode:'-${env.reward.kill}'} # so that the two sides cannot both gain by trading units
+      time_out: ${env.reward.loss} # else both keep away, and let the drawn hit points decide
 algo:
   entropy: 0.025
   final_entropy_share: 0.0
-  final_learning_rate_share: 0.15
-  step_cost: 0.002
+  final_learning_rate_share: 0.1
+  step_cost: 0.0
 opponent:
   capacity: 8
   self_prob: 0.25
   learners:
-    main_exploiter:
-      every_updates: 6
-      algo: &patient {entropy: 0.01, step_cost: 0.0}
+    # It is paid to kill soon, and loses nothing by dying, so the pool always has a team that charges.
+    rusher:
+      role: main_exploiter
+      matchmaking: even
+      every_updates: 4
+      algo: {entropy: 0.005, gamma: 0.97}
+      reward: {kill: 0.2, death: 0.0, loss: 0.0, draw: 0.0, time_out: 0.0}
+      start: scratch
+      max_env_steps: 102_400
+      reset_prob: 0.0
     # New weights learn to flee first, and then to shoot while they retreat, which no copy of the main learner finds.
     fresh_exploiter:
       role: main_exploiter
       matchmaking: even
-      every_updates: 3
-      algo: *patient
+      every_updates: 4
+      algo: {entropy: 0.01}
+      reward: {time_out: null} # it may win on time
       start: scratch
       max_env_steps: 307_200
       reset_prob: 0.2 # it needs about a million env steps to find anything
+    main_exploiter: null
     league_exploiter: null
 checkpoint:
   best: newest # late ratings differ by less than their noise
