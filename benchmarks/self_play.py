@@ -5,6 +5,7 @@ Further arguments are overrides for the battle's run.
 
 import argparse
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from hmp_pl.api import evaluate, exploit, train
@@ -16,9 +17,13 @@ TENTHS = "checkpoint.keep_every_env_steps='${share_of:${horizon_env_steps},0.1}'
 def battle(folder: Path, overrides: list[str]) -> str:
     train(["opponent=self_play", TENTHS, *QUIET, f"run_dir={folder}", *overrides])
     *snapshots, last = sorted(folder.glob("checkpoints/update-*.ckpt"))
-    rates = [evaluate(last, opponent=str(one), episodes=400)["win_rate"] for one in snapshots]
-    worst = evaluate(last, opponent="all", episodes=400)["worst_win_rate"]
-    return f"against each tenth of the run {', '.join(f'{rate:.2f}' for rate in rates)}; worst script {worst:.2f}"
+    lines = []
+    for way in ("greedy", "sampled"):
+        score = partial(evaluate, last, episodes=400, sample=way == "sampled")
+        rates = ", ".join(f"{score(opponent=str(one))['win_rate']:.2f}" for one in snapshots)
+        worst = score(opponent="all")["worst_win_rate"]
+        lines.append(f"{way}, against each tenth of the run {rates}; worst script {worst:.2f}")
+    return "\n  and ".join(lines)
 
 
 def poker(folder: Path, seed: str) -> str:

@@ -6,4 +6,4 @@ defaults:
 name: hete_league
 hyper_network: true
 resonance:
-  enabled: true
+  enabled: ${oc.select:for_env.ppo.resonance,true}

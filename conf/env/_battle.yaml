@@ -6,6 +6,8 @@ defaults:
 num_envs: ${worlds:${.backend},${.unreal.address},256,4}
 random_actions: [full] # upstream's random controller also patrols
 scripts: [[lined_attack, seq_fire, idle, march, random]]
+curriculum:
+  shift: ${oc.select:for_env.self_play.shift,0}
 spawn:
   line_size: 10 # the line is centred for this many units
   rows: 2

@@ -39,10 +39,12 @@ for_env:
     learning_rate: 2.0e-3
     entropy: 0.01
     final_entropy_share: 0.1
+    final_learning_rate_share: 0.03
     step_cost: 0.0
+    resonance: true
     passes: 4
     minibatches: 4
-  self_play: {self_prob: 0.4}
+  self_play: {self_prob: 0.4, greedy_prob: 0.0}
 evaluation:
   every_env_steps: ${share_of:${horizon_env_steps},0.125}
   episodes: 64

@@ -22,6 +22,7 @@ algo:
 opponent:
   capacity: 8
   self_prob: 0.25
+  greedy_prob: 0.0
   learners:
     # It is paid to kill soon, and loses nothing by dying, so the pool always has a team that charges.
     rusher:

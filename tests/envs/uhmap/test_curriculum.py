@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from hmp_pl.api import TeamActions, evaluate, load_policy, make_env
+from hmp_pl.commands.composition import load_config
 from hmp_pl.errors import UserError
 from tests.helpers import HMP_PL, differences, resume, rows, run, train, training_state
 
@@ -99,6 +100,12 @@ def test_a_curriculum_for_one_side_leaves_the_other_its_task(tmp_path, side, pai
     assert rows(train(tmp_path, *given, f"side={side}"))[0]["train/return"] == paid
 
 
+def test_self_play_shifts_a_battle_whatever_else_its_curriculum_holds():
+    assert load_config([]).env.curriculum is None
+    assert load_config(["opponent=self_play", "env.curriculum.reward.win=2"]).env.curriculum.shift > 0
+    assert load_config(["opponent=self_play", "env.curriculum.shift=0"]).env.curriculum is None
+
+
 def test_scores_are_on_the_unchanged_task():
     easy = [f"{TOWER}.hp={{start:1,end:1}}", f"{TOWER}.laser_damage={{start:0,end:0}}"]
     found = [evaluate("random", env="uhmap_attack_post", overrides=one, episodes=8) for one in (easy, [])]
@@ -183,7 +190,7 @@ def test_only_a_policy_of_many_rosters_is_refitted_and_only_to_types_that_it_kno
         ([POST, "env.curriculum.team_size.start=2"], "the same roster"),
         (["env.curriculum.reward.timeout=1"], "curriculum.reward: .*did you mean 'time_out'"),
         (["env.curriculum.reward.flag=1"], "curriculum.reward: the reward counts a flag"),
-        (["env.curriculum.side=2"], "the teams are 0 to 1"),
+        ([POST, "env.curriculum.side=2"], "the teams are 0 to 1"),
         (["env.curriculum.shift=-1"], "env.curriculum.shift=-1"),
         (["env.curriculum.team_size.start=[2,11]"], "between 1 and the 10 units"),
     ],

@@ -107,6 +107,11 @@ class TaskSettings(Settings):
             raise ValueError(unknown_name("level", name, LEVELS))
         return name
 
+    @field_validator("curriculum")
+    @classmethod
+    def _none_if_it_changes_nothing(cls, given: CurriculumSettings | None) -> CurriculumSettings | None:
+        return given if given and (given.units or given.team_size or given.shift or given.reward) else None
+
     @field_validator("actions", "random_actions", mode="before")
     @classmethod
     def _one_name_is_for_all(cls, tables: object) -> object:
