@@ -1,6 +1,7 @@
 # 20 v 20 flyers; the team that holds the flag for longer wins.
 defaults:
   - _task
+  - learning/_won_on_time
   - _self_
 
 name: uhmap_flag_capture

@@ -10,10 +10,12 @@ horizon_env_steps: 12_288_000
 max_env_steps: ${share_of:${horizon_env_steps},1.07}
 env:
   curriculum:
-    shift: 4000 # else the drones learn to wait at the centre, and are missed wherever else the fight is
+    # Else the drones learn to wait at the centre, and are missed wherever else the fight is.
+    shift: ${oc.select:for_env.champion.shift,4000}
     reward:
       death: ${oc.decode:'-${env.reward.kill}'} # so that the two sides cannot both gain by trading units
-      time_out: ${env.reward.loss} # else both keep away, and let the drawn hit points decide
+      # Else both keep away, and let the drawn hit points decide.
+      time_out: ${oc.select:for_env.champion.time_out,${env.reward.loss}}
 algo:
   entropy: 0.025
   final_entropy_share: 0.0

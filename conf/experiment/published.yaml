@@ -39,3 +39,5 @@ league:
 evaluation:
   every_env_steps: 81_920
   episodes: 128
+for_env:
+  ppo: {resonance: true} # also in self-play

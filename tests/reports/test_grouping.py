@@ -118,6 +118,32 @@ def test_such_a_run_is_not_credited_with_what_a_preset_has_set_since(tmp_path, c
     assert {group["settings"][key] == then: group["num_runs"] for group in groups} == {True: 2, False: 1}
 
 
+def test_a_run_without_a_curriculum_is_not_credited_with_the_presets(tmp_path, capsys):
+    make_run(tmp_path / "a_old", [0.5], "opponent=self_play", edit=lambda config: config["env"].pop("curriculum"))
+    make_run(tmp_path / "b_same", [0.5], "opponent=self_play", "env.curriculum=null", seed=1)
+    make_run(tmp_path / "c_new", [0.5], "opponent=self_play", seed=2)
+
+    without, usual = read_report(capsys, tmp_path)["groups"]
+
+    assert (without["num_runs"], without["label"], without["settings"]) == (
+        2,
+        "env.curriculum=null",
+        {"env.curriculum": None},
+    )
+    assert (usual["num_runs"], usual["settings"]) == (1, {})
+
+
+def test_a_run_from_before_a_curriculums_newer_keys_joins_todays(tmp_path, capsys):
+    def as_then(config):
+        for key in ("side", "shift", "reward"):
+            del config["env"]["curriculum"][key]
+
+    make_run(tmp_path / "old", [0.5], "experiment=any_roster", edit=as_then)
+    make_run(tmp_path / "new", [0.5], "experiment=any_roster", seed=1)
+
+    assert [group["num_runs"] for group in read_report(capsys, tmp_path)["groups"]] == [2]
+
+
 def test_a_name_in_a_config_is_not_evaluated(tmp_path, capsys):
     make_run(tmp_path / "run", [0.5], edit=lambda config: config["algo"].update(name="${oc.env:HOME}"))
 

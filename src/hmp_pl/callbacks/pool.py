@@ -10,6 +10,7 @@ from torch import nn
 
 from hmp_pl import ranks, streams
 from hmp_pl.callbacks.base import Job, UpdateCallback, moved, say
+from hmp_pl.datamodules.rollout.collector import Episode
 from hmp_pl.datamodules.rollout.plans import NetworkPlayer, Plan, Player, ScriptPlayer
 from hmp_pl.evaluation.contest import field_contestant
 from hmp_pl.league.lineups import FRONTIER, SpreadSampler
@@ -108,13 +109,18 @@ class OpponentPool(UpdateCallback):
     def before_update(self) -> None:
         self._field()
 
+    def record(self, episodes: Iterable[Episode], learner: str) -> None:
+        samplers = () if self.pool.settings.greedy else self._actors
+        for episode in episodes:
+            # Beside frozen teammates, a game says little about the policy that the next snapshot holds. And an opponent
+            # is stronger when it is greedy for once, which would rate every newer snapshot too low.
+            is_unusual = episode.opponent_was_greedy and episode.opponent in samplers
+            rated = set(episode.policy_of_type) == {FRONTIER} and not is_unusual
+            self.pool.record(episode.opponent, episode.points, learner, rated=rated)
+
     def after_update(self) -> None:
         job, pool, settings = self.job, self.pool, self.pool.settings
-        for episode in job.data.segments[job.main.team].episodes:
-            # Beside frozen teammates, a game says little about the policy that the next snapshot holds.
-            # And a greedy opponent is stronger than the same one sampling, which would rate every newer snapshot too low.
-            rated = set(episode.policy_of_type) == {FRONTIER} and not episode.opponent_was_greedy
-            pool.record(episode.opponent, episode.points, rated=rated)
+        self.record(job.data.segments[job.main.team].episodes, MAIN)
         handicaps = [pool.entries.get(policy, pool.current).handicap for policy in pool.playing[MAIN]]
         job.row["pool/epsilon"] = sum(max(settings.epsilon, one) for one in handicaps) / len(handicaps)
 

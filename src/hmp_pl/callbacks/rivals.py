@@ -103,8 +103,7 @@ class Rival(UpdateCallback):
             learner.step(minibatch, self._optimizers)
         finish_update(learner, data.rollouts[learner.team], has_plugin=job.config.learner(learner.team).has_plugin)
         learner.take_notes()
-        for episode in data.segments[learner.team].episodes:
-            opponents.pool.record(episode.opponent, episode.points, self.name, rated=not episode.opponent_was_greedy)
+        opponents.record(data.segments[learner.team].episodes, self.name)
         data.segments, data.rollouts = {}, {}
 
     def _win_rate(self, pool: Pool, min_games: int = 0) -> float:

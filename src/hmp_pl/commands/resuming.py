@@ -9,6 +9,8 @@ from omegaconf import DictConfig, OmegaConf
 from hmp_pl.commands.composition import checked, load_config
 from hmp_pl.commands.labels import with_true_names
 from hmp_pl.config import Config
+from hmp_pl.envs.catalogue import curriculum_of
+from hmp_pl.envs.uhmap.task.curriculum_settings import CurriculumSettings
 from hmp_pl.errors import UserError, unknown_name
 from hmp_pl.runs.folder import RunFolder
 from hmp_pl.runs.metrics import read_rows
@@ -121,6 +123,10 @@ def resumed_config(
             near = [known for known in old if _within(known, [key.partition(".")[0]])]
             raise UserError(unknown_name("key", key, near))
         new[key] = [value] if [value] == old[key] else value  # one player may be given without brackets
+    if curriculum_of(composed.env) is None:  # overrides that switch it off leave no keys to compare
+        off = flatten({"env": {"curriculum": CurriculumSettings().model_dump(mode="json")}})
+        named = [one for one in typed if one.startswith("env.curriculum")]
+        new |= {key: off.get(key) for key in old if _within(key, named)}
     # A whole section can be typed at once, as in env.kwargs={N:4}.
     asked = [key for key in new if key in typed or _within(key, (one for one in typed if "." in one))]
     plain = load_config().by_key() if repeats_launch or "experiment" in typed else new

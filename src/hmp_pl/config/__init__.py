@@ -11,8 +11,9 @@ from hmp_pl.config.lightning import MAX_EPISODES as MAX_EPISODES
 from hmp_pl.config.lightning import LoggerSettings, Target, TrainerSettings
 from hmp_pl.config.models import ModelSettings
 from hmp_pl.config.opponents import LearnerSettings, LearningOpponent, OpponentSettings
-from hmp_pl.envs.catalogue import EnvSettings, paying
+from hmp_pl.envs.catalogue import EnvSettings, curriculum_of, paying
 from hmp_pl.envs.scripted import script_names
+from hmp_pl.envs.uhmap.task.curriculum_settings import CurriculumSettings
 from hmp_pl.envs.uhmap.unreal.settings import Seconds, split_address
 from hmp_pl.league.settings import LeagueSettings, PoolSettings
 from hmp_pl.settings import Count, CountOrZero, NonNegative, Positive, Settings, Tunable
@@ -110,11 +111,19 @@ class Config(Settings):
             return self.opponent.teams.get(str(team), self.opponent)
         return LearnerSettings(algo=self.algo, model=self.model, league=self.league)
 
+    @property
+    def curriculum(self) -> CurriculumSettings | None:
+        """The task's, unless it is written for one team and another learns."""
+        if (curriculum := curriculum_of(self.env)) is None or curriculum.side is None:
+            return curriculum
+        return curriculum if curriculum.side == self.side and not isinstance(self.opponent, LearningOpponent) else None
+
     def env_of_rival(self, name: str) -> EnvSettings:
         """The task on which a further learner of the league trains."""
         assert isinstance(self.opponent, PoolSettings)
-        changes = self.opponent.learners[name].reward
-        return paying(self.env, changes) if changes else self.env
+        if not (changes := self.opponent.learners[name].reward):
+            return self.env
+        return paying(self.env, self.curriculum, changes)
 
     def tunable_keys(self) -> list[str]:
         """Further learners have no keys of their own here. They follow the main one, as `tuned` says."""

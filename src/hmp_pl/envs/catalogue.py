@@ -72,10 +72,10 @@ def without_servers(settings: EnvSettings) -> EnvSettings:
     return KINDS[settings.kind].without_servers(settings)
 
 
-def paying(settings: EnvSettings, changes: Mapping[str, Any]) -> EnvSettings:
+def paying(settings: EnvSettings, curriculum: CurriculumSettings | None, changes: Mapping[str, Any]) -> EnvSettings:
     if not isinstance(settings, TaskSettings):
         raise UserError(f"only a UHMAP task has rewards that can be set, and {settings.name} is not one")
-    return settings.paying(changes)
+    return settings.model_copy(update={"curriculum": curriculum}).paying(changes)
 
 
 def curriculum_of(settings: EnvSettings) -> CurriculumSettings | None:

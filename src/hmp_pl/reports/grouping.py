@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hmp_pl.config.algo import algorithms
+from hmp_pl.envs.uhmap.task.curriculum_settings import CurriculumSettings
 from hmp_pl.league.settings import PoolSettings
 from hmp_pl.reports.labels import told_apart
 from hmp_pl.reports.reading import Run, printable
@@ -26,6 +27,7 @@ _BOOKKEEPING = (
 _GAME_RULES = ("env.unreal.level", "env.unreal.version")
 _SECTION_ORDER = ("init_from", "algo", "model", "league", "opponent", "env", "horizon_env_steps", "rollout")
 _FURTHER_LEARNER = re.compile(r"(opponent\.(teams\.\d+\.)?)((algo|model|league)\..+)")
+_CURRICULUM = "env.curriculum"
 _MAX_LABEL_KEYS = 3
 _MAX_LABEL_VALUE = 24
 
@@ -45,13 +47,17 @@ def group_runs(runs: Sequence[Run], presets: Presets) -> list[Group]:
     for run in runs:
         preset = _experiment(presets(run.config))
         own = preset | _experiment(_schema_defaults(run.config) | run.config)
-        identity = json.dumps(own, sort_keys=True)
+        changed = {key for key in own if own[key] != _implied(key, own, preset)}
+        if _has_curriculum(preset) and not _has_curriculum(run.config):  # it was removed, or the preset is newer
+            own = {key: value for key, value in own.items() if not key.startswith(_CURRICULUM)} | {_CURRICULUM: None}
+            changed.add(_CURRICULUM)
+        identity = json.dumps({key: value for key, value in own.items() if value is not None}, sort_keys=True)
         if identity not in members:
             settings.append(own)
-            overridden.append({key for key in own if own[key] != _implied(key, own, preset)})
+            overridden.append(changed)
         members.setdefault(identity, []).append(run)
     candidates = sorted(set(_CHOICES).union(*overridden), key=_importance)
-    keys = [key for key in candidates if any(own.get(key) != settings[0].get(key) for own in settings)]
+    keys = [key for key in candidates if any(own.get(key, ...) != settings[0].get(key, ...) for own in settings)]
     differences = [{key: own[key] for key in keys if key in own} for own in settings]
     if len(settings) == 1:
         labels = [_label({"algo.name": settings[0].get("algo.name")})]
@@ -65,12 +71,18 @@ def group_runs(runs: Sequence[Run], presets: Presets) -> list[Group]:
     return [Group(*parts) for parts in zip(told_apart(labels), differences, members.values(), strict=True)]
 
 
+def _has_curriculum(config: Mapping[str, Any]) -> bool:
+    return any(key.startswith(f"{_CURRICULUM}.") for key in config)
+
+
 def _schema_defaults(config: Mapping[str, Any]) -> dict[str, Any]:
     """How a run learned before a setting existed. Today's presets may give that setting another value."""
     schemas: dict[str, type[Settings]] = {"opponent.": PoolSettings} if config.get("opponent.kind") == "pool" else {}
     for prefix in (key.removesuffix("name") for key in config if f".{key}".endswith(".algo.name")):
         if algorithm := algorithms().get(str(config.get(f"{prefix}kind", "ppo"))):
             schemas[prefix] = algorithm.settings
+    if _has_curriculum(config):
+        schemas[f"{_CURRICULUM}."] = CurriculumSettings
     fields = ((prefix + name, field) for prefix, one in schemas.items() for name, field in one.model_fields.items())
     return {key: field.default for key, field in fields if isinstance(field.default, str | int | float)}
 

@@ -24,7 +24,6 @@ from hmp_pl.callbacks.stopping import Closing, Stopping
 from hmp_pl.callbacks.storage import FrozenActors, SavedBuffers
 from hmp_pl.callbacks.tuning import LiveTuning
 from hmp_pl.config import Config
-from hmp_pl.envs.catalogue import curriculum_of
 from hmp_pl.envs.protocol import Env
 from hmp_pl.evaluation.contest import open_for_episodes
 from hmp_pl.league.settings import PoolSettings
@@ -85,7 +84,6 @@ def assembled(
                 env = stack.enter_context(open_local_worlds(own, threads=threads, rank=rank))
                 rivals.append(Rival(job, name, settings, env, rank))
             opponents = OpponentPool(job, config.opponent, rivals)
-        curriculum = curriculum_of(config.env)
         evaluation, buffers = FirstRankEvaluation(job), SavedBuffers(job, [rival.learner for rival in rivals])
         stopping, checkpoints = (
             Stopping(job, relayed_signal, owns_process=owns_process),
@@ -98,7 +96,7 @@ def assembled(
             buffers,
             evaluation,
             *leagues,
-            *([CurriculumStage(job, curriculum)] if curriculum and curriculum.side in (None, config.side) else []),
+            *([CurriculumStage(job, curriculum)] if (curriculum := config.curriculum) else []),
             *rivals,
             *([opponents] if opponents else []),
             *([RayTraffic(job, worlds.workers)] if worlds.workers else []),

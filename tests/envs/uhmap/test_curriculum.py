@@ -3,6 +3,7 @@ import pytest
 
 from hmp_pl.api import TeamActions, evaluate, load_policy, make_env
 from hmp_pl.commands.composition import load_config
+from hmp_pl.commands.resuming import resumed_config
 from hmp_pl.errors import UserError
 from tests.helpers import HMP_PL, differences, resume, rows, run, train, training_state
 
@@ -65,6 +66,24 @@ def test_a_shift_moves_all_units_together_and_keeps_them_inside_the_walls(shift,
     assert np.linalg.norm(shifted.position[..., :2], axis=2).max() < 10_000 - 65
 
 
+def test_nobody_is_shifted_among_the_cubes():
+    own, shifted = (started(stage, "env=uhmap_formation", "opponent=self_play", worlds=8) for stage in (None, 0))
+    assert np.array_equal(own.engine.state.position, shifted.engine.state.position)
+
+
+@pytest.mark.parametrize(("task", "paid"), [("uhmap_large_scale", -1), ("uhmap_flag_capture", None)])
+def test_the_champion_loses_on_time_only_in_a_battle(task, paid):
+    assert load_config(["experiment=champion", f"env={task}"]).env.training_reward.time_out == paid
+
+
+@pytest.mark.parametrize("override", ["env.curriculum.shift=0", "env.curriculum=null"])
+def test_a_resume_cannot_switch_the_curriculum_off(override):
+    saved = load_config(["opponent=self_play"])
+    with pytest.raises(UserError, match=r"env\.curriculum\.shift=3000\.0, and a resume cannot change"):
+        resumed_config(saved, load_config([override]), [override])
+    assert resumed_config(plain := load_config(), load_config([override]), [override]) == plain
+
+
 def paid_for_waiting(stage, *overrides):
     env = started(stage, "env.max_steps=3", *overrides, worlds=8)
     steps = [env.step([TeamActions(None, {"idle": np.ones(8, bool)})] * 2) for _ in range(3)]
@@ -94,10 +113,10 @@ def test_a_run_learns_from_the_curriculums_rewards_and_is_scored_by_the_tasks(tm
     assert abs(evaluate(folder, episodes=8)["mean_return"]) <= 1
 
 
-@pytest.mark.parametrize(("side", "paid"), [(0, -7), (1, 1)])
-def test_a_curriculum_for_one_side_leaves_the_other_its_task(tmp_path, side, paid):
+@pytest.mark.parametrize(("who", "paid"), [("side=0", -7), ("side=1", 1), ("opponent=learner", -1)])
+def test_a_curriculum_for_one_side_leaves_any_other_learner_its_task(tmp_path, who, paid):
     given = (POST, "env.max_steps=4", "env.curriculum={side:0,reward:{time_out:-7}}", "max_updates=1")
-    assert rows(train(tmp_path, *given, f"side={side}"))[0]["train/return"] == paid
+    assert rows(train(tmp_path, *given, who))[0]["train/return"] == paid
 
 
 def test_self_play_shifts_a_battle_whatever_else_its_curriculum_holds():
@@ -190,7 +209,8 @@ def test_only_a_policy_of_many_rosters_is_refitted_and_only_to_types_that_it_kno
         ([POST, "env.curriculum.team_size.start=2"], "the same roster"),
         (["env.curriculum.reward.timeout=1"], "curriculum.reward: .*did you mean 'time_out'"),
         (["env.curriculum.reward.flag=1"], "curriculum.reward: the reward counts a flag"),
-        ([POST, "env.curriculum.side=2"], "the teams are 0 to 1"),
+        (["env.curriculum.reward={kill.x:1}"], "unknown key 'kill.x'"),
+        (["env.curriculum.side=2"], "the teams are 0 to 1"),
         (["env.curriculum.shift=-1"], "env.curriculum.shift=-1"),
         (["env.curriculum.team_size.start=[2,11]"], "between 1 and the 10 units"),
     ],

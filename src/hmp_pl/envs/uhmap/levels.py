@@ -56,8 +56,8 @@ class Level:
 
     @property
     def safe_radius(self) -> float:
-        """Of the largest circle about the origin that meets no kill wall and no edge of the floor."""
-        return min([self.wall_distance, *map(abs, self.edges or ())])
+        """Of the largest circle about the origin that meets no kill wall, no edge of the floor and no cube."""
+        return 0.0 if self.count(Prop.CUBE) else min([self.wall_distance, *map(abs, self.edges or ())])
 
     def count(self, kind: Prop) -> int:
         return sum(item.kind == kind for item in self.objects)

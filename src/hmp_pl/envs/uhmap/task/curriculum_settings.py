@@ -45,7 +45,7 @@ class CurriculumSettings(Settings):
     team_size: MovingRange | None = None
     shift: NonNegative = 0.0  # all units start up to this far from their places, moved together in a random direction
     reward: dict[str, Any] = Field({})  # what differs from `env.reward`
-    side: CountOrZero | None = None  # the only one that it is for; a run of another side trains on the task itself
+    side: CountOrZero | None = None  # it is only for runs in which this team alone learns
     horizon_share: Positive = 0.5  # the ranges need at least this much of the horizon to reach their ends
     min_win_rate: Share = 0.0  # they move only while training wins this often
 

@@ -67,6 +67,9 @@ class RewardSettings(Settings):
     outcome_replaces_step: bool = False  # otherwise `win` and `loss` add to the last step's rewards
     draw_replaces_step: bool = True  # an upstream quirk that shapes results
 
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        return self.parse(self.model_dump() | dict(changes))
+
 
 class ResultSettings(Settings):
     """The winner is the one that `winners` names, or else the engine, or else `otherwise`."""
@@ -110,7 +113,7 @@ class TaskSettings(Settings):
     @field_validator("curriculum")
     @classmethod
     def _none_if_it_changes_nothing(cls, given: CurriculumSettings | None) -> CurriculumSettings | None:
-        return given if given and (given.units or given.team_size or given.shift or given.reward) else None
+        return None if given == CurriculumSettings() else given
 
     @field_validator("actions", "random_actions", mode="before")
     @classmethod
@@ -158,11 +161,11 @@ class TaskSettings(Settings):
 
     @property
     def training_reward(self) -> RewardSettings:
-        return self.reward.with_values(self.curriculum.reward) if self.curriculum else self.reward
+        return self.reward.changed(self.curriculum.reward) if self.curriculum else self.reward
 
     def paying(self, changes: Mapping[str, Any]) -> Self:
         """The task of a learner whose rewards differ so from those of training. Nothing is scored on it."""
-        self._check_reward(reward := self.training_reward.with_values(changes))
+        self._check_reward(reward := self.training_reward.changed(changes))
         curriculum = self.curriculum and self.curriculum.model_copy(update={"reward": {}})
         return self.model_copy(update={"reward": reward, "curriculum": curriculum})
 

@@ -82,7 +82,8 @@ class UnrealEngine:
             raise WireError("the reply to a reset does not show a new episode with every unit alive")
         found, expected = len(reply.objects), self.state.object_yaw.shape[1]
         flags = sum(index < expected for index, _ in reply.flags)
-        if flags < self.state.flag_team.shape[1] or (self._settings.reward.object_distance and found < expected):
+        are_paid_for = self._settings.reward.object_distance or self._settings.training_reward.object_distance
+        if flags < self.state.flag_team.shape[1] or (are_paid_for and found < expected):
             level = self._settings.level
             raise UserError(
                 f"the server's level lacks the key objects of {level}, which this task needs; open that one"
