@@ -15,38 +15,31 @@ env:
     reward:
       death: ${oc.decode:'-${env.reward.kill}'} # so that the two sides cannot both gain by trading units
       # Else both keep away, and let the drawn hit points decide.
-      time_out: ${oc.select:for_env.champion.time_out,${env.reward.loss}}
+      time_out: ${oc.select:for_env.champion.time_out,-0.5}
 algo:
   entropy: 0.025
   final_entropy_share: 0.0
   final_learning_rate_share: 0.1
-  step_cost: 0.0
+  step_cost: 0.002
 opponent:
   capacity: 8
   self_prob: 0.25
   greedy_prob: 0.0
   learners:
-    # It is paid to kill soon, and loses nothing by dying, so the pool always has a team that charges.
-    rusher:
-      role: main_exploiter
-      matchmaking: even
-      every_updates: 4
-      algo: {entropy: 0.005, gamma: 0.97}
-      reward: {kill: 0.2, death: 0.0, loss: 0.0, draw: 0.0, time_out: 0.0}
-      start: scratch
-      max_env_steps: 102_400
-      reset_prob: 0.0
+    main_exploiter:
+      every_updates: 6
+      algo: &patient {entropy: 0.01, step_cost: 0.0}
+      reward: &on_time {time_out: null} # an exploiter may win that way
     # New weights learn to flee first, and then to shoot while they retreat, which no copy of the main learner finds.
     fresh_exploiter:
       role: main_exploiter
       matchmaking: even
-      every_updates: 4
-      algo: {entropy: 0.01}
-      reward: {time_out: null} # it may win on time
+      every_updates: 3
+      algo: *patient
+      reward: *on_time
       start: scratch
       max_env_steps: 307_200
       reset_prob: 0.2 # it needs about a million env steps to find anything
-    main_exploiter: null
     league_exploiter: null
 checkpoint:
   best: newest # late ratings differ by less than their noise
