@@ -71,8 +71,8 @@ def test_nobody_is_shifted_among_the_cubes():
     assert np.array_equal(own.engine.state.position, shifted.engine.state.position)
 
 
-@pytest.mark.parametrize(("task", "paid"), [("uhmap_large_scale", -1), ("uhmap_flag_capture", None)])
-def test_the_champion_loses_on_time_only_in_a_battle(task, paid):
+@pytest.mark.parametrize(("task", "paid"), [("uhmap_large_scale", -0.5), ("uhmap_flag_capture", None)])
+def test_a_time_out_costs_the_champion_only_in_a_battle(task, paid):
     assert load_config(["experiment=champion", f"env={task}"]).env.training_reward.time_out == paid
 
 
