@@ -43,5 +43,5 @@ curriculum:
     red:
       speed: { start: [10, 700] }
   reward:
-    time_out: -2.0 # else it learns to lose the drone early, which ends the cost of distance
+    time_out: 3.0 # a milder loss; else it learns to lose the drone early, which ends the cost of distance
   min_win_rate: 0.2

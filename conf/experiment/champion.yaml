@@ -29,7 +29,7 @@ opponent:
     main_exploiter:
       every_updates: 6
       algo: &patient {entropy: 0.01, step_cost: 0.0}
-      reward: &on_time {time_out: null} # an exploiter may win that way
+      reward: &on_time {time_out: 0.0} # an exploiter may win that way
     # New weights learn to flee first, and then to shoot while they retreat, which no copy of the main learner finds.
     fresh_exploiter:
       role: main_exploiter

@@ -73,12 +73,12 @@ def test_an_exploiter_starts_again_as_a_copy_and_the_report_shows_the_payoffs(tm
 def test_a_further_learner_is_paid_as_the_main_one_except_where_it_says(tmp_path, monkeypatch):
     paid, take_in = [], PPO.take_in
     monkeypatch.setattr(PPO, "take_in", lambda self, one: (paid.append(one.reward.min().item()), take_in(self, one)))
-    own = "opponent.learners.league_exploiter={every_updates:1,reward:{time_out:null,loss:-3}}"
+    own = "opponent.learners.league_exploiter={every_updates:1,reward:{time_out:0,loss:-3}}"
     given = ("env.max_steps=4", "env.curriculum.reward.time_out=-7", "opponent.learners.main_exploiter.every_updates=1")
 
     train(tmp_path / "run", "opponent=league", own, *given, "max_updates=1")
 
-    assert paid == [-7, -7, -3]
+    assert paid == [-8, -8, -3]
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,7 @@ def test_nobody_is_shifted_among_the_cubes():
     assert np.array_equal(own.engine.state.position, shifted.engine.state.position)
 
 
-@pytest.mark.parametrize(("task", "paid"), [("uhmap_large_scale", -0.5), ("uhmap_flag_capture", None)])
+@pytest.mark.parametrize(("task", "paid"), [("uhmap_large_scale", -0.5), ("uhmap_flag_capture", 0)])
 def test_a_time_out_costs_the_champion_only_in_a_battle(task, paid):
     assert load_config(["experiment=champion", f"env={task}"]).env.training_reward.time_out == paid
 
@@ -94,7 +94,7 @@ def test_a_time_out_can_cost_both_teams_in_training_and_still_has_its_winner():
     own, training = (paid_for_waiting(stage, "env.curriculum.reward.time_out=-0.5") for stage in (None, 0))
 
     assert set(own.returns.ravel()) == {-1, 1}
-    assert training.returns.tolist() == [[-0.5, -0.5]] * 8
+    assert np.array_equal(training.returns, own.returns - 0.5)
     assert np.array_equal(training.ranking, own.ranking)
 
 
@@ -108,12 +108,12 @@ def test_a_run_learns_from_the_curriculums_rewards_and_is_scored_by_the_tasks(tm
     given = ("env.max_steps=4", "env.curriculum.reward.time_out=-7", "evaluation.every_env_steps=128", "max_updates=1")
     (row,) = rows(folder := train(tmp_path / "run", *given))
 
-    assert row["train/return"] == -7
+    assert abs(row["train/return"] + 7) <= 1
     assert abs(row["eval/return"]) <= 1
     assert abs(evaluate(folder, episodes=8)["mean_return"]) <= 1
 
 
-@pytest.mark.parametrize(("who", "paid"), [("side=0", -7), ("side=1", 1), ("opponent=learner", -1)])
+@pytest.mark.parametrize(("who", "paid"), [("side=0", -8), ("side=1", 1), ("opponent=learner", -1)])
 def test_a_curriculum_for_one_side_leaves_any_other_learner_its_task(tmp_path, who, paid):
     given = (POST, "env.max_steps=4", "env.curriculum={side:0,reward:{time_out:-7}}", "max_updates=1")
     assert rows(train(tmp_path, *given, who))[0]["train/return"] == paid

@@ -55,8 +55,6 @@ def for_outcome(step: Step, values: RewardSettings, index: int, ranks: list[int]
     """Each team's reward for the end of one world's episode."""
     world, reason = step.world, step.world.end_reason.item(index)
     paid = [{0: values.win, 1: values.loss, DRAW: values.draw}[rank] for rank in ranks]
-    if values.time_out is not None and reason == EndReason.TIME_UP:
-        paid = [values.time_out] * len(ranks)
     if values.breakout is not None and reason == EndReason.TIME_UP:
         paid[0] = values.breakout * broken_out(world, index, step.is_member[:, 0])
     if values.clearance is not None and world.end_reason_text(index) == wipe_out_word(1):
@@ -65,4 +63,4 @@ def for_outcome(step: Step, values: RewardSettings, index: int, ranks: list[int]
         steps = step.memory["steps_at_centre"][index]
         steps = steps.sum() * np.equal(ranks, 0) if reason == EndReason.TEAM_DEAD else steps
         paid = (paid + values.centre * steps).tolist()
-    return paid
+    return [one + values.time_out for one in paid] if reason == EndReason.TIME_UP else paid

@@ -57,7 +57,7 @@ class RewardSettings(Settings):
     win: Reward = 0
     loss: Reward = 0
     draw: Reward = 0
-    time_out: Reward | None = None  # for every team when time runs out, in place of those three
+    time_out: Reward = 0.0  # for every team when time runs out, on top of those three
     flag: Reward = 0  # for each step on which the team holds the flag
     object_distance: Reward = 0  # on each step, for each cm between a unit and its nearest key object
     centre: Reward = 0  # at the end, for each step that each unit spent near the centre; a survivor takes all
