@@ -13,13 +13,13 @@ from hmp_pl.runs.folder import unique_name
 def report(folder: Path, overrides: list[str]) -> None:
     run = train(["experiment=champion", "threads=1", "logger=none", f"run_dir={folder / 'run'}", *overrides])
     print(f"{run.folder}: {run.env_steps:,} env steps in {run.seconds:.0f} s", flush=True)
-    for way in ("sampled", "greedy"):
+    for way in ("greedy", "sampled"):
         card = evaluate(run.folder, opponent="all", episodes=1000, sample=way == "sampled")["opponents"]
         rates = ", ".join(f"{name} {one['win_rate']:.3f}" for name, one in card.items())
         print(f"  {way}, against {rates}", flush=True)
-    found = exploit(run.folder, sample=True, threads=1, run_dir=folder / "exploiters")
-    attempts = (f"from {one['start']} {one['win_rate']:.3f}" for one in found["attempts"])
-    print("  against the sampled policy, exploiters win " + ", ".join(attempts), flush=True)
+        found = exploit(run.folder, sample=way == "sampled", threads=1, run_dir=folder / f"exploiters_of_{way}")
+        attempts = (f"from {one['start']} {one['win_rate']:.3f}" for one in found["attempts"])
+        print("    exploiters win " + ", ".join(attempts), flush=True)
 
 
 def main() -> None:

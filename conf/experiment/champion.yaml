@@ -4,7 +4,7 @@ defaults:
   - override /opponent: league
   - override /algo: ppo_ma
 
-horizon_env_steps: 12_288_000
+horizon_env_steps: 16_384_000
 # Past the horizon there is no entropy bonus. The policy sharpens, so that a greedy copy gains little on it.
 # Much later it has too little chance left in it, and can be exploited again.
 max_env_steps: ${share_of:${horizon_env_steps},1.07}
@@ -12,34 +12,43 @@ env:
   curriculum:
     # Else the drones learn to wait at the centre, and are missed wherever else the fight is.
     shift: ${oc.select:for_env.champion.shift,4000}
+    shift_prob: 0.35
     reward:
       death: ${oc.decode:'-${env.reward.kill}'} # so that the two sides cannot both gain by trading units
       # Else both keep away, and let the drawn hit points decide.
-      time_out: ${oc.select:for_env.champion.time_out,-0.5}
+      time_out: ${oc.select:for_env.champion.time_out,-0.4}
 algo:
   entropy: 0.025
   final_entropy_share: 0.0
   final_learning_rate_share: 0.1
-  step_cost: 0.002
+  step_cost: 0.0
 opponent:
   capacity: 8
   self_prob: 0.25
   greedy_prob: 0.0
   learners:
     main_exploiter:
-      every_updates: 6
+      every_updates: 2
+      max_env_steps: 819_200
+      join_win_rate: 0.75
       algo: &patient {entropy: 0.01, step_cost: 0.0}
       reward: &on_time {time_out: 0.0} # an exploiter may win that way
     # New weights learn to flee first, and then to shoot while they retreat, which no copy of the main learner finds.
     fresh_exploiter:
       role: main_exploiter
       matchmaking: even
-      every_updates: 3
+      every_updates: 4
       algo: *patient
       reward: *on_time
       start: scratch
       max_env_steps: 307_200
       reset_prob: 0.2 # it needs about a million env steps to find anything
+    rusher:
+      role: main_exploiter
+      matchmaking: even
+      every_updates: 6
+      algo: {entropy: 0.01, step_cost: 0.025}
+      max_env_steps: 204_800
     league_exploiter: null
 checkpoint:
   best: newest # late ratings differ by less than their noise

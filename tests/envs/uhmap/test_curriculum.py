@@ -66,12 +66,21 @@ def test_a_shift_moves_all_units_together_and_keeps_them_inside_the_walls(shift,
     assert np.linalg.norm(shifted.position[..., :2], axis=2).max() < 10_000 - 65
 
 
+def test_a_share_of_the_episodes_can_keep_the_tasks_own_start():
+    given = ("env.curriculum.shift=3000", "env.curriculum.shift_prob=0.25")
+    own, shifted = (started(stage, *given, worlds=800).engine.state for stage in (None, 0))
+
+    lengths = np.linalg.norm(shifted.position[:, 0] - own.position[:, 0], axis=1)
+    assert (lengths > 0).mean() == pytest.approx(0.25, abs=0.05)
+    assert np.median(lengths[lengths > 0]) == pytest.approx(1500, abs=300)
+
+
 def test_nobody_is_shifted_among_the_cubes():
     own, shifted = (started(stage, "env=uhmap_formation", "opponent=self_play", worlds=8) for stage in (None, 0))
     assert np.array_equal(own.engine.state.position, shifted.engine.state.position)
 
 
-@pytest.mark.parametrize(("task", "paid"), [("uhmap_large_scale", -0.5), ("uhmap_flag_capture", 0)])
+@pytest.mark.parametrize(("task", "paid"), [("uhmap_large_scale", -0.4), ("uhmap_flag_capture", 0)])
 def test_a_time_out_costs_the_champion_only_in_a_battle(task, paid):
     assert load_config(["experiment=champion", f"env={task}"]).env.training_reward.time_out == paid
 

@@ -57,7 +57,8 @@ class Curriculum:
         """Every length is as likely, so that starts near the task's own are not rare."""
         reach = (np.linalg.norm(position[..., :2], axis=2) + self._radii).max(axis=1)
         longest = np.clip(self._task.arena.safe_radius - reach, 0, self._settings.shift)
-        share, turn = streams.uniform(streams.fold(keys, _SHIFT), 2).T
+        share, turn, chance = streams.uniform(streams.fold(keys, _SHIFT), 3).T
+        share = share * (chance < self._settings.shift_prob)
         way = np.stack([np.cos(2 * np.pi * turn), np.sin(2 * np.pi * turn), np.zeros_like(turn)], axis=1)
         return position + ((longest * share)[:, None] * way)[:, None]
 
