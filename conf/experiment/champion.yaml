@@ -5,17 +5,16 @@ defaults:
   - override /algo: ppo_ma
 
 horizon_env_steps: 16_384_000
-# Past the horizon there is no entropy bonus. The policy sharpens, so that a greedy copy gains little on it.
-# Much later it has too little chance left in it, and can be exploited again.
+# Past the horizon there is no entropy bonus, so what it trains comes closer to its greedy play.
 max_env_steps: ${share_of:${horizon_env_steps},1.07}
 env:
   curriculum:
     # Else the drones learn to wait at the centre, and are missed wherever else the fight is.
     shift: ${oc.select:for_env.champion.shift,4000}
-    shift_prob: 0.35
+    shift_prob: 0.35 # an exploiter learns the task's own start, so the learner must know it well
     reward:
       death: ${oc.decode:'-${env.reward.kill}'} # so that the two sides cannot both gain by trading units
-      # Else both keep away, and let the drawn hit points decide.
+      # Else both keep away, and let the drawn hit points decide. Much more teaches both to rush.
       time_out: ${oc.select:for_env.champion.time_out,-0.4}
 algo:
   entropy: 0.025
@@ -29,10 +28,10 @@ opponent:
   learners:
     main_exploiter:
       every_updates: 2
-      max_env_steps: 819_200
+      max_env_steps: 819_200 # with far fewer it only sharpens the copy
       join_win_rate: 0.75
       algo: &patient {entropy: 0.01, step_cost: 0.0}
-      reward: &on_time {time_out: 0.0} # an exploiter may win that way
+      reward: &on_time {time_out: 0.0} # it may play for time
     # New weights learn to flee first, and then to shoot while they retreat, which no copy of the main learner finds.
     fresh_exploiter:
       role: main_exploiter
@@ -43,6 +42,7 @@ opponent:
       start: scratch
       max_env_steps: 307_200
       reset_prob: 0.2 # it needs about a million env steps to find anything
+    # A copy that pays dearly for time, so that the learner keeps meeting an all-out attack.
     rusher:
       role: main_exploiter
       matchmaking: even
