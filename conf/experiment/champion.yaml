@@ -30,7 +30,7 @@ opponent:
       every_updates: 2
       max_env_steps: 819_200 # with far fewer it only sharpens the copy
       join_win_rate: 0.75
-      algo: &patient {entropy: 0.01, step_cost: 0.0}
+      algo: &patient {entropy: 0.01}
       reward: &on_time {time_out: 0.0} # it may play for time
     # New weights learn to flee first, and then to shoot while they retreat, which no copy of the main learner finds.
     fresh_exploiter:
