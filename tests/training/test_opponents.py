@@ -53,7 +53,8 @@ def test_games_against_an_opponent_that_is_greedy_for_once_are_not_rated(tmp_pat
 
 
 def test_the_pool_reaches_wandb(tmp_path):
-    train(tmp_path, *SELF_PLAY, "max_updates=2", "logger.mode=offline", "logger.matrix_episodes=0")
+    all_rated = "opponent.greedy_prob=0"  # so short a run has only a few games
+    train(tmp_path, *SELF_PLAY, all_rated, "max_updates=2", "logger.mode=offline", "logger.matrix_episodes=0")
 
     (logged,) = wandb_runs(tmp_path)
     assert [row["pool/size"] for row in logged.history if "pool/size" in row] == [2, 2]
