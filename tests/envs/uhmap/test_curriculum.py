@@ -117,7 +117,7 @@ def test_a_run_learns_from_the_curriculums_rewards_and_is_scored_by_the_tasks(tm
     given = ("env.max_steps=4", "env.curriculum.reward.time_out=-7", "evaluation.every_env_steps=128", "max_updates=1")
     (row,) = rows(folder := train(tmp_path / "run", *given))
 
-    assert abs(row["train/return"] + 7) <= 1
+    assert row["train/return"] == pytest.approx(-7 + 2 * row["train/win_rate"] - 1)
     assert abs(row["eval/return"]) <= 1
     assert abs(evaluate(folder, episodes=8)["mean_return"]) <= 1
 
