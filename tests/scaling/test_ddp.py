@@ -13,7 +13,7 @@ from hmp_pl.commands.composition import load_config
 from hmp_pl.training.ddp import patience
 from tests.envs.realm.staging import SMALL
 from tests.forked import Command
-from tests.helpers import ROOT, TRAIN, differences, load, rows, tiny
+from tests.helpers import ROOT, TRAIN, differences, load, rows, tiny, training_state
 from tests.scaling.jobs import SELF_PLAY, SHORT, train
 from tests.wandb_files import wandb_runs
 
@@ -108,6 +108,21 @@ def test_two_ranks_learn_as_one_stop_on_a_signal_resume_exactly_and_end_when_one
     shrunk = start(tmp_path, "resume=again", "trainer=default", "logger=none", f"max_updates={len(rows(again)) + 1}")
     assert "episodes under way start again" in shrunk.finish().stderr
     assert shrunk.poll() == 0
+
+
+def test_a_league_resumes_exactly_on_two_ranks(tmp_path):
+    league = ("opponent=league", "opponent.learners.main_exploiter.every_updates=1")
+    line = tiny(*SHORT, *league, "trainer=ddp", "trainer.timeout=30", "logger=none")
+    run, last = tmp_path / "run", "max_updates=3"
+    first = Command([TRAIN[1], *line, "checkpoint.keep_every_env_steps=1", last, "run_dir=run"], tmp_path).finish()
+    assert first.returncode == 0, first.stderr
+    unbroken = training_state(run)
+
+    second = Command([TRAIN[1], "resume=run/checkpoints/update-000002.ckpt", last], tmp_path).finish()
+
+    assert (second.returncode, "Warning" in first.stderr + second.stderr) == (0, False), second.stderr
+    assert differences(training_state(run), unbroken) == []
+    assert unbroken["rival/main_exploiter"]["data"]["progress"]["update"] == 3
 
 
 def test_the_realms_populations_stay_equal_across_ranks_and_a_silent_rank_ends_the_job(tmp_path):

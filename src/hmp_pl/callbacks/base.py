@@ -9,10 +9,10 @@ from typing import Any
 
 import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
+from pytorch_lightning.utilities import rank_zero_only
 from torch import nn
 from tqdm import tqdm
 
-from hmp_pl import ranks
 from hmp_pl.config import Config
 from hmp_pl.datamodules.datamodule import RolloutDataModule
 from hmp_pl.datamodules.rollout.plans import NetworkPlayer, Plan, ScriptPlayer, TeamPlan
@@ -177,8 +177,8 @@ def moved(actor: nn.Module, device: torch.device) -> nn.Module:
     return actor if weights is not None and weights.device == device else actor.to(device)
 
 
+@rank_zero_only
 def say(message: str) -> None:
     """Ctrl-C also kills a `tee` that we print through, and that must not keep us from saving."""
-    if ranks.is_first():
-        with suppress(OSError):
-            tqdm.write(message, file=sys.stderr)
+    with suppress(OSError):
+        tqdm.write(message, file=sys.stderr)

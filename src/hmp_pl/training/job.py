@@ -36,8 +36,9 @@ def follow(args: RankArgs, config: Config) -> None:
     """Be one of a DDP job's further ranks, which write nothing."""
     folder, resumed = RunFolder(Path(args.folder)), read_untrusted(Path(args.resumed)) if args.resumed else None
     with (
-        in_group(args, config),
+        # The first rank is assembled before there is a group, so an exchange during assembly would wait for ever.
         assembled(config, folder, resumed, run_id="", threads=args.threads, rank=args.rank) as rank,
+        in_group(args, config),
         rank.stopping.catching_signals(),
     ):
         fit(rank.job, rank.callbacks, [DummyLogger()], resumed)
