@@ -9,6 +9,7 @@ env:
   name: foraging
   id: lbforaging:Foraging-8x8-2p-2f-coop-v3
   num_envs: 128
+  time_limit: auto # the library reports its time limit as a termination
 
 horizon_env_steps: 1_966_080
 rollout:

@@ -11,7 +11,7 @@ env:
   id: null # as for gymnasium.make, which also gets env.kwargs
   agents: auto # one, or several: each place in the Tuple spaces is an agent
   rewards: shared # each agent learns from its team's sum; or own. The score is that sum either way
-  time_limit: auto # a termination at this step is a truncation; auto is its max_episode_steps or max_steps argument
+  time_limit: null # believes the flags; or a step at which a termination is a truncation; auto is its max_steps argument
 
 for_env:
   gamma: 0.99

@@ -13,7 +13,7 @@ env:
   api: auto # parallel where the module has it; or parallel, aec
   num_envs: 32
   workers: auto # processes that step the worlds; 0 steps them in the trainer
-  max_steps: 2000 # an episode is truncated here; in an AEC game each turn is a step
+  max_steps: null # the environment ends its episodes; or a step at which to truncate them, counting each AEC turn
   step_timeout: 120 # seconds that one world's step or reset may take
   teams: auto # see group_by; or together, apart, or lists of names such as [[red_*],[blue_*]]
   types: auto # likewise, within a team

@@ -7,4 +7,5 @@ defaults:
 env:
   name: rware
   id: rware:rware-tiny-4ag-v2
+  time_limit: auto # the library reports its time limit as a termination
 horizon_env_steps: 2_000_000

@@ -11,6 +11,7 @@ from lbforaging.foraging import ForagingEnv
 from hmp_pl.api import evaluate
 from hmp_pl.commands.composition import load_config
 from hmp_pl.envs.catalogue import describe_env, kind_named, open_env
+from hmp_pl.envs.pettingzoo import games
 from hmp_pl.envs.protocol import TeamActions
 from hmp_pl.errors import EnvFailure, NotAllowed, UserError
 from hmp_pl.runs.trust import require_allowed
@@ -152,6 +153,34 @@ def test_a_time_limit_is_a_truncation(kwargs, time_limit, is_cut):
     assert (len(steps), *flags(steps[-1])) == (3, [not is_cut] * 2, [is_cut] * 2)
     if is_cut:
         assert steps[-1].teams[0].final_observation.own.tolist() == [[[3], [3]]]
+
+
+@pytest.mark.parametrize(
+    ("changes", "length"),
+    [
+        ({"kwargs": {"lives": [3, 3], "max_steps": 3}}, 3),
+        ({"id": "lbforaging:Foraging-8x8-2p-2f-coop-v3"}, 50),
+        ({"kwargs": {"lives": [2001, 2001]}}, 2001),
+    ],
+)
+def test_by_default_an_episode_ends_when_and_how_the_environment_says(changes, length):
+    steps = episode(started(settings(**changes)), 0)
+
+    assert (len(steps), *flags(steps[-1])) == (length, [True, True], [False, False])
+
+
+def test_a_time_limit_wrapper_is_waited_for_however_long_it_is(monkeypatch):
+    monkeypatch.setattr(games, "_ENDLESS_STEPS", 5)
+    steps = episode(started(settings(kwargs={"max_episode_steps": 9})), 0)
+
+    assert (len(steps), steps[-1].ended.end_reasons) == (9, ("truncated",))
+
+
+@pytest.mark.parametrize("mask", [None, [[0, 1, 1], [1, 0, 1]]])
+def test_the_final_observation_allows_what_the_environment_allows(mask):
+    last = episode(started(settings(kwargs={"max_episode_steps": 2, "mask": mask})), 2)[-1]
+
+    assert last.teams[0].final_observation.legal[0].tolist() == (mask or [[1, 1, 1]] * 2)
 
 
 @pytest.mark.parametrize(("preset", "length"), [("foraging", 50), ("foraging_2s", 50), ("rware", 500)])

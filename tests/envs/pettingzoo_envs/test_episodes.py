@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 
 from hmp_pl.datamodules.rollout.plans import Plan, ScriptPlayer
+from hmp_pl.envs.pettingzoo import games
 from hmp_pl.errors import EnvFailure
 from hmp_pl.evaluation.episodes import play_episodes
-from tests.envs.pettingzoo_envs.opening import open_game, play
+from tests.envs.pettingzoo_envs import sums
+from tests.envs.pettingzoo_envs.opening import open_game, open_sums, play
 
 
 def flags(result, team):
@@ -70,6 +72,51 @@ def test_a_truncated_aec_game_is_a_draw_and_bootstraps_both_players():
     last = play(open_game(api="aec", kwargs={"cut_at": 3}), 1, 0)
     assert last.ended.ranking.tolist() == [[-1, -1]]
     assert [team.final_observation.own[0, 0, 0] for team in last.teams] == [3, 3]
+
+
+@pytest.mark.parametrize("limit", [{"kwargs": {"cut_at": 1}}, {"max_steps": 2}])
+def test_the_player_who_would_have_moved_next_bootstraps_from_its_own_turn_and_mask(limit):
+    env = open_game(api="aec", teams="apart", **limit)
+    play(env, 1, 1)
+    mover, other = (team.final_observation for team in play(env, 1, 1).teams)
+
+    assert (mover.to_act.item(), other.to_act.item()) == (True, False)
+    assert (mover.own[0, 0].tolist(), mover.legal[0, 0].tolist()) == ([1, 1], [True, False])
+
+
+@pytest.mark.parametrize(
+    ("info", "changes", "expected"),
+    [
+        pytest.param({"action_mask": [1, 1]}, {}, [1, 1], id="its own"),
+        pytest.param({"action_mask": [0, 0]}, {}, [0, 1], id="the last turn's for an empty one"),
+        pytest.param({}, {}, [0, 1], id="the last turn's for a missing one"),
+        pytest.param({"action_mask": [1, 0]}, {"illegal": "penalise"}, [1, 1], id="hidden from the policy"),
+    ],
+)
+def test_a_truncated_agent_has_a_mask_to_bootstrap_from(info, changes, expected):
+    def reset(self, seed=None, options=None):
+        return sums.Joint.reset(self)[0], {agent: {"action_mask": [0, 1]} for agent in self.agents}
+
+    def step(self, actions):
+        self.agents = []
+        return (*(dict.fromkeys(actions, value) for value in ([1], 0, False, True, info)),)
+
+    last = play(open_sums(methods={"reset": reset, "step": step}, teams="together", **changes), 1)
+
+    assert last.teams[0].final_observation.legal[0].tolist() == [expected] * 2
+
+
+@pytest.mark.parametrize(("base", "rounds"), [(sums.Joint, 4), (sums.Turns, 2)])
+def test_only_an_episode_without_a_stated_limit_is_cut_unasked_and_that_is_said(monkeypatch, capsys, base, rounds):
+    def first_episode(**methods):
+        env = open_sums(base, methods=methods, teams="together")
+        return play_episodes(env, Plan.of([ScriptPlayer("random")], env.spec), seed=0, episodes=2).length.tolist()
+
+    monkeypatch.setattr(games, "_ENDLESS_STEPS", 3)
+
+    assert (first_episode(max_cycles=rounds), capsys.readouterr().err) == ([4, 4], "")
+    assert first_episode() == [3, 3]
+    assert capsys.readouterr().err.count("after 3 steps, so it was truncated; set env.max_steps") == 1
 
 
 def test_an_illegal_turn_costs_changes_nothing_and_does_not_decide_the_winner():

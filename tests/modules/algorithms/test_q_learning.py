@@ -2,12 +2,16 @@ import numpy as np
 import pytest
 import torch
 
+from hmp_pl.commands.composition import load_config
+from hmp_pl.envs.catalogue import open_env
 from hmp_pl.errors import UserError
 from hmp_pl.modules.algorithms.q_learning.actor import EpsilonGreedy
 from hmp_pl.modules.algorithms.q_learning.replay import ReplayBuffer, as_rows
 from hmp_pl.modules.algorithms.q_learning.targets import RewardScale, lambda_returns
 from hmp_pl.modules.learner import learner_for
 from hmp_pl.records import bytes_per_step, log_probs_by_head
+from tests.envs.gymnasium_envs import test_gymnasium
+from tests.envs.pettingzoo_envs.opening import GAMES, game_settings, play
 from tests.helpers import differences, load, resume, rows, team_spec, tiny_config, train, training_state
 from tests.modules.algorithms.test_advantages import rollout_of
 from tests.modules.toys import Errand
@@ -32,6 +36,42 @@ def test_returns_from_the_buffers_rows_match_hand_worked_values(case, td_lambda,
     returns = lambda_returns(reward=stored["reward"], value=stored["state"], **flags, gamma=0.5, td_lambda=td_lambda)
 
     assert returns[stored["played"][:-1]].flatten().tolist() == expected
+
+
+def team_target(settings, *picks):
+    """Returns what VDN's value is trained towards in the last of the steps, if all that follows is worth nothing."""
+    env = open_env(settings)
+    env.reset(0)
+    seen, feedback = [env.observe(0)], []
+    for one in picks:
+        feedback.append(play(env, one).teams[0])
+        seen.append(env.observe(0))
+    config = load_config(["env=pettingzoo", f"env.id={GAMES}", "algo=vdn", "algo.scale_rewards=false"])
+    learner = learner_for(config, env.spec.teams[0])
+    for weights in learner.parameters():
+        weights.data.zero_()
+    rows = {
+        name: torch.from_numpy(np.concatenate([view.blocks[name] for view in seen[-2:]])) for name in seen[0].blocks
+    }
+    rows |= {name: torch.from_numpy(getattr(feedback[-1], name).repeat(2, 0)) for name in ("reward", "terminated")}
+    rows |= {"valued": rows["alive"], "learning": rows["alive"], "steps_to_live": rows["reward"]}
+    rows |= {"actions": torch.zeros(2, 2, 1).long(), "skill": torch.ones(2, 1), "played": torch.tensor([True, False])}
+    learner.buffer[1] = rows
+    minibatch = learner.buffer.sample(16, 1, np.random.default_rng(0), learner.spec, learner.device)
+    return (2 * learner.losses(minibatch)["td"]).sqrt().item()
+
+
+@pytest.mark.parametrize(("last_step", "expected"), [(9, 1.5), (1, 1.0)])
+def test_a_team_gains_nothing_by_losing_its_low_earner(last_step, expected):
+    settings = game_settings(kwargs={"lives": {"a_0": [0, 9, "dies"], "a_1": [0, last_step, "dies"]}})
+
+    assert team_target(settings, [[2], [1]], [[2], [1]]) == pytest.approx(expected)
+
+
+def test_a_reward_that_is_paid_to_all_keeps_its_size_when_a_member_has_gone():
+    settings = test_gymnasium.settings(kwargs={"lives": [9, 1], "answers": {"reward": 5.0}})
+
+    assert team_target(settings, 0, 0) == pytest.approx(5)
 
 
 def test_the_buffer_keeps_the_newest_updates_whole_as_it_wraps():

@@ -6,6 +6,7 @@ import numpy as np
 
 from hmp_pl.envs.pettingzoo.actions import first_action
 from hmp_pl.envs.pettingzoo.contract import Breach, brief, is_mapping, read_flags, read_rewards, require_values
+from hmp_pl.envs.pettingzoo.games import stated_limit
 from hmp_pl.envs.pettingzoo.observations import MASK
 
 ByAgent = dict[Any, Any]
@@ -20,11 +21,15 @@ def stepped(env: Any, action: Any) -> Any:
 
 
 class AsParallel:
-    """With `several`, each place in the Tuple spaces is an agent. Any end at `time_limit` is a truncation."""
+    """With `several`, each place in the Tuple spaces is an agent. Any end at `time_limit` is a truncation.
 
-    def __init__(self, env: Any, *, several: bool, time_limit: int | None, limit_is_a_guess: bool) -> None:
+    With `trusts_both_flags`, that holds only if the environment reports no truncation there itself.
+    """
+
+    def __init__(self, env: Any, *, several: bool, time_limit: int | None, trusts_both_flags: bool) -> None:
         self._env, self._several = env, several
-        self._time_limit, self._limit_is_a_guess = time_limit, limit_is_a_guess
+        self._time_limit, self._trusts_both_flags = time_limit, trusts_both_flags
+        self.max_steps = max(stated_limit(env), env.spec.max_episode_steps or 0 if env.spec else 0, time_limit or 0)
         self.possible_agents = [f"agent_{index}" for index in range(len(env.action_space) if several else 1)]
         self.agents: list[str] = []
         self.observation_space = self._spaces(env.observation_space).__getitem__
@@ -79,7 +84,7 @@ class AsParallel:
         ended, cut = self._flagged(terminated, "terminated"), self._flagged(truncated, "truncated")
         self._steps += 1
         # An environment that reports the truncation itself knows the difference, so its termination is real.
-        if self._steps == self._time_limit and not (cut and self._limit_is_a_guess):
+        if self._steps == self._time_limit and not (cut and self._trusts_both_flags):
             ended, cut = set(), ended | cut
         flags = dict.fromkeys(self.agents, False), dict.fromkeys(self.agents, False)
         if ended or cut:

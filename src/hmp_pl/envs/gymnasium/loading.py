@@ -21,10 +21,10 @@ _FORAGING = "lbforaging.foraging:ForagingEnv"
 _LIMIT = "max_episode_steps"
 
 
-def _make(name: str, kwargs: dict[str, Any]) -> gymnasium.Env[Any, Any]:
+def _make(name: str, kwargs: dict[str, Any], *, as_it_is: bool) -> gymnasium.Env[Any, Any]:
     """Without Gymnasium's checker, which takes a list of rewards for a mistake. Ours check every step."""
     spec = gymnasium.registry.get(name)
-    if spec is not None and spec.entry_point == _FORAGING:
+    if not as_it_is and spec is not None and spec.entry_point == _FORAGING:
         # It has one flag for the last food and for the time limit. Only a clock outside it can tell them apart.
         kwargs.setdefault(_LIMIT, spec.kwargs.get(_LIMIT))
         spec = replace(spec, kwargs=spec.kwargs | {_LIMIT: sys.maxsize})
@@ -44,7 +44,9 @@ def make_gymnasium_env(settings: GymnasiumSettings) -> AsParallel:
     import_named(settings.module, settings.id)
     try:
         # A copy, since an environment may change the lists that it is given.
-        env = _make(settings.id.rpartition(":")[2], settings.model_dump()["kwargs"])
+        env = _make(
+            settings.id.rpartition(":")[2], settings.model_dump()["kwargs"], as_it_is=settings.time_limit is None
+        )
     except gymnasium.error.UnregisteredEnv as error:
         hint = "" if ":" in settings.id else " If a module registers it, write env.id=MODULE:NAME"
         raise UserError(f"env.id={settings.id}: {error}{hint}") from None
@@ -54,5 +56,5 @@ def make_gymnasium_env(settings: GymnasiumSettings) -> AsParallel:
     with blaming(settings.id):
         several = has_several_agents(env, settings)
         if settings.time_limit == "auto":
-            return AsParallel(env, several=several, time_limit=_own_time_limit(env), limit_is_a_guess=True)
-        return AsParallel(env, several=several, time_limit=settings.time_limit, limit_is_a_guess=False)
+            return AsParallel(env, several=several, time_limit=_own_time_limit(env), trusts_both_flags=True)
+        return AsParallel(env, several=several, time_limit=settings.time_limit, trusts_both_flags=False)

@@ -1,6 +1,7 @@
 """An action space as heads: from their choices to an action, and from the environment's masks to theirs."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -154,6 +155,14 @@ class ActionWriter:
         legal[self._masked_columns] = flat
         for span in self._spans.values():
             legal[span.start] |= not legal[span].any()
+
+    def fill_final_legal(self, observation: Any, info: Any, legal: Array) -> bool:
+        """Fills in a truncated agent's mask, and returns whether it had one that allows anything."""
+        with suppress(Breach):  # the API owes no mask to an agent that has finished
+            if (mask := find_mask(observation, info)) is not None and self._masks.read(mask).any():
+                self.fill_legal(observation, info, legal)
+                return True
+        return False
 
     def at_random(self, observation: Any, info: Any, rng: np.random.Generator) -> Any:
         legal = np.zeros(sum(self._head_sizes), np.bool_)

@@ -1,4 +1,4 @@
-"""Looks in the first episodes for the causes of a score that is zero whatever the agents learn."""
+"""Looks in finished episodes for what makes their score misleading, such as one that is zero whatever is learned."""
 
 import sys
 from collections.abc import Sequence
@@ -17,6 +17,7 @@ class Audit:
     def __init__(self, settings: PettingZooSettings, spec: EnvSpec) -> None:
         self._name, self._agents = settings.id, spec.teams[0].agent_names
         self._may_cancel = settings.infers_teams and len(spec.teams) == 1
+        self._may_cut_unasked = settings.max_steps is None
         self._winners: list[int] = []
         self._episodes = 0
         self._played: set[str] = set()
@@ -28,6 +29,16 @@ class Audit:
                 self._note_the_unpaid(ending)
             if self._may_cancel:
                 self._refuse_rivals_in_one_team(ending)
+            if self._may_cut_unasked and ending.reason == "max_steps":
+                self._note_the_cut(ending)
+
+    def _note_the_cut(self, ending: Ending) -> None:
+        self._may_cut_unasked = False
+        print(
+            f"{self._name}: an episode had not ended after {ending.length:,} steps, so it was truncated; "
+            "set env.max_steps to allow more or fewer",
+            file=sys.stderr,
+        )
 
     def _note_the_unpaid(self, ending: Ending) -> None:
         """The API lets `rewards` leave an agent out, so this is no error."""

@@ -1,7 +1,9 @@
 """PettingZoo's two interfaces behind one. A step is a joint move in a parallel game and one turn in an AEC game."""
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any
 
 from hmp_pl.envs.pettingzoo.contract import (
@@ -19,6 +21,8 @@ from hmp_pl.envs.pettingzoo.contract import (
 from hmp_pl.envs.pettingzoo.state import read_state
 from hmp_pl.envs.protocol import Array
 
+_ENDLESS_STEPS = 10_000  # evaluation waits for whole episodes, so one that may never end is cut here
+
 
 @dataclass(frozen=True)
 class Frame:
@@ -31,6 +35,7 @@ class Frame:
     state: Array | None
     rewards: Mapping[Agent, float] = field(default_factory=dict)
     truncated: list[Agent] = field(default_factory=list)
+    interrupted: list[Agent] = field(default_factory=list)  # those of the truncated who would have acted next
 
 
 def restart(env: Any, seed: int) -> Any:
@@ -116,7 +121,7 @@ class ParallelGame(Game):
         rewards = read_rewards(given, self._known, actions)
         cut = self._call_the_roll(terminations, truncations)
         state = self._state() if self._alive or cut else None
-        return Frame(self._alive, self._alive, observations, infos, state, rewards, cut)
+        return Frame(self._alive, self._alive, observations, infos, state, rewards, cut, cut)
 
 
 class TurnGame(Game):
@@ -162,6 +167,7 @@ class TurnGame(Game):
         cut = self._roll()
         # Read now, because the environment forgets an agent once it has had its last turn.
         observations, state = {agent: self._glimpse(agent) for agent in cut}, self._state() if cut else None
+        infos, next_mover = dict(self._table("infos")) if cut else {}, attribute(self.env, "agent_selection")
         while (mover := attribute(self.env, "agent_selection")) in self._finished:
             if mover in cut and observations.get(mover) is None:
                 observations[mover] = self._glimpse(mover)
@@ -169,7 +175,8 @@ class TurnGame(Game):
                 break
             cut += self._roll()
         if not (alive := self._alive):
-            return Frame([], [], observations, {}, self._last_state if state is None else state, rewards, cut)
+            state = self._last_state if state is None else state
+            return Frame([], [], observations, infos, state, rewards, cut, [next_mover] if next_mover in cut else [])
         if mover not in alive:
             raise Breach(f"agent_selection is {mover!r}, which is not in `agents`")
         observations |= {agent: self._glimpse(agent) for agent in alive if agent != mover}
@@ -200,6 +207,17 @@ class TurnGame(Game):
 
 def is_turn_based(env: Any) -> bool:
     return hasattr(env, "agent_iter")
+
+
+def stated_limit(env: Any) -> int:
+    """Returns the number of rounds that the environment says an episode may last, or 0 if it does not say."""
+    limits = (getattr(getattr(env, "unwrapped", env), name, None) for name in ("max_cycles", "max_steps"))
+    return max((int(limit) for limit in limits if isinstance(limit, Real) and math.isfinite(limit)), default=0)
+
+
+def longest_episode(env: Any, num_agents: int) -> int:
+    """Returns the step at which an episode is taken to be endless, which is always after its stated limit."""
+    return max(_ENDLESS_STEPS, (stated_limit(env) + 1) * (num_agents if is_turn_based(env) else 1))
 
 
 def open_game(env: Any, agents: Collection[Agent], state_size: int = 0) -> Game:

@@ -51,7 +51,7 @@ class PettingZooSettings(Settings):
     api: Literal["auto", "parallel", "aec"]
     num_envs: Annotated[Count, Field(le=MAX_ENVS)]
     workers: Workers
-    max_steps: Annotated[Count, Field(le=MAX_STEPS)]
+    max_steps: Annotated[Count, Field(le=MAX_STEPS)] | None
     teams: Grouping
     types: Grouping
     headline: Literal["auto", "return", "win_rate"]

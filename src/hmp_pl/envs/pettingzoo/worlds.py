@@ -12,7 +12,7 @@ from hmp_pl.envs.gymnasium.loading import make_gymnasium_env
 from hmp_pl.envs.gymnasium.settings import GymnasiumSettings
 from hmp_pl.envs.observation import EMPTY_SLOT, Observation
 from hmp_pl.envs.pettingzoo.contract import Agent, Breach, blaming
-from hmp_pl.envs.pettingzoo.games import Frame, open_game
+from hmp_pl.envs.pettingzoo.games import Frame, longest_episode, open_game
 from hmp_pl.envs.pettingzoo.grouping import Groups
 from hmp_pl.envs.pettingzoo.layout import Layout, Seat
 from hmp_pl.envs.pettingzoo.loading import make_pettingzoo_env
@@ -80,7 +80,9 @@ class _World:
         self._frame = self.game.reset(int(streams.fold(self._key, self._episodes)[0]) >> 33)
         self._episodes += 1
         self._steps = 0
+        self._most_steps = self._settings.max_steps or longest_episode(self.game.env, len(self._layout.seats))
         self._last_seen: dict[Agent, Any] = {}
+        self._last_legal: dict[Agent, Array] = {}
         self._earned: dict[str, float] = {}
         self._returns, self._penalties = np.zeros((2, len(report.views)))
         self._show(self._frame, self._frame.alive, report.views)
@@ -97,7 +99,7 @@ class _World:
                 report.reward[seat.team][world, slice(None) if self._settings.shares_rewards else seat.index] += reward
                 self._returns[seat.team] += reward
             self._earned[seat.name] = self._earned.get(seat.name, 0.0) + reward
-        is_overdue = bool(frame.alive) and self._steps >= self._settings.max_steps
+        is_overdue = bool(frame.alive) and self._steps >= self._most_steps
         if truncated := frame.truncated + frame.alive if is_overdue else frame.truncated:
             report.final_views = report.final_views or layout.blank(len(report.views[0].alive))
             self._show(frame, frame.truncated + frame.alive, report.final_views)
@@ -124,7 +126,7 @@ class _World:
                 report.reward[seat.team][self._index, seat.index] += self._settings.illegal_reward
                 self._penalties[seat.team] += self._settings.illegal_reward
                 if layout.turn_based:  # nothing happens, and the agent tries again
-                    return replace(self._frame, rewards={}, truncated=[])
+                    return replace(self._frame, rewards={}, truncated=[], interrupted=[])
                 own = instead
             actions[agent] = seat.writer.action(own)
         return self.game.step(actions)
@@ -150,18 +152,31 @@ class _World:
             view, place, seen = views[seat.team], (world, seat.index), frame.observations.get(agent)
             view.alive[place] = True
             if view.waiting is not None:
-                view.waiting[place], view.own[place][-1] = agent not in to_act, agent in to_act
+                has_turn = agent in to_act or agent in frame.interrupted
+                view.waiting[place], view.own[place][-1] = not has_turn, has_turn
             if agent not in to_act:
                 self._show_bystander(agent, seen, view)
+                if agent in frame.interrupted:
+                    self._show_final_mask(agent, frame, view.legal[place])
                 continue
             if seen is None:
                 raise Breach(f"{seat.name} is to act, but was given no observation")
             self._fill(seat, seen, view)
-            self._last_seen[agent] = seen
+            self._last_seen[agent], self._last_legal[agent] = seen, view.legal[place]
             if self._settings.illegal == "mask":
                 seat.writer.fill_legal(seen, frame.infos.get(agent), view.legal[place])
             else:
                 seat.writer.allow_all(view.legal[place])
+
+    def _show_final_mask(self, agent: Agent, frame: Frame, legal: Array) -> None:
+        """A Q-learner bootstraps from the best of these actions. Without a mask, that of the last turn stands in."""
+        writer, seen, info = self._layout.seats[agent].writer, frame.observations.get(agent), frame.infos.get(agent)
+        if self._settings.illegal == "mask" and writer.fill_final_legal(seen, info, legal):
+            return
+        if agent in self._last_legal:
+            legal[:] = self._last_legal[agent]
+        else:
+            writer.allow_all(legal)
 
     def _show_bystander(self, agent: Agent, seen: Any, view: Observation[Array]) -> None:
         """The API owes no observation to one that waits or has finished, so that of its last turn may stand in."""

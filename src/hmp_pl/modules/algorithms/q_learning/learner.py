@@ -116,7 +116,8 @@ class QLearning(Learner):
         reward, terminated, valued = minibatch.reward, minibatch.terminated, minibatch.by_time(batch.valued)
         counted = minibatch.learning | minibatch.by_time(batch.valued & ~batch.learning)
         if self.mixer:  # the team is one agent, which lives until the last of it has ended
-            reward = (reward * valued).sum(dim=2, keepdim=True) / valued.sum(dim=2, keepdim=True).clamp(min=1)
+            # The dead count, as they do in the score. A mean over the living would rise when a low earner left.
+            reward = reward.mean(dim=2, keepdim=True)
             terminated, counted = (terminated | ~valued).all(dim=2, keepdim=True), counted.any(dim=2, keepdim=True)
         with torch.no_grad():
             # Double Q: one network chooses the action, and the other values it.
