@@ -16,28 +16,50 @@ from hmp_pl._snapshot import Snapshot
 
 _REMARKS = ("annotation", "returns", "type_comment", "kind", "ctx")
 _CODE = operator.attrgetter("__code__")
+_Named = ast.FunctionDef | ast.ClassDef
+_Import = ast.Import | ast.ImportFrom
 
 
 def _meaning(node: object) -> object:
-    """A syntax tree without docstrings, imports and annotations, the same in every version of Python."""
+    """A syntax tree without docstrings and annotations, the same in every version of Python."""
     if isinstance(node, list):
-        return [_meaning(one) for one in node if not _is_remark(one)]
+        return [_meaning(one) for one in node if not _is_docstring(one)]
     if not isinstance(node, ast.AST):
         return node
     fields = {name: _meaning(value) for name, value in ast.iter_fields(node) if name not in _REMARKS}
     return type(node).__name__, sorted((name, value) for name, value in fields.items() if value not in (None, []))
 
 
-def _is_remark(node: object) -> bool:
-    is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-    return is_docstring or isinstance(node, ast.Import | ast.ImportFrom)
+def _is_docstring(node: object) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _names_in(node: object) -> set[str]:
+    """The names that some code uses or defines, outside its annotations."""
+    if isinstance(node, list):
+        return set().union(*map(_names_in, node))
+    if not isinstance(node, ast.AST):
+        return set()
+    own = {node.id} if isinstance(node, ast.Name) else {node.name} if isinstance(node, _Named) else set()
+    return own | _names_in([value for name, value in ast.iter_fields(node) if name not in _REMARKS])
 
 
 def digest_of(source: str, only: Sequence[str] | None = None) -> str:
-    """`only` names the functions and classes that count, if not all do."""
-    named = ast.FunctionDef | ast.ClassDef
-    body = [one for one in ast.parse(source).body if not only or not isinstance(one, named) or one.name in only]
-    return hashlib.sha256(ascii(_meaning(body)).encode()).hexdigest()[:12]
+    """`only` names the functions and classes that count, if not all do.
+
+    Whatever gives a meaning to a name in them counts too: an import, or another function or class of the module.
+    """
+    body, names, count = ast.parse(source).body, set(only or ()), -1
+    while count < len(names):
+        count = len(names)
+        body_in_use = [one for one in body if not only or not isinstance(one, _Named) or one.name in names]
+        names |= _names_in(body_in_use)
+    names.add("*")
+    for one in body_in_use:
+        if isinstance(one, _Import):
+            one.names = [alias for alias in one.names if (alias.asname or alias.name.partition(".")[0]) in names]
+    counted = [one for one in body_in_use if not isinstance(one, _Import) or one.names]
+    return hashlib.sha256(ascii(_meaning(counted)).encode()).hexdigest()[:12]
 
 
 class Definition:

@@ -14,7 +14,7 @@ from hmp_pl.modules import _categorical
 
 # The code that the kernel was written from. Give a module its new digest only once the kernel follows the edit.
 DEFINITION = Definition(
-    {"hmp_pl.modules.categorical": "4040843287ee", "hmp_pl.records": "6bbb3963f2eb"},
+    {"hmp_pl.modules.categorical": "97c98d804a9e", "hmp_pl.records": "48b377081c11"},
     only={"hmp_pl.records": ["log_probs_by_head"]},
 )
 GUARD = Guard("log_probs", DEFINITION, check_every=256)

@@ -248,3 +248,23 @@ def test_a_digest_follows_the_code_and_not_its_remarks():
     assert digest_of(remarks.replace("-> Tensor", "-> object") + "\n\n") == digest_of(source)
     assert digest_of(source.replace("dim=1", "dim=0")) != digest_of(source)
     assert digest_of(source.replace("dim=1", "dim=0"), ["RelativeActor"]) == digest_of(source, ["RelativeActor"])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "counts"),
+    [
+        ("linear, normalised_relu\n", "linear\nfrom torch import relu as normalised_relu\n", True),
+        ("networks.common.layers import", "networks.my_layers import", True),
+        ("\nclass RelativeCritic", "\nfrom mine import *\nclass RelativeCritic", True),
+        ("\nclass RelativeCritic", "\nfrom mine import RelativeActor\nclass RelativeCritic", True),
+        ("\nclass RelativeCritic", "\ndef normalised_relu(values): return values\nclass RelativeCritic", True),
+        ("import torch\n", "import torch\nimport math\n", False),
+        ("from typing import Any", "from mine import Any", False),
+    ],
+)
+def test_a_digest_follows_where_the_codes_names_come_from(old, new, counts):
+    source = inspect.getsource(network)
+    assert old in source
+
+    for only in (None, ["RelativeActor"]):
+        assert (digest_of(source.replace(old, new), only) != digest_of(source, only)) == counts

@@ -13,7 +13,7 @@ from hmp_pl.fast_paths import Guard
 from hmp_pl.records import Resonance
 
 # The code that the kernel was written from. Give it its new digest only once the kernel follows the edit.
-DEFINITION = Definition({"hmp_pl.datamodules.rollout.choosing": "89975238cd93"})
+DEFINITION = Definition({"hmp_pl.datamodules.rollout.choosing": "4313833199b5"})
 GUARD = Guard("actions", DEFINITION, check_every=128)
 _NUM_CHECKED = 128  # samples
 _TOLERANCE = 1e-5  # the kernel's exponentials have single precision

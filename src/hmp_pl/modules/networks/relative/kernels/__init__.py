@@ -19,11 +19,11 @@ from hmp_pl.records import PackedActor
 # The code that the kernels were written from. Give a module its new digest only once the kernels follow the edit.
 DEFINITION = Definition(
     {
-        "hmp_pl.modules.networks.relative.network": "5a6e6551db85",
-        "hmp_pl.modules.networks.relative.features": "392b3b339e2e",
-        "hmp_pl.modules.networks.common.layers": "4eb89cbeec42",
-        "hmp_pl.modules.networks.common.packed": "12f74e361481",
-        "hmp_pl.modules.networks.common.sightings": "1c0d37b0c1e7",
+        "hmp_pl.modules.networks.relative.network": "a35b3b88c3b1",
+        "hmp_pl.modules.networks.relative.features": "3c19013156de",
+        "hmp_pl.modules.networks.common.layers": "c9a062473c4b",
+        "hmp_pl.modules.networks.common.packed": "eb7f7c626a43",
+        "hmp_pl.modules.networks.common.sightings": "92208965aa42",
     },
     only={
         "hmp_pl.modules.networks.common.layers": ["linear", "pick", "normalised_relu", "FiLM"],
