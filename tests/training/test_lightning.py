@@ -1,6 +1,7 @@
 """Lightning and Hydra as their users know them, from the command line and from Python."""
 
 import csv
+import os
 import signal
 
 import numpy as np
@@ -67,6 +68,48 @@ def test_stock_callbacks_and_loggers_work_and_a_users_metric_reaches_the_file(tm
     assert evaluate(keeper.best_model_path, episodes=1)["episodes"] == 1
 
 
+def test_the_file_holds_a_logged_value_as_the_loggers_get_it(tmp_path):
+    class Noting(Callback):
+        def on_train_batch_end(self, trainer, module, outputs, batch, index):
+            for way in ("mean", "max", "sum"):
+                module.log(f"mine/{way}", 3 - index, on_step=False, on_epoch=True, batch_size=1, reduce_fx=way)
+
+        def on_train_epoch_end(self, trainer, module):
+            module.log_dict({"mine/numpy": np.float32(2), "mine/count": 2**24 + 1, "mine/tensor": torch.ones(1)})
+
+    line = quiet(tmp_path / "run", "max_updates=2")
+    result = train(line, callbacks=[Noting()], loggers=[CSVLogger(tmp_path, "log")])
+
+    expected = {"mean": 2.5, "max": 3, "sum": 5, "numpy": 2, "count": 2**24 + 1, "tensor": 1}
+    logged = [row for row in read_csv(tmp_path / "log" / "version_0" / "metrics.csv") if row["mine/mean"]]
+    for row in (*result.metrics, *logged):
+        assert {name: float(row[f"mine/{name}"]) for name in expected} == expected
+    assert [int(row["step"]) for row in logged] == [128, 256]
+
+
+@pytest.mark.parametrize(("typo", "meant"), [("eval/retrun", "eval/return"), ("loss/valu", "loss/value")])
+def test_a_model_checkpoint_that_monitors_a_typo_is_reported_once(tmp_path, capsys, typo, meant):
+    keepers = [ModelCheckpoint(tmp_path / name, monitor=name) for name in (typo, meant)]
+    train(quiet(tmp_path / "run", "max_updates=4"), callbacks=keepers)
+
+    (line,) = (line for line in capsys.readouterr().err.splitlines() if "ModelCheckpoint" in line)
+    assert f"'{typo}'" in line
+    assert f"did you mean '{meant}'" in line
+
+
+def test_lightning_warns_of_what_the_user_did_and_of_nothing_else(tmp_path, monkeypatch):
+    (tmp_path / "srun").touch(mode=0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    (tmp_path / "kept").mkdir()
+    (tmp_path / "kept" / "earlier.ckpt").touch()
+    keeper = ModelCheckpoint(tmp_path / "kept", monitor="eval/return")
+
+    with pytest.warns(UserWarning, match="exists and is not empty") as caught:
+        train(quiet(tmp_path / "run", "max_updates=2"), callbacks=[keeper])
+
+    assert len(caught) == 1
+
+
 def test_two_jobs_in_one_process_are_alike_and_leave_it_as_it_was(tmp_path):
     before = torch.get_rng_state(), signal.getsignal(signal.SIGINT), torch.get_num_threads()
 
@@ -98,7 +141,7 @@ def test_several_loggers_get_the_same_rows_against_env_steps(tmp_path):
     line = tiny("logger=[csv,tensorboard,wandb]", "callbacks=learning_rate_monitor", "max_updates=2", "run_dir=run")
     for arguments in (line, ["resume=run", "max_updates=3"]):
         done = run([*TRAIN, *arguments], tmp_path)
-        assert done.returncode == 0, done.stderr
+        assert (done.returncode, "Warning" in done.stderr) == (0, False), done.stderr
 
     folder = tmp_path / "run"
     expected = [(row["env_steps"], pytest.approx(row["loss/value"])) for row in rows(folder)]
@@ -108,7 +151,10 @@ def test_several_loggers_get_the_same_rows_against_env_steps(tmp_path):
     assert [(int(row["step"]), float(row["loss/value"])) for row in in_csv] == expected
     assert [(row["env_steps"], row["loss/value"]) for row in in_wandb] == expected
     assert [(event.step, event.value) for event in events.Scalars("loss/value")] == expected
-    assert len(events.Scalars("lr-Adam")) == 3
+    rates = [(row["env_steps"], pytest.approx(row["schedule/learning_rate"])) for row in rows(folder)]
+    assert [(event.step, event.value) for event in events.Scalars("lr-Adam")] == rates
+    in_wandb = [row for piece in wandb_runs(folder) for row in piece.history if "lr-Adam" in row]
+    assert [(row["env_steps"], row["lr-Adam"]) for row in in_wandb] == rates
 
 
 def test_a_target_in_somebody_elses_run_is_built_only_once_allowed(tmp_path):

@@ -49,7 +49,6 @@ class Job:
     clock: Stopwatch = field(default_factory=Stopwatch)
     store: ActorStore = field(default_factory=ActorStore)
     wandb_run: Any = None
-    is_monitored: bool = False  # there are callbacks of the user's, which may read the metrics from Lightning
     failure: RunFailure | None = None  # of an evaluation; it is raised once the update has been saved
     save_requested: bool = False
     is_closing: bool = False  # the update under way is the last that was asked for, and ends with an evaluation
@@ -134,11 +133,6 @@ class Job:
 
     def note(self, learner: Learner, metrics: Mapping[str, float]) -> None:
         self.row |= {self.key(learner, name): value for name, value in metrics.items()}
-
-    def log_row(self) -> None:
-        if self.folder.is_displaced:  # loggers write by their paths, where another run may be by now
-            self.module.trainer.loggers = []
-        self.module.log_row(self.data.progress.env_steps, is_monitored=self.is_monitored)
 
     def new_score(self, learner: Learner) -> float | None:
         """The result of this update's evaluation, if it had one."""

@@ -65,8 +65,7 @@ class Metrics(UpdateCallback):
             "time/env_steps_per_s": job.config.env_steps_per_update / seconds,
         }
         job.row |= asdict(job.data.progress) | {"wall_s": job.clock.seconds} | self._fast_paths()
-        if job.is_monitored:
-            job.log_row()
+        job.module.share_row()
 
     def _fast_paths(self) -> dict[str, float]:
         paths = fast_paths.in_use()
@@ -87,7 +86,9 @@ class MetricsFile(UpdateCallback):
 
     def after_update(self) -> None:
         job = self.job
-        job.log_row()
+        if job.folder.is_displaced:  # loggers write by their paths, where another run may be by now
+            job.module.trainer.loggers = []
+        job.module.log_row()
         if ranks.is_first():
             first = asdict(job.data.progress) | {"wall_s": job.clock.seconds}
             job.folder.append(job.folder.metrics, first | dict(sorted(job.row.items())) | first)

@@ -1,28 +1,33 @@
-"""Lets Lightning's `EarlyStopping` watch a metric that only some updates have."""
+"""Lets Lightning's `EarlyStopping` and `ModelCheckpoint` watch a metric that only some updates have."""
 
 import math
 from collections.abc import Sequence
 
 from pytorch_lightning import Callback, LightningModule, Trainer
-from pytorch_lightning.callbacks import EarlyStopping
+from pytorch_lightning.callbacks import EarlyStopping, ModelCheckpoint
 
-from hmp_pl.callbacks.base import Job, UpdateCallback
+from hmp_pl.callbacks.base import Job, UpdateCallback, say
 from hmp_pl.errors import UserError, unknown_name
 
-_OCCASIONAL = (
-    "loss/",
-    "lineup/",
-    "pool/",
-    "rival/",
-)  # absent during a warm-up, or until there are members or snapshots
+# These are absent during a warm-up, or until there are members or snapshots.
+_OCCASIONAL = ("loss/", "lineup/", "pool/", "rival/")
 
 
 class Monitors(UpdateCallback):
-    """Left alone it would fail before the first evaluation, and then spend its patience on one stale score."""
+    """Names a monitored metric that does not exist, and calls `EarlyStopping` only in updates that have its metric.
+
+    Left alone that would fail before the first evaluation, and then spend its patience on one stale score.
+    """
 
     def __init__(self, job: Job, callbacks: Sequence[Callback]) -> None:
         super().__init__(job)
         self._watchers = [callback for callback in callbacks if isinstance(callback, EarlyStopping)]
+        # The metrics that have been neither seen nor reported, each with the callback that waits for it.
+        self._awaited = {
+            one.monitor: one
+            for one in callbacks
+            if isinstance(one, ModelCheckpoint | EarlyStopping) and one.monitor and getattr(one, "strict", True)
+        }
         self._seen: set[str] = set()
 
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
@@ -30,14 +35,31 @@ class Monitors(UpdateCallback):
             watcher._check_on_train_epoch_end = False
 
     def after_update(self) -> None:
-        job = self.job
-        self._seen.update(job.row)
+        job, trainer = self.job, self.job.module.trainer
+        if not (self._watchers or self._awaited):
+            return
+        job.module.share_row()
         for watcher in self._watchers:
-            name = watcher.monitor
-            if math.isfinite(job.row.get(name, math.nan)):
-                watcher.on_validation_end(job.module.trainer, job.module)
-            elif watcher.strict and job.evaluation_is_due and self._is_unknown(name):
-                raise UserError(f"EarlyStopping monitors an {unknown_name('metric', name, self._seen)}")
+            if math.isfinite(trainer.callback_metrics.get(watcher.monitor, math.nan)):
+                watcher.on_validation_end(trainer, job.module)
+        for name in self._missing():
+            if job.evaluation_is_due and not any(part in name for part in _OCCASIONAL):
+                if any(watcher.strict and watcher.monitor == name for watcher in self._watchers):
+                    raise UserError(f"EarlyStopping monitors an {unknown_name('metric', name, self._seen)}")
+                self._report(name)
 
-    def _is_unknown(self, name: str) -> bool:
-        return name not in self._seen and not any(part in name for part in _OCCASIONAL)
+    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if self.job.is_closing:  # a run that a signal stops may not have been evaluated yet
+            for name in self._missing():
+                self._report(name)
+
+    def _missing(self) -> list[str]:
+        # Lightning gives every `ModelCheckpoint` the last two.
+        self._seen.update(self.job.row, self.job.module.trainer.callback_metrics, ("epoch", "step"))
+        self._awaited = {name: callback for name, callback in self._awaited.items() if name not in self._seen}
+        return list(self._awaited)
+
+    def _report(self, name: str) -> None:
+        """The run goes on, since a callback of the user's may yet log that metric."""
+        kind = type(self._awaited.pop(name)).__name__
+        say(f"{kind} has had no effect so far, because it monitors an {unknown_name('metric', name, self._seen)}")

@@ -30,7 +30,7 @@ def finish_update(learner: Learner, rollout: Rollout, *, has_plugin: bool) -> No
 class LearnerUpkeep(UpdateCallback):
     def before_update(self) -> None:
         job, progress = self.job, self.job.data.progress
-        job.module.start_row()
+        job.module.start_row(progress.env_steps + job.config.env_steps_per_update)
         # So that a resume is exact also for a learner, a network or a callback that draws from torch's own generator.
         torch.manual_seed(streams.derive_seed(job.config.seed, "torch", ranks.own(), progress.update))
         for learner in job.learners:

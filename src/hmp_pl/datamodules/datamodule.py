@@ -68,6 +68,10 @@ class RolloutDataModule(LightningDataModule):
     def train_dataloader(self) -> "Minibatches":
         return Minibatches(self)
 
+    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
+        """The whole rollout has been moved already."""
+        return batch
+
     def lend_env(self) -> Env:
         self._source.abandon()
         return self.env

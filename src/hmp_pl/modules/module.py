@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import numbers
 from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Any
@@ -19,7 +20,8 @@ class LeagueModule(LightningModule):
         self.learners = list(learners)  # in the order of the optimisers, the main one first
         self.teams = torch.nn.ModuleDict({str(learner.team): learner for learner in learners})
         self.row: dict[str, float] = {}  # the metrics of the update under way
-        self._logged: set[str] = set()
+        self.row_env_steps = 0  # where that update ends
+        self._logged: set[str] = set()  # the names that `log` has been given since the last row
         self._places: list[slice] = []
         # Manual, because a step trains one learner of several, and may add up a minibatch in chunks.
         self.automatic_optimization = False
@@ -37,10 +39,6 @@ class LeagueModule(LightningModule):
             self._places[self.learners.index(learner)]
         ]
 
-    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
-        """The dataset has moved the whole rollout already."""
-        return batch
-
     def training_step(self, batch: tuple[int, Any], batch_idx: int) -> None:
         index, minibatch = batch
         learner, strategy = self.learners[index], self.trainer.strategy
@@ -48,28 +46,33 @@ class LeagueModule(LightningModule):
         with strategy.block_backward_sync() if isinstance(strategy, ParallelStrategy) else nullcontext():
             learner.step(minibatch, self.optimizers_of(learner), self.manual_backward)
 
-    def start_row(self) -> None:
+    def start_row(self, env_steps: int) -> None:
         self.row.clear()
-        self._logged.clear()
+        self.row_env_steps = env_steps
         self.trainer.callback_metrics.clear()  # or a `ModelCheckpoint` would credit these weights with an old score
 
     def log(self, name: str, value: Any, *args: Any, **kwargs: Any) -> None:
-        """What a user's callback logs reaches metrics.jsonl too."""
+        """Logs as Lightning does, and notes the name so that the value also reaches metrics.jsonl."""
+        if isinstance(value, numbers.Real):  # Lightning would round it to float32, which counts soon outgrow
+            value = torch.tensor(float(value), dtype=torch.float64, device="cpu")
         super().log(name, value, *args, **kwargs)
-        if isinstance(value, int | float | torch.Tensor):
-            self.row[name] = float(value)
-            self._logged.add(name)
+        self._logged.add(name)
 
-    def log_row(self, env_steps: int, *, is_monitored: bool) -> None:
-        """Hands Lightning what the row has gained, for its loggers and for any callbacks that may monitor it."""
-        new = {name: value for name, value in self.row.items() if name not in self._logged and math.isfinite(value)}
-        if not is_monitored:  # `log` takes half a millisecond a key, which is a tenth of the main command's time
-            for logger in self.loggers if new else ():
-                logger.log_metrics(new, step=env_steps)
-                logger.save()
-        else:
-            # Counts of env steps soon outgrow a float32. Apple's GPUs have nothing wider.
-            dtype = torch.float32 if self.device.type == "mps" else torch.float64
-            for name, value in (new if "update" in self._logged else new | {"step": env_steps}).items():
-                super().log(name, torch.tensor(value, dtype=dtype), reduce_fx="sum", batch_size=1)
-        self._logged.update(new)
+    def share_row(self) -> None:
+        """Adds to the row what callbacks have logged, as Lightning reduced it, and shows them the rest of the row."""
+        shown = self.trainer.callback_metrics
+        self.row |= {name: float(shown[name]) for name in self._logged if name in shown}
+        own = self._own_values()
+        # This bypasses `log`, whose half a millisecond a key would be a tenth of the main command's time.
+        shown.update(zip(own, torch.tensor(list(own.values()), dtype=torch.float64, device="cpu"), strict=True))
+
+    def log_row(self) -> None:
+        """Hands the finished row to the loggers. They get from Lightning what callbacks have logged."""
+        self.share_row()
+        for logger in self.loggers:
+            logger.log_metrics(self._own_values(), step=self.row_env_steps)
+            logger.save()
+        self._logged.clear()
+
+    def _own_values(self) -> dict[str, float]:
+        return {name: value for name, value in self.row.items() if name not in self._logged and math.isfinite(value)}

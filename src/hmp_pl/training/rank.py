@@ -66,7 +66,6 @@ def assembled(
         torch.set_num_threads(threads)
         worlds = stack.enter_context(open_worlds(config, folder.path, threads=threads, rank=rank))
         job = build_job(config, folder, worlds.env, worlds.workers, rank)
-        job.is_monitored = bool(users) or any(config.learner(one.team).has_plugin for one in job.learners)
 
         def spare(episodes: int) -> Env:
             return seat(config, stack.enter_context(closing(open_for_episodes(config.env, episodes, threads))))

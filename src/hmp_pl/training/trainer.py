@@ -3,8 +3,9 @@
 import inspect
 import logging
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +22,20 @@ from hmp_pl.config import Config
 from hmp_pl.config.lightning import TrainerSettings
 from hmp_pl.errors import UserError
 from hmp_pl.extras import require_tensorboard
+from hmp_pl.modules.module import LeagueModule
 from hmp_pl.plugins import look_in_current_folder
 from hmp_pl.runs.checkpoint import Checkpoint, require_plain
 from hmp_pl.training.ddp import OwnRanks, ddp_strategy
+
+# The beginnings of those of Lightning's warnings that do not apply here.
+_NOT_FOR_USERS = (
+    "Your `IterableDataset` has `__len__` defined",  # it has no worker processes
+    "You're resuming from a checkpoint that ended before the epoch ended",  # the learners decide where an epoch ends
+    "[GT]PU available but not used",  # the config has chosen the device
+    "The `srun` command is available",  # a job starts its own ranks
+    r"`ModelCheckpoint\(monitor=.*\)` could not find",  # most updates have no evaluation, and `Monitors` finds a typo
+    r"`isinstance\(treespec, LeafSpec\)` is deprecated",  # torch says so to Lightning
+)
 
 
 def check_devices(settings: TrainerSettings) -> None:
@@ -75,20 +87,42 @@ def check_states(callbacks: Sequence[Callback]) -> None:
 
 @contextmanager
 def _in_our_terms() -> Iterator[None]:
-    """Lightning's advice on data loaders, log intervals and unfinished epochs is meant for supervised learning."""
+    """Leaves out Lightning's tips and the warnings that do not apply here, and makes its refusals ours."""
     quiet = [logging.getLogger(name) for name in ("pytorch_lightning.utilities", "lightning_fabric.utilities")]
     levels = [logger.level for logger in quiet]
     for logger in quiet:
         logger.setLevel(logging.WARNING)
     try:
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module=r"pytorch_lightning\.")
+            for message in _NOT_FOR_USERS:
+                warnings.filterwarnings("ignore", message)
             yield
     except MisconfigurationException as error:
         raise UserError(str(error)) from None
     finally:
         for logger, level in zip(quiet, levels, strict=True):
             logger.setLevel(level)
+
+
+@contextmanager
+def _against_env_steps(loggers: Sequence[Logger], module: LeagueModule) -> Iterator[None]:
+    """Puts all that the loggers get on the axis of our own rows.
+
+    Lightning and its callbacks would count gradient steps, and have no setting for that. A wrapper around a logger
+    would hide its class from the user's callbacks, so the method is replaced instead.
+    """
+
+    def log_metrics(own: Callable[..., None], metrics: Mapping[str, float], step: int | None = None) -> None:
+        own({"env_steps": module.row_env_steps, **metrics}, step=module.row_env_steps)
+
+    methods = [logger.log_metrics for logger in loggers]
+    try:
+        for logger, method in zip(loggers, methods, strict=True):
+            vars(logger)["log_metrics"] = partial(log_metrics, method)
+        yield
+    finally:
+        for logger, method in zip(loggers, methods, strict=True):
+            vars(logger)["log_metrics"] = method
 
 
 def fit(job: Job, callbacks: list[Callback], loggers: Sequence[Logger], resumed: Checkpoint | None) -> None:
@@ -99,7 +133,8 @@ def fit(job: Job, callbacks: list[Callback], loggers: Sequence[Logger], resumed:
     }
     for logger in loggers:
         logger.log_hyperparams(job.config.model_dump(mode="json"))
-    with _in_our_terms():
+    job.module.row_env_steps = job.data.progress.env_steps
+    with _in_our_terms(), _against_env_steps(loggers, job.module):
         trainer = Trainer(
             accelerator=settings.accelerator,
             devices=settings.devices,
