@@ -61,7 +61,7 @@ class Batch:
 
     observation: Observation[Tensor]
     context: Context
-    actions: Tensor  # [env, agent, head]; float64 if any head is continuous, else int64
+    actions: Tensor  # [env, agent, head]; float32 if any head is continuous, else int64
     log_prob: Tensor  # when the action was chosen, under the policy without resonance
     advantage: Tensor
     returns: Tensor
@@ -73,6 +73,7 @@ class Batch:
     learning_weight: float = 1.0
     valued_weight: float = 1.0
     value: Tensor | None = None  # the critic's, before this update
+    action_remainders: Tensor | None = None  # what float32 leaves out of continuous `actions`
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -122,6 +123,7 @@ class Rollout:
     resonant: Tensor  # [time, env]
     final_observations: dict[int, Observation[Tensor]]  # for the steps at which an agent was truncated
     return_outlives_agent: bool  # whether the dead go on sharing rewards until the episode ends
+    action_remainders: Tensor | None = None  # what float32 leaves out of continuous `actions`
 
     @property
     def valued(self) -> Tensor:
@@ -194,6 +196,7 @@ class Rollout:
             steps_to_live=flat(self.steps_to_live),
             sequence_steps=run,
             value=None if value is None else flat(value),
+            action_remainders=None if self.action_remainders is None else flat(self.action_remainders),
         )
 
 

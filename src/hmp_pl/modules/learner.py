@@ -143,9 +143,11 @@ class Learner(nn.Module, ABC):
         """Of the action taken, and of the policy over the legal ones: each [sample], for the agents that learn."""
         legal, actions = batch.of_learning(batch.observation.legal), batch.of_learning(batch.actions)
         if ranges := self.spec.ranges:
-            normal, heads = ClippedNormal(logits, legal, ranges), ranges.heads
-            log_prob, entropy = (torch.zeros_like(actions, dtype=torch.float32) for _ in range(2))
-            log_prob[:, heads], entropy[:, heads] = normal.log_prob(actions[:, heads]).float(), normal.entropy().float()
+            normal, heads = ClippedNormal(logits, legal, ranges, double=False), ranges.heads
+            rest = None if batch.action_remainders is None else batch.of_learning(batch.action_remainders)[:, heads]
+            actions = actions.float()
+            log_prob, entropy = torch.zeros_like(actions), torch.zeros_like(actions)
+            log_prob[:, heads], entropy[:, heads] = normal.log_prob(actions[:, heads], rest), normal.entropy()
             if ranges.discrete_sizes:
                 columns, heads = ranges.discrete_columns, ranges.discrete_heads
                 found = log_probs_and_entropies(

@@ -79,7 +79,7 @@ class PPO(Learner):
         self._passes = 0
         self.note("train/explained_variance", _explained_variance(advantage, returns, rollout.valued))
         self.note("schedule/entropy", self.entropy_weight)
-        self.note("resonance/share", rollout.resonant.double().mean())
+        self.note("resonance/share", count(rollout.resonant) / rollout.resonant.numel())
 
     def credit(self, advantage: Tensor, rollout: Rollout) -> Tensor:
         """The advantage [time, env, agent] that each agent's action is judged by."""
