@@ -69,6 +69,7 @@ def test_learners_share_the_payoff_table_but_not_their_results_or_their_room():
     assert first.win_rate_of() < 0.5 < first.win_rate_of("league_exploiter")
     assert (pool.snapshots(), pool.snapshots("league_exploiter")) == ([first], [theirs])
     assert pool.standings()["payoff"] == [[None, 0.25], [0.75, None]]
+    assert pool.standings()["games"] == [[0, 40], [40, 0]]
 
 
 def test_a_matchmaker_of_ones_own_is_used_and_checked(monkeypatch):
@@ -84,3 +85,19 @@ def test_a_matchmaker_of_ones_own_is_used_and_checked(monkeypatch):
         pools[1].chances()
     with pytest.raises(UserError, match="built-in"):
         register_matchmaker("nash", len)
+
+
+def test_a_main_exploiters_snapshot_keeps_its_games_against_the_learner_and_moves_no_rating():
+    pool = league()
+    pool.add_snapshot(0)
+    play(pool, CURRENT, 30, 10, "main_exploiter")
+    play(pool, CURRENT, 2, 2)
+    resumed = league()
+    resumed.load_state_dict(pool.state_dict())
+
+    for learner in ("main_exploiter", "main", "main_exploiter"):
+        resumed.add_snapshot(5, learner)
+
+    entries = resumed.standings()["entries"]
+    found = [(one["points_against_learner"], one["games_against_learner"], one["rating"]) for one in entries]
+    assert found == [(0, 0, 0), (30, 40, 0), (0, 0, 0), (0, 0, 0)]

@@ -32,10 +32,10 @@ def _pool_tables(pool: Pool) -> dict[str, tuple[list[Any], list[list[Any]]]]:
     entries, names = standings["entries"], [entry["entry"] for entry in standings["entries"]]
     return {
         "pool/entries": (list(entries[0]), [list(entry.values()) for entry in entries]),
-        "pool/payoff": (
-            ["entry", *names],
-            [[name, *row] for name, row in zip(names, standings["payoff"], strict=True)],
-        ),
+        **{
+            f"pool/{key}": (["entry", *names], [[name, *row] for name, row in zip(names, standings[key], strict=True)])
+            for key in ("payoff", "games")
+        },
     }
 
 

@@ -29,6 +29,8 @@ class Entry:
     recent: dict[str, list[float]] = field(default_factory=dict)  # each learner's points and games, fading
     uncredited: dict[str, list[float]] = field(default_factory=dict)  # the same since its last snapshot, whole
     points: dict[int, float] = field(default_factory=dict)  # what it scored against each other entry
+    # A main exploiter's points and games against the main learner of its day, which is no entry and has no rating.
+    against_current: list[float] = field(default_factory=lambda: [0.0, 0.0])
 
     def win_rate_of(self, learner: str = MAIN) -> float:
         """A draw is half a win, and one draw is assumed, so that a new entry counts as even."""
@@ -60,6 +62,7 @@ class Pool:
         others, parents = list(self.entries.values()), self.snapshots(learner) or self.snapshots()
         snapshot = self.add_player(f"{'self' if learner == MAIN else learner} at {env_steps:,}", env_steps, learner)
         snapshot.rating = parents[-1].rating if parents else 0.0
+        snapshot.against_current = self.current.uncredited.pop(learner, snapshot.against_current)
         for other in others:
             points, games = other.uncredited.pop(learner, (0, 0))
             if games:
@@ -90,8 +93,9 @@ class Pool:
             return  # evicted while the episode ran
         fade, (scored, games) = 1 - 1 / _REMEMBERED_GAMES, entry.recent.get(learner, (0, 0))
         entry.recent[learner] = [scored * fade + points, games * fade + 1]
-        if opponent == CURRENT:
-            return
+        own = self.settings.learners.get(learner)
+        if opponent == CURRENT and not (own and own.role == "main_exploiter"):
+            return  # it played itself
         if rated:
             scored, games = entry.uncredited.get(learner, (0, 0))
             entry.uncredited[learner] = [scored + points, games + 1.0]
@@ -151,6 +155,8 @@ class Pool:
                     "rating": entry.rating,
                     "learner_win_rate": entry.win_rate_of(),
                     "chance": chances[entry.id],
+                    "points_against_learner": entry.against_current[0],
+                    "games_against_learner": round(entry.against_current[1]),
                 }
                 for entry in self.entries.values()
             ],
@@ -158,6 +164,7 @@ class Pool:
                 [won / played if played else None for won, played in zip(*row, strict=True)]
                 for row in zip(points.tolist(), games.tolist(), strict=True)
             ],
+            "games": games.round().astype(int).tolist(),
         }
 
     def state_dict(self) -> dict[str, Any]:

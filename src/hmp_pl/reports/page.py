@@ -6,7 +6,7 @@ from html import escape
 
 from hmp_pl.reports import tables
 from hmp_pl.reports.figure import NARROW, WIDE, Layout, Pen, choose_pens, render
-from hmp_pl.reports.payoff import MAX_SHOWN
+from hmp_pl.reports.payoff import MAX_SHOWN, MIN_GAMES_FOR_PERCENTAGE
 from hmp_pl.reports.statistics import MIN_RUNS_FOR_INTERVAL, RESAMPLES
 from hmp_pl.reports.summary import Report, counted
 
@@ -32,11 +32,19 @@ tr > :nth-child(-n + 2) { text-align: left; white-space: normal; overflow-wrap: 
 tr > :first-child { min-width: 160px; padding-left: 0 }
 i { display: inline-block; width: 10px; height: 10px; margin-right: 8px; border-radius: 2px }
 h3 { margin: 14px 0 4px; font-size: 13px; overflow-wrap: anywhere }
-section.payoffs table { display: table; width: auto; font-size: 11px }
+section.payoffs table { display: table; width: auto; border-collapse: separate; border-spacing: 0 }
 section.payoffs thead { display: table-header-group }
 section.payoffs tbody { display: table-row-group }
 section.payoffs tr { display: table-row }
-section.payoffs tr > :nth-child(n) { min-width: 16px; padding: 2px 4px; font-size: 11px; white-space: nowrap }
+section.payoffs tr > :nth-child(n) {
+  min-width: 24px; padding: 2px 4px; border-bottom: 1px solid #edf0f3;
+  font-size: 12px; line-height: 1.25; text-align: center; vertical-align: middle; white-space: nowrap
+}
+section.payoffs tr > :first-child {
+  position: sticky; left: 0; background: white; border-right: 1px solid #c9cfd6; font-weight: 400; text-align: left
+}
+section.payoffs small { display: block; font-size: 10px; opacity: 0.7 }
+section.payoffs .unsure { color: #5b6673; font-style: italic }
 @media (max-width: 640px) {
   main { padding: 16px 6px 32px }
   header { padding: 0 12px }
@@ -50,6 +58,7 @@ section.payoffs tr > :nth-child(n) { min-width: 16px; padding: 2px 4px; font-siz
   tr > td:nth-child(n) { padding: 0; border: 0; text-align: left; white-space: normal; overflow-wrap: anywhere }
   td:first-child { grid-column: 1 / -1; font-weight: 600 }
   :is(.runs, .differences) td:nth-child(2) { grid-column: 1 / -1 }
+  section.payoffs tr > :first-child { min-width: 124px; white-space: normal; overflow-wrap: anywhere }
   td[data-name]::before { content: attr(data-name); display: block; color: #5b6673; font-size: 12px }
 }
 """
@@ -99,8 +108,11 @@ def _curves(report: Report) -> str:
 def _payoffs(report: Report) -> list[str]:
     tables = {run.name: run.payoff for one in report.groups for run in one.group.runs if run.payoff}
     about = (
-        "<p>The row's percentage of the points against the column, in training games. Blue beats it, orange loses to "
-        f"it, and a blank never met it. Shown for {min(len(tables), MAX_SHOWN)} of {counted(len(tables), 'run')}.</p>"
+        "<p>The row's percentage of the points against the column in training, above the number of games. Blue beats "
+        "it and orange loses to it, by as much as a 95% interval proves. For fewer than "
+        f"{MIN_GAMES_FOR_PERCENTAGE} games a cell gives points/games, and a blank never met. A main exploiter plays "
+        "the <em>learner</em> as it was then; those games count for no rating. "
+        f"Shown for {min(len(tables), MAX_SHOWN)} of {counted(len(tables), 'run')}.</p>"
     )
     shown = [f"<h3>{escape(name)}</h3>{table.as_html()}" for name, table in list(tables.items())[:MAX_SHOWN]]
     return [_section("Payoffs", about + "".join(shown))] if shown else []
