@@ -5,7 +5,7 @@ from PIL import Image
 
 from hmp_pl.commands.replay import run
 from hmp_pl.envs.uhmap.task.settings import ResultSettings
-from hmp_pl.envs.uhmap.world import END_WORDS
+from hmp_pl.envs.uhmap.world import END_WORDS, EndReason
 from hmp_pl.replay.battle.endings import describe_result
 from hmp_pl.replay.battle.tape import Standing
 from tests.envs.uhmap.tasks import task_settings
@@ -74,3 +74,22 @@ def test_a_gif_ends_with_the_rule_and_the_command_prints_it(tmp_path, capsys):
 
     assert (one[0] == other[0], one[1] == other[1]) == (True, False)
     assert "won by ants, time limit (more survivors, 3 to 2)" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("word", "rule", "expected"),
+    [
+        ("Team_0_AllDead", "flag", "team 0 wiped out (more steps with the flag, 9 to 3)"),
+        ("Team_0_AllDead", "centre", "team 0 wiped out (by the time spent near the centre)"),
+        (END_WORDS[EndReason.VIP_FALLEN], "survivors", "drone shot down (more survivors, 2 to 0)"),
+    ],
+)
+def test_an_ending_that_only_happens_to_suit_the_winner_is_not_given_as_the_cause(word, rule, expected):
+    assert explained(word, [1], [0, 2], otherwise=rule) == expected
+
+
+def test_the_flag_is_named_when_a_wipe_out_ends_a_flag_capture():
+    replay = scripts_play(task_settings("uhmap_flag_capture"), "capture_flag", "capture_flag")
+
+    assert replay.result.reason.endswith("wiped out")
+    assert replay.result.decided_by.startswith("more steps with the flag")

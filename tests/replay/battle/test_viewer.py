@@ -287,7 +287,24 @@ def test_every_name_in_a_replay_shows_as_text(show):
 def test_the_banner_names_the_deciding_rule_as_text(show):
     page = show(grid_replay(result={"winners": [0], "reason": "time limit", "decided_by": MARKUP}))
     seek(page, 4)
-    assert page.inner_text("#result") == f"Won by ants · time limit\n{MARKUP}"
+    assert page.inner_text("#result") == f"Won by ants · time limit ({MARKUP})"
+
+
+def test_the_banner_is_whole_and_clear_of_the_field_on_any_screen(show):
+    page = show(grid_replay(result={"winners": [0], "reason": "time limit", "decided_by": "more survivors, 7 to 5"}))
+    for width, height in [(1000, 700), (360, 800), (568, 320)]:
+        page.set_viewport_size({"width": width, "height": height})
+        seek(page, 3)
+        expect(page.locator("#result")).to_be_hidden()
+        field = page.locator("#scene").bounding_box()
+
+        seek(page, 4)
+
+        expect(page.locator("#result")).to_be_visible()
+        expect(page.locator("#result")).to_be_in_viewport(ratio=0.99)
+        banner = page.locator("#result").bounding_box()
+        assert banner["y"] + banner["height"] <= field["y"]
+        assert page.locator("#scene").bounding_box() == field
 
 
 def test_the_longest_step_count_is_whole_on_any_screen(show):

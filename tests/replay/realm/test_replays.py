@@ -195,6 +195,24 @@ def test_the_viewer_shows_the_map_the_overlays_and_a_life(visit, tmp_path):
     expect(page.locator("#inspector")).to_contain_text("killed by agent 0, aged 3")
 
 
+def test_a_dead_agent_can_be_selected_and_has_no_health(visit, tmp_path):
+    (tmp_path / "duel.html").write_text(replay_page(duel()), encoding="utf-8")
+    page = visit((tmp_path / "duel.html").as_uri())
+    page.locator("#scrub").fill("4")
+    colour_at(page, 0, 0)
+    health = page.locator("#inspector .vital").first
+
+    page.click("#scene", position=page.evaluate("(({ x, y }) => ({ x, y }))(player.camera.project(4.5, 1.5, 0))"))
+
+    expect(page.locator("#inspector")).to_contain_text("killed by agent 0")
+    expect(health).to_have_text("health0")
+    page.keyboard.press("Escape")
+    page.click("#deaths >> text=1 · killed")
+    page.locator("#scrub").fill("2")
+    expect(health).to_have_text("health8")
+    expect(page.locator("#deaths button")).to_have_count(0)
+
+
 def test_a_live_page_changes_viewer_when_the_run_turns_out_to_be_a_realm(visit):
     def play(episode):
         return duel().model_copy(update={"caption": f"no. {episode}"})

@@ -24,16 +24,19 @@ def describe_result(end_word: str, winners: Sequence[int], rules: ResultSettings
     num_teams = len(standing.survivors)
     if num_teams == 1:
         winners = []
+    is_named = end_word in rules.winners or standing.has_named_winner
     if wiped_out := re.fullmatch(r"Team_(\d+)_AllDead", end_word):
         team = int(wiped_out[1])
-        is_plain = num_teams == 1 or (num_teams == 2 and list(winners) == [1 - team])
+        # Under any other rule, the team that is left could as well have lost.
+        settles_it = is_named or rules.otherwise == "survivors"
+        is_plain = num_teams == 1 or (num_teams == 2 and list(winners) == [1 - team] and settles_it)
         reason = "wipe-out" if is_plain else f"team {team} wiped out"
     else:
-        is_plain, reason = num_teams == 1 or (end_word != _TIME_UP and bool(winners)), _ENDINGS[end_word]
+        is_plain, reason = num_teams == 1 or (end_word != _TIME_UP and bool(winners) and is_named), _ENDINGS[end_word]
 
     if is_plain:
         rule = None
-    elif end_word in rules.winners or standing.has_named_winner:
+    elif is_named:
         rule = f"the task awards that to team {winners[0]}" if winners else "the task makes that a draw"
     elif rules.otherwise == "draw":
         rule = "the task makes that a draw"

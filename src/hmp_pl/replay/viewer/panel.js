@@ -36,12 +36,13 @@ function showScores(recording, frame) {
 
 function showResult({ result, teams, num_steps }, frame) {
   const banner = byId("result");
-  banner.hidden = !result || frame < num_steps;
-  if (banner.hidden) return;
+  banner.hidden = !result;
+  byId("heading").classList.toggle("over", Boolean(result) && frame >= num_steps);
+  if (!result) return;
   const names = result.winners.map((team) => teams[team].name).join(" and ");
   banner.style = names ? teamStyle(result.winners[0]) : "";
-  const verdict = element("b", {}, names ? `Won by ${names}` : teams.length > 1 ? "Draw" : "Ended");
-  banner.replaceChildren(verdict, ` · ${result.reason}`, result.decided_by ? element("small", {}, result.decided_by) : "");
+  const verdict = element("strong", {}, names ? `Won by ${names}` : teams.length > 1 ? "Draw" : "Ended");
+  banner.replaceChildren(verdict, ` · ${result.reason}`, result.decided_by ? ` (${result.decided_by})` : "");
 }
 
 function buildRoster(recording) {

@@ -2,6 +2,7 @@
 
 const VITALS = { health: "#ff7b72", food: "#7ed98a", water: "#6cb6ff" };
 const CAUSES = { starved: "starved", killed: "killed", lava: "fell in lava" };
+const DEATHS_LISTED = 12;
 
 const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 const span = (text, style = "") => element("span", { class: style }, String(text));
@@ -63,7 +64,17 @@ function buildRoster(recording) {
     ),
   );
   const heading = element("div", { class: "population" }, element("h3", {}, "Populations"), ["alive", "died", "oldest"].map((name) => span(name, "count")));
-  byId("roster").replaceChildren(element("section", { id: "overlay-key" }), element("section", {}, heading, rows), section("Key", mapKey(recording)));
+  const deaths = section("Latest deaths", element("div", { id: "deaths" }));
+  byId("roster").replaceChildren(element("section", { id: "overlay-key" }), element("section", {}, heading, rows), section("Key", mapKey(recording)), deaths);
+}
+
+/** A cross soon fades from the map, so the dead can also be selected here. */
+function showDeaths(dead) {
+  const [list, latest] = [byId("deaths"), dead.slice(-DEATHS_LISTED).reverse()];
+  list.parentNode.hidden = !latest.length;
+  if (list.firstChild?.dataset.unit === String(latest[0]?.id)) return; // so that a click during play is not lost
+  const button = ({ id, population, death }) => element("button", { "data-unit": id, style: teamStyle(population) }, `${id} · ${CAUSES[death.cause]}`);
+  list.replaceChildren(...latest.map(button));
 }
 
 const mixesPlayers = ({ populations }) => populations.some(({ controller }) => controller !== populations[0].controller);
@@ -109,6 +120,7 @@ function showPanel(recording, frame, selected) {
     const cells = byId(`population-${index}`).querySelectorAll(".count");
     [count, dead.filter(isOurs).length, oldest ? frame - oldest.born : "–"].forEach((text, cell) => (cells[cell].textContent = text));
   });
+  showDeaths(dead);
   const inspector = byId("inspector");
   inspector.hidden = selected === null;
   if (selected === null) return;
@@ -132,9 +144,10 @@ function describeLife(recording, life, frame) {
   const age = clamp(frame - life.born, 0, life.x.length - 1);
   const { name, controller } = recording.populations[life.population];
   const attacks = life.attacks.filter(({ tick }) => tick <= frame);
+  const isDead = frame > life.last && life.death;
   const state = () => {
     if (frame < life.born) return `born at step ${life.born}`;
-    if (frame > life.last && life.death) return `${CAUSES[life.death.cause]}${byWhom(life)}, aged ${life.x.length}`;
+    if (isDead) return `${CAUSES[life.death.cause]}${byWhom(life)}, aged ${life.x.length}`;
     return [`aged ${age}`, age < recording.limits.immune_ticks && "immune", life.frozen[age] && "frozen"].filter(Boolean).join(", ");
   };
   const facts = [
@@ -142,10 +155,11 @@ function describeLife(recording, life, frame) {
     ["Controller", controller],
     ["State", state()],
     ["Dealt", `${attacks.reduce((sum, { damage }) => sum + damage, 0)} damage in ${counted(attacks.length, "hit")}`],
-    ...(age < life.value.length ? [["Value", life.value[age].toFixed(1)]] : []),
+    ...(age < life.value.length && !isDead ? [["Value", life.value[age].toFixed(1)]] : []),
   ];
+  const amount = (vital) => (isDead && vital === "health" ? 0 : life[vital][age]);
   const vitals = Object.entries(VITALS).map(([vital, colour]) =>
-    element("p", { class: "vital", style: `--team: ${colour}` }, span(vital, "muted"), meter(life[vital][age] / recording.limits[vital]), span(life[vital][age], "count")),
+    element("p", { class: "vital", style: `--team: ${colour}` }, span(vital, "muted"), meter(amount(vital) / recording.limits[vital]), span(amount(vital), "count")),
   );
   const list = element("dl", {}, facts.flatMap(([term, text]) => [element("dt", {}, term), element("dd", {}, text)]));
   return [...vitals, list, ...(life.value.length > 1 ? [valueLine(life.value, age)] : [])];

@@ -12,7 +12,7 @@ const styleLook = (style) => STYLE_LOOKS[style % STYLE_LOOKS.length];
 class Scene {
   overlay = "map";
   focus = null; // a population
-  marks = []; // the agents as last drawn
+  marks = []; // the agents as last drawn, and then the crosses of the dead
   #terrain = null;
   #overlays = null;
 
@@ -37,10 +37,8 @@ class Scene {
     context.scale(scale, scale); // from here on, in tiles
     this.#drawLand(context, recording, frame);
     if (selected !== null) this.#drawAttention(context, recording, recording.lives[selected], time);
-    if (this.overlay === "map") {
-      this.#drawDeaths(context, recording, time);
-      this.#drawAttacks(context, recording, time);
-    }
+    const crosses = this.#drawDeaths(context, recording, time, selected);
+    if (this.overlay === "map") this.#drawAttacks(context, recording, time);
     const standing = new Map(); // so that agents on one tile fan out instead of hiding each other
     this.marks = recording.living[frame].map((life) => {
       const age = frame - life.born;
@@ -52,6 +50,7 @@ class Scene {
       this.#drawAgent(context, recording, life, age, place, life.id === selected);
       return { unit: life, pixel: this.camera.project(place.x, place.y, 0) };
     });
+    this.marks.push(...crosses);
   }
 
   unitAt(x, y) {
@@ -95,21 +94,27 @@ class Scene {
     context.stroke();
   }
 
-  #drawDeaths(context, recording, time) {
+  /** A cross fades unless its agent is selected. Returns their marks. */
+  #drawDeaths(context, recording, time, selected) {
+    const first = Math.max(0, Math.floor(time - DEATH_FRAMES) + 1);
+    const dead = new Set(this.overlay === "map" ? recording.dying.slice(first, Math.floor(time) + 1).flat() : []);
+    const chosen = recording.lives[selected];
+    if (chosen?.death && time >= chosen.last + 1) dead.add(chosen);
     context.save();
-    for (let frame = Math.max(0, Math.ceil(time - DEATH_FRAMES)); frame <= time; frame++) {
-      for (const { population, death } of recording.dying[frame]) {
-        Object.assign(context, { strokeStyle: teamColour(population), lineWidth: 0.16 });
-        context.globalAlpha = (1 - (time - frame) / DEATH_FRAMES) * this.#presence(population);
-        context.beginPath();
-        for (const [from, to] of [[0.2, 0.8], [0.8, 0.2]]) {
-          context.moveTo(death.x + 0.2, death.y + from);
-          context.lineTo(death.x + 0.8, death.y + to);
-        }
-        context.stroke();
+    const marks = [...dead].map((life) => {
+      const { population, death, last } = life;
+      Object.assign(context, { strokeStyle: teamColour(population), lineWidth: 0.16 });
+      context.globalAlpha = life === chosen ? 1 : (1 - (time - last - 1) / DEATH_FRAMES) * this.#presence(population);
+      context.beginPath();
+      for (const [from, to] of [[0.2, 0.8], [0.8, 0.2]]) {
+        context.moveTo(death.x + 0.2, death.y + from);
+        context.lineTo(death.x + 0.8, death.y + to);
       }
-    }
+      context.stroke();
+      return { unit: life, pixel: this.camera.project(death.x + 0.5, death.y + 0.5, 0) };
+    });
     context.restore();
+    return marks;
   }
 
   /** Those made from this frame, fading as the tick goes on. */
