@@ -155,3 +155,26 @@ def test_unknown_keys_are_ignored_and_the_size_is_limited(tmp_path, monkeypatch)
     monkeypatch.setattr("hmp_pl.replay.reading.MAX_BYTES", 100)
     with pytest.raises(UserError, match="larger than the limit"):
         read_replay(path)
+
+
+def test_it_takes_the_task_overrides_that_eval_takes(league_run, tmp_path):
+    overrides = ["env.max_steps=50", "env.units.laser.damage=100"]
+    scores = evaluate(league_run, overrides=overrides, episodes=1)
+
+    replay = recorded(tmp_path, league_run, overrides[0], "--seed=0", overrides[1])
+
+    assert (replay.num_steps, replay.teams[0].returns[-1]) == pytest.approx(
+        (scores["mean_length"], scores["mean_return"])
+    )
+    assert scores["mean_return"] != evaluate(league_run, episodes=1)["mean_return"]
+    assert replay.caption.endswith(" · ".join(overrides))
+    with pytest.raises(UserError, match=r"already recorded, so env\.max_steps=50 cannot"):
+        recorded(tmp_path, tmp_path / "replay.json", overrides[0])
+
+
+def test_overrides_need_no_player_and_may_name_a_task_of_ones_own(tmp_path):
+    (tmp_path / "env").mkdir()
+    (tmp_path / "env" / "mine.yaml").write_text("defaults: [uhmap_adversial, _self_]\nmax_steps: 3")
+
+    assert recorded(tmp_path, "env.max_steps=5").num_steps == 5
+    assert recorded(tmp_path, "env=mine", "--config-dir", tmp_path).num_steps == 3

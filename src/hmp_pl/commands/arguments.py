@@ -35,6 +35,14 @@ def add_contest_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--side", type=int, metavar="TEAM", help="the team it plays; default: the one it learned, or 0")
 
 
+def add_override_arguments(parser: argparse.ArgumentParser) -> None:
+    """They follow the player, and need `parse_intermixed_args`."""
+    parser.add_argument(
+        "overrides", nargs="*", default=[], metavar="KEY=VALUE", help="changes to the task, such as env.max_steps=50"
+    )
+    parser.add_argument("--config-dir", metavar="DIR", help="a folder whose env/NAME.yaml --env or env= may name")
+
+
 def choose_task(
     env: str | None, config: Config | None, overrides: TaskOverrides = _UNCHANGED, config_dir: Path | None = None
 ) -> EnvSettings:

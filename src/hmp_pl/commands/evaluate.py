@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from hmp_pl.commands.arguments import PLAYER_HELP, add_contest_flags, make_contest
+from hmp_pl.commands.arguments import PLAYER_HELP, add_contest_flags, add_override_arguments, make_contest
 from hmp_pl.commands.task_overrides import TaskOverrides
 from hmp_pl.envs.catalogue import check_env, describe_env, without_servers
 from hmp_pl.envs.scripted import ALL_SCRIPTS
@@ -101,10 +101,7 @@ def run(arguments: list[str]) -> None:
         epilog=PLAYER_HELP,
     )
     parser.add_argument("player", metavar="PLAYER")
-    parser.add_argument(
-        "overrides", nargs="*", default=[], metavar="KEY=VALUE", help="changes to the task, such as env.max_steps=50"
-    )
-    parser.add_argument("--config-dir", metavar="DIR", help="a folder whose env/NAME.yaml --env or env= may name")
+    add_override_arguments(parser)
     defaults = ", or ".join(f"{one.default_episodes} {one.unit}" for one in SCORINGS)
     parser.add_argument("--episodes", type=int, metavar="N", help=f"default: {defaults}")
     add_contest_flags(parser)

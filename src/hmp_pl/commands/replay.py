@@ -6,7 +6,8 @@ from pathlib import Path
 
 import torch
 
-from hmp_pl.commands.arguments import PLAYER_HELP, add_contest_flags, make_contest
+from hmp_pl.commands.arguments import PLAYER_HELP, add_contest_flags, add_override_arguments, make_contest
+from hmp_pl.commands.task_overrides import TaskOverrides
 from hmp_pl.config import MAX_EPISODES
 from hmp_pl.errors import UserError
 from hmp_pl.extras import require_plots
@@ -18,8 +19,9 @@ from hmp_pl.replay.contests import record_contest
 from hmp_pl.replay.reading import read_replay
 from hmp_pl.runs.names import PRETRAINED
 from hmp_pl.runs.players import find_contestant
+from hmp_pl.runs.trust import allowing
 
-_RECORDING_FLAGS = ("episode", "teammate", "opponent", "env", "side", "seed", "sample", "ticks")
+_RECORDING_FLAGS = ("episode", "teammate", "opponent", "env", "side", "seed", "sample", "ticks", "config_dir")
 
 
 def _parse_teammates(entries: list[str]) -> dict[str, int]:
@@ -39,9 +41,21 @@ def _record(options: argparse.Namespace) -> AnyReplay:
         raise UserError(f"--episode should be between 0 and {MAX_EPISODES - 1:,}, got {options.episode}")
     teammates = _parse_teammates(options.teammate)
     torch.set_num_threads(1)
-    player = find_contestant(options.player, options.side)
-    contest = make_contest(player, opponent=options.opponent, env=options.env, side=options.side, sample=options.sample)
-    return record_contest(contest, seed=options.seed, episode=options.episode, teammates=teammates, ticks=options.ticks)
+    changes = TaskOverrides.parse(options.overrides)
+    with allowing(changes.allowed_settings()):
+        contest = make_contest(
+            find_contestant(options.player, options.side),
+            opponent=options.opponent,
+            env=options.env,
+            side=options.side,
+            sample=options.sample,
+            overrides=changes,
+            config_dir=None if options.config_dir is None else Path(options.config_dir).expanduser(),
+        )
+        replay = record_contest(
+            contest, seed=options.seed, episode=options.episode, teammates=teammates, ticks=options.ticks
+        )
+    return replay.model_copy(update={"caption": " · ".join([replay.caption, *changes.lines])})
 
 
 def _encode(replay: AnyReplay, suffix: str) -> bytes:
@@ -63,6 +77,7 @@ def run(arguments: list[str]) -> None:
         epilog=f"{PLAYER_HELP} Give a .json replay instead to draw it again.",
     )
     parser.add_argument("player", nargs="?", default=PRETRAINED, metavar="PLAYER", help="default: %(default)s")
+    add_override_arguments(parser)
     parser.add_argument("-o", "--output", metavar="FILE", help="ends in .html, .gif or .json; default: a new page")
     parser.add_argument("--episode", type=int, default=0, metavar="N", help="a row of hmp-pl eval --csv; default: 0")
     parser.add_argument(
@@ -71,7 +86,9 @@ def run(arguments: list[str]) -> None:
     add_contest_flags(parser)
     add_ticks_flag(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON document")
-    options = parser.parse_args(arguments)
+    options = parser.parse_intermixed_args(arguments)
+    if options.player.lstrip("+").startswith(("env=", "env.")) and "=" in options.player:  # the player was left out
+        options.player, options.overrides = PRETRAINED, [options.player, *options.overrides]
     name = unused_name(Path("replay.html")) if options.output is None else options.output
     output = check_output(name, (".html", ".gif", ".json"))
     if output.suffix.lower() == ".gif":
@@ -79,9 +96,9 @@ def run(arguments: list[str]) -> None:
 
     source = Path(options.player).expanduser()
     if source.suffix.lower() == ".json" and not source.is_dir():
-        for flag in _RECORDING_FLAGS:
-            if getattr(options, flag) != parser.get_default(flag):
-                raise UserError(f"'{source}' is already recorded, so --{flag} cannot change it; give a PLAYER instead")
+        flags = [flag for flag in _RECORDING_FLAGS if getattr(options, flag) != parser.get_default(flag)]
+        if given := [*options.overrides, *(f"--{flag.replace('_', '-')}" for flag in flags)]:
+            raise UserError(f"'{source}' is already recorded, so {given[0]} cannot change it; give a PLAYER instead")
         replay = read_replay(source)
     else:
         replay = _record(options)
