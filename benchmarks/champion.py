@@ -19,7 +19,7 @@ def report(folder: Path, overrides: list[str]) -> None:
         print(f"  {way}, against {rates}", flush=True)
         found = exploit(run.folder, sample=way == "sampled", threads=1, run_dir=folder / f"exploiters_of_{way}")
         attempts = (f"from {one['start']} {one['win_rate']:.3f}" for one in found["attempts"])
-        print("    exploiters win " + ", ".join(attempts), flush=True)
+        print(f"    exploiters of {found['exploiter_env_steps']:,} env steps win " + ", ".join(attempts), flush=True)
 
 
 def main() -> None:

@@ -1,9 +1,13 @@
 """Plays episodes to score a plan."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 
+from hmp_pl import streams
 from hmp_pl.datamodules.rollout.match import Match
 from hmp_pl.datamodules.rollout.plans import Plan
 from hmp_pl.envs.protocol import Array, Env
@@ -19,6 +23,14 @@ class Outcomes:
     ranking: Array  # [episode, team]
     length: Array  # [episode]
     end_reasons: Array  # [episode]
+
+
+@contextmanager
+def seeded_torch(seed: int) -> Iterator[None]:
+    """Makes play repeatable for an actor that draws from torch's own generator, which is then put back as it was."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(streams.derive_seed(seed, "torch"))
+        yield
 
 
 def play_episodes(env: Env, plan: Plan, *, seed: int, episodes: int, kept: Trajectories | None = None) -> Outcomes:
@@ -37,20 +49,21 @@ def play_episodes(env: Env, plan: Plan, *, seed: int, episodes: int, kept: Traje
         end_reasons=np.zeros(episodes, object),
     )
     plan = plan.packed()
-    for first in range(0, episodes, env.num_envs):
-        match = Match(env, seed, plan, first_world=first)
-        running = first + np.arange(env.num_envs) < episodes
-        while running.any():
-            match.play_only(running)
-            decisions, worlds = match.decide(plan), np.flatnonzero(running)
-            if kept:
-                kept.before_step(decisions, worlds)
-            result = match.step(decisions, plan)
-            if kept:
-                kept.after_step(result, worlds, first + worlds)
-            ended = result.ended
-            counted = running[ended.worlds]
-            for name, column in vars(outcomes).items():
-                column[first + ended.worlds[counted]] = np.asarray(getattr(ended, name))[counted]
-            running[ended.worlds] = False
+    with seeded_torch(seed):
+        for first in range(0, episodes, env.num_envs):
+            match = Match(env, seed, plan, first_world=first)
+            running = first + np.arange(env.num_envs) < episodes
+            while running.any():
+                match.play_only(running)
+                decisions, worlds = match.decide(plan), np.flatnonzero(running)
+                if kept:
+                    kept.before_step(decisions, worlds)
+                result = match.step(decisions, plan)
+                if kept:
+                    kept.after_step(result, worlds, first + worlds)
+                ended = result.ended
+                counted = running[ended.worlds]
+                for name, column in vars(outcomes).items():
+                    column[first + ended.worlds[counted]] = np.asarray(getattr(ended, name))[counted]
+                running[ended.worlds] = False
     return outcomes

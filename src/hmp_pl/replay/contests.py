@@ -10,6 +10,7 @@ from hmp_pl.envs.catalogue import describe_env
 from hmp_pl.envs.protocol import EnvSpec, TeamSpec
 from hmp_pl.errors import UserError, unknown_name
 from hmp_pl.evaluation.contest import Contest, held_out_seed
+from hmp_pl.evaluation.episodes import seeded_torch
 from hmp_pl.league.lineups import FRONTIER, FixedSampler, Lineup
 from hmp_pl.replay.battle.policy_trace import ValueFunction
 from hmp_pl.replay.catalogue import viewer_for
@@ -41,7 +42,8 @@ def record_contest(
     names = [_short_name(contestant) for contestant in contest.teams]
     title = viewer.title(names, contest.side)
     take = Take(plan, held_out_seed(seed), title, labels, values, names, episode, ticks or DEFAULT_TICKS)
-    replay = viewer.record(contest.task, take)
+    with seeded_torch(take.seed):
+        replay = viewer.record(contest.task, take)
     details = [replay.caption, f"seed {seed}", f"episode {episode}"]
     if networks := [team.saved for team in contest.teams if team.saved]:
         updates = ["frozen" if saved.from_pool else f"update {saved.checkpoint.update:,}" for saved in networks]

@@ -13,6 +13,7 @@ from hmp_pl.datamodules.rollout.match import Match
 from hmp_pl.datamodules.rollout.plans import Plan
 from hmp_pl.envs.protocol import Array, Env
 from hmp_pl.envs.realm.settings import CensusSettings
+from hmp_pl.evaluation.episodes import seeded_torch
 from hmp_pl.evaluation.intervals import Estimate
 
 
@@ -37,10 +38,11 @@ class Lifetimes:
 
 def take_census(env: Env, plan: Plan, census: CensusSettings, *, seed: int, worlds: int) -> Lifetimes:
     """Of worlds 0 to `worlds` - 1, however many `env` holds at a time."""
-    batches = [
-        _follow_lives(Match(env, seed, plan, first), plan, census, first + np.arange(env.num_envs) < worlds)
-        for first in range(0, worlds, env.num_envs)
-    ]
+    with seeded_torch(seed):
+        batches = [
+            _follow_lives(Match(env, seed, plan, first), plan, census, first + np.arange(env.num_envs) < worlds)
+            for first in range(0, worlds, env.num_envs)
+        ]
     return Lifetimes(*(np.concatenate(parts)[:worlds] for parts in zip(*batches, strict=True)))
 
 
