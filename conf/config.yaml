@@ -37,7 +37,7 @@ evaluation:
 checkpoint:
   every_seconds: 20 # last.ckpt is also written with every other checkpoint and on stopping
   keep_every_env_steps: ${share_of:${horizon_env_steps},0.2}
-  best: highest # or newest: which of the scored updates is best.ckpt
+  best: auto # which evaluated update is best.ckpt: highest or newest; auto is newest in self-play, and else highest
 
 logger:
   # W&B's keys. What is left open follows wandb's own settings, such as `wandb offline` and WANDB_PROJECT.

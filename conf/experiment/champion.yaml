@@ -50,8 +50,6 @@ opponent:
       algo: {entropy: 0.01, step_cost: 0.025}
       max_env_steps: 204_800
     league_exploiter: null
-checkpoint:
-  best: newest # late ratings differ by less than their noise
 evaluation:
   episodes: 128
   sampled_episodes: 0

@@ -8,9 +8,7 @@ import pytest
 from hmp_pl.api import evaluate
 from hmp_pl.commands.composition import load_config
 from hmp_pl.errors import UserError
-from hmp_pl.runs.folder import RunFolder
-from hmp_pl.training.job import run_job
-from tests.helpers import HMP_PL, differences, load, resume, rows, run, tiny, tiny_config, train, training_state
+from tests.helpers import HMP_PL, differences, load, resume, rows, run, tiny, train, training_state
 from tests.training.test_exactness import timeless
 from tests.wandb_files import wandb_runs
 
@@ -37,8 +35,6 @@ def test_self_play_resumes_exactly_without_the_runs_in_its_pool(tmp_path, other_
     assert timeless(broken) == timeless(unbroken)
     pool = load(broken)["callbacks"]["pool"]
     assert [entry["name"] for entry in pool["entries"]] == ["march", str(copy), "self at 0", "self at 640"]
-    best = max(reversed(rows(broken)), key=lambda row: row["pool/rating"])
-    assert load(broken, "best.ckpt")["hmp_pl"]["update"] == best["update"]
     assert any(entry["points"] for entry in pool["entries"])
     assert any(row["league/frozen_share"] for row in rows(broken)), "teammates from the league played too"
 
@@ -140,11 +136,6 @@ def test_a_further_learner_may_name_its_league_and_keeps_the_environments_values
     config = load_config(["env=connect_four", "opponent=learner", "opponent.algo.name=hete_league"])
     assert config.opponent.algo == load_config(["env=connect_four", "algo=hete_league"]).algo
     assert load_config(["opponent=learner", "opponent.league.name=none"]).opponent.league.capacity == 0
-
-
-def test_a_search_over_self_play_gets_a_win_rate_and_not_a_rating(tmp_path):
-    summary = run_job(tiny_config(*SELF_PLAY, "max_updates=1"), RunFolder(tmp_path), needs_score=True)
-    assert (summary.score_name, summary.best_score) == ("win_rate", rows(tmp_path)[0]["eval/win_rate"])
 
 
 def test_init_from_allows_other_training_values_but_no_other_network(tmp_path, other_run):

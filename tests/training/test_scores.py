@@ -1,7 +1,9 @@
 """A result is what it says it is."""
 
 import csv
+import itertools
 import json
+import shutil
 import sys
 
 import pytest
@@ -13,10 +15,26 @@ from hmp_pl.commands.composition import load_config
 from hmp_pl.commands.summary import print_summary
 from hmp_pl.errors import UserError
 from hmp_pl.evaluation.contest import Contest
+from hmp_pl.league.pool import Pool
 from hmp_pl.runs.folder import RunFolder
 from hmp_pl.training.job import run_job
-from tests.helpers import HMP_PL, TRAIN, differences, load, resume, rows, run, tiny, tiny_config, train, training_state
+from tests.helpers import (
+    HMP_PL,
+    ROOT,
+    TRAIN,
+    differences,
+    load,
+    resume,
+    rows,
+    run,
+    tiny,
+    tiny_config,
+    train,
+    training_state,
+)
+from tests.reports.folders import read_report, write_report
 
+SELF_PLAY = ("opponent=self_play", "opponent.snapshot_every_env_steps=128")
 RARELY = "evaluation.every_env_steps=256"
 SCRIPTS = ["lined_attack", "seq_fire", "idle", "march", "random"]
 
@@ -34,21 +52,79 @@ def test_a_run_that_reaches_a_budget_ends_with_an_evaluation_that_can_be_the_bes
 def test_the_closing_evaluation_leaves_what_a_resume_learns_as_it_is(tmp_path, more):
     broken, unbroken = (train(tmp_path / str(n), RARELY, f"max_updates={n}", *more) for n in (3, 6))
     assert load(broken, "last.ckpt")["callbacks"]["checkpoints"]["best_update"] in (2, 3)
-    assert ("pool/rating" if more else "eval/win_rate") in rows(broken)[2]
+    assert "eval/win_rate" in rows(broken)[2]
 
     resume(broken, max_updates=6)
 
     assert [path for path in differences(training_state(broken), training_state(unbroken)) if "best_" not in path] == []
 
 
-@pytest.mark.parametrize(("best", "update", "score"), [("highest", 2, 0.9), ("newest", 4, 0.5)])
-def test_the_best_checkpoint_is_the_highest_scored_or_the_newest(tmp_path, monkeypatch, best, update, score):
-    scores = iter([0.9, 0.5])
+@pytest.mark.parametrize(
+    ("overrides", "update", "score"),
+    [
+        ((), 2, 0.9),
+        (("checkpoint.best=newest",), 4, 0.5),
+        (SELF_PLAY, 4, 0.5),
+        ((*SELF_PLAY, "checkpoint.best=highest"), 2, 0.9),
+    ],
+)
+def test_the_best_checkpoint_is_never_chosen_by_a_rating_and_the_report_names_it(
+    tmp_path, monkeypatch, capsys, overrides, update, score
+):
+    scores, ratings = iter([0.9, 0.5]), itertools.count(1000, -100)
     monkeypatch.setattr(Evaluation, "_scores", lambda *_: {"eval/win_rate": next(scores)})
+    monkeypatch.setattr(Pool, "add_snapshot", with_rating(Pool.add_snapshot, ratings))
 
-    train(tmp_path, RARELY, "max_updates=4", f"checkpoint.best={best}")
+    summary = run_job(tiny_config(RARELY, "max_updates=4", *overrides), RunFolder(tmp_path))
 
-    assert load(tmp_path, "best.ckpt")["callbacks"]["checkpoints"] == {"best_score": score, "best_update": update}
+    assert load(tmp_path, "best.ckpt")["hmp_pl"]["update"] == update
+    assert (summary.score_name, summary.best_update, summary.best_score) == ("win_rate", update, score)
+    (reported,) = read_report(capsys, tmp_path)["groups"][0]["runs"]
+    assert (reported["final"], reported["best_update"], reported["best_score"]) == (0.5, update, score)
+    write_report(tmp_path)
+    assert f"0.500  update {update} of 4      {score:.3f}" in capsys.readouterr().out
+
+
+def with_rating(add_snapshot, ratings):
+    def add_rated(*arguments):
+        snapshot = add_snapshot(*arguments)
+        snapshot.rating = next(ratings)
+        return snapshot
+
+    return add_rated
+
+
+def test_the_policies_that_a_run_ended_with_outlast_its_resumes(tmp_path, monkeypatch, capsys):
+    scores = iter([0.5, 0.1, 0.6, 0.7])
+    monkeypatch.setattr(Evaluation, "_scores", lambda *_: {"eval/win_rate": next(scores)})
+    train(tmp_path, "max_updates=2", "checkpoint.keep_every_env_steps=null")
+    ended = {"best-000001.ckpt": load(tmp_path, "best.ckpt"), "ended-000002.ckpt": load(tmp_path)}
+    resume(tmp_path, max_updates=3)
+    ended["ended-000003.ckpt"] = load(tmp_path)
+
+    print_summary(resume(tmp_path, max_updates=4))
+
+    said = capsys.readouterr()
+    assert "ended-000003.ckpt" in said.out
+    assert {file.name for file in (tmp_path / "checkpoints").iterdir()} == {"best.ckpt", "last.ckpt", *ended}
+    for name, content in ended.items():
+        assert name in said.err
+        assert differences(load(tmp_path, name)["state_dict"], content["state_dict"]) == []
+    assert evaluate(tmp_path / "checkpoints" / "ended-000002.ckpt", episodes=1)["episodes"] == 1
+
+
+def test_a_stored_run_whose_best_was_chosen_by_a_rating_is_reported_and_gets_a_new_one(tmp_path, capsys):
+    folder = shutil.copytree(ROOT / "tests/released/95a42d9/self_play", tmp_path / "run")
+    last = load(folder)
+    last["callbacks"]["checkpoints"]["best_score"] = 745.0
+    for name in ("last.ckpt", "best.ckpt"):
+        torch.save(last, folder / "checkpoints" / name)
+    update = last["hmp_pl"]["update"]
+    assert read_report(capsys, folder)["groups"][0]["runs"][0]["best_update"] == update
+
+    summary = resume(folder, max_updates=update + 1)
+
+    assert (summary.best_update, summary.best_score) == (update + 1, rows(folder)[-1]["eval/win_rate"])
 
 
 def test_the_closing_scorecard_leaves_the_other_cores_alone(tmp_path, monkeypatch):

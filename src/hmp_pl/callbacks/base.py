@@ -106,10 +106,8 @@ class Job:
         return f"eval/{'exploiter_' if self.config.is_exploiter else ''}{self.headline}"
 
     @property
-    def ranking_key(self) -> str:
-        """The metric that picks `best.ckpt`. A script is no measure of a policy that learns by playing itself."""
-        is_self_play = isinstance(self.config.opponent, PoolSettings) and self.config.opponent.capacity
-        return "pool/rating" if is_self_play else self.score_key
+    def is_self_play(self) -> bool:
+        return isinstance(self.config.opponent, PoolSettings) and self.config.opponent.capacity > 0
 
     @property
     def scoring(self) -> str:

@@ -63,10 +63,19 @@ class Checkpoints(UpdateCallback, Checkpoint):
             if self.best_update != update:
                 self.best_score, self.best_update = None, 0
 
+    @property
+    def keeps_newest(self) -> bool:
+        """Whether `best.ckpt` is the newest evaluated update, and not the highest scored.
+
+        In self-play a script is no measure of the policy, and a rating rests on too few games to overrule training.
+        """
+        asked = self.job.config.checkpoint.best
+        return self.job.is_self_play if asked == "auto" else asked == "newest"
+
     def claims_best(self) -> bool:
         """Whether this update becomes `best.ckpt`. If so, its score is noted."""
-        score = self.job.row.get(self.job.ranking_key)
-        to_beat = self.best_score if self.job.config.checkpoint.best == "highest" else None
+        score = self.job.new_score(self.job.main)
+        to_beat = None if self.keeps_newest else self.best_score
         if score is None or (to_beat is not None and score < to_beat):
             return False
         self.best_score, self.best_update = score, self.job.data.progress.update
@@ -102,7 +111,10 @@ class Checkpoints(UpdateCallback, Checkpoint):
         stamp(checkpoint, self.job.config, run_id=self._run_id, update=progress.update, env_steps=progress.env_steps)
 
     def state_dict(self) -> dict[str, Any]:
-        return {"best_score": self.best_score, "best_update": self.best_update}
+        state = {"best_score": self.best_score, "best_update": self.best_update}
+        return state | {"best_key": self.job.score_key} if self.job.is_self_play else state
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.best_score, self.best_update = state_dict["best_score"], state_dict["best_update"]
+        if self.job.is_self_play and "best_key" not in state_dict:  # it is a rating, which no win rate would ever beat
+            self.best_score, self.best_update = None, 0

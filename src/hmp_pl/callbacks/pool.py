@@ -1,6 +1,5 @@
 """Fields the pool's entries as the other team, and adds the learner's past selves to it."""
 
-import copy
 import json
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, cast
@@ -144,11 +143,6 @@ class OpponentPool(UpdateCallback):
             "pool/win_rate": sum(rates) / len(rates),
             "pool/worst_win_rate": min(rates),
         }
-
-    def rate_learner(self) -> None:
-        """As a run ends. It is rated in a copy, so that a resumed run meets the same pool."""
-        if self.pool.settings.capacity and "pool/rating" not in self.job.row:
-            self.job.row["pool/rating"] = copy.deepcopy(self.pool).add_snapshot(self.job.data.progress.env_steps).rating
 
     def state_dict(self) -> dict[str, Any]:
         return self.pool.state_dict()

@@ -44,9 +44,9 @@ class Closing(UpdateCallback):
     It comes after the leagues, so that evaluation admits no member, and leaves what a resume learns as it is.
     """
 
-    def __init__(self, job: Job, evaluation: UpdateCallback, rate_learner: Callable[[], None] | None) -> None:
+    def __init__(self, job: Job, evaluation: UpdateCallback) -> None:
         super().__init__(job)
-        self._evaluation, self._rate_learner = evaluation, rate_learner
+        self._evaluation = evaluation
         self._by_callback = False
 
     @property
@@ -69,8 +69,6 @@ class Closing(UpdateCallback):
         job.is_closing = True
         if job.new_score(job.main) is None and not job.failure:
             self._evaluation.after_update()
-        if self._rate_learner:
-            self._rate_learner()
 
 
 class Stopping(UpdateCallback):

@@ -35,8 +35,11 @@ def print_summary(summary: "Summary") -> None:
     )
     if summary.best_score is not None:
         name = summary.score_name.replace("_", " ")
-        which = "Best" if summary.config.checkpoint.best == "highest" else "Last"
-        print(f"{which} {name}: {summary.best_score:.3f} ({summary.scoring}), at update {summary.best_update}.")
+        which = "Last" if summary.best_is_newest else "Best"
+        score = f"{which} {name}: {summary.best_score:.3f} ({summary.scoring})"
+        print(f"{score}, at update {summary.best_update}, which is best.ckpt.")
+    if summary.previous_ending:
+        print(f"The policy from before the resume is kept as {summary.previous_ending}")
     task = summary.config.env
     is_battle = isinstance(task, TaskSettings) and len(task.teams) > 1 and task.backend == "native"
     if is_battle and summary.signal is None:

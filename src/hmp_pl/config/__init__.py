@@ -59,7 +59,7 @@ class EvaluationSettings(Settings):
 class CheckpointSettings(Settings):
     every_seconds: NonNegative
     keep_every_env_steps: Count | None
-    best: Literal["highest", "newest"] = "highest"
+    best: Literal["auto", "highest", "newest"] = "auto"
 
 
 class Config(Settings):

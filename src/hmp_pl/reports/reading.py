@@ -1,4 +1,4 @@
-"""Finds run folders and reads what a report needs from them. Checkpoints are never opened."""
+"""Finds run folders and reads what a report needs from them. Checkpoints are never loaded."""
 
 import json
 import os
@@ -15,6 +15,7 @@ from hmp_pl.reports.payoff import Payoff
 from hmp_pl.reports.statistics import Series
 from hmp_pl.runs.folder import FORMAT_VERSION, RunFolder
 from hmp_pl.runs.metrics import read_rows
+from hmp_pl.runs.peeking import update_of
 from hmp_pl.settings import flatten
 
 MAX_RUNS = 1000
@@ -31,6 +32,15 @@ class Unusable(Exception):
 
 
 @dataclass(frozen=True)
+class Best:
+    """The update in `best.ckpt`, which plays when the run is named."""
+
+    update: int
+    last_update: int  # of the run
+    scores: dict[str, float]  # in that update's row, for the metrics asked for
+
+
+@dataclass(frozen=True)
 class Run:
     name: str
     config: dict[str, Any]  # by dotted key
@@ -40,6 +50,7 @@ class Run:
     damaged_lines: int
     tuned: list[str]  # the keys that were changed while it ran
     payoff: Payoff | None = None
+    best: Best | None = None
 
 
 def printable(text: str) -> str:
@@ -103,7 +114,16 @@ def read_run(path: Path, metrics: Sequence[str]) -> Run:
         damaged_lines=max(0, num_lines - len(rows)),
         tuned=_tuned_keys(folder.tuning_log),
         payoff=_read_payoff(folder.pool),
+        best=_read_best(folder, rows, metrics),
     )
+
+
+def _read_best(folder: RunFolder, rows: list[dict[str, Any]], metrics: Sequence[str]) -> Best | None:
+    if (update := update_of(folder.checkpoints / "best.ckpt")) is None:
+        return None
+    row = next((row for row in rows if row["update"] == update), {})
+    scores = {metric: float(row[metric]) for metric in metrics if _is_number(row.get(metric))}
+    return Best(update, max(update, rows[-1]["update"]), scores)
 
 
 def _is_number(value: Any) -> bool:

@@ -32,6 +32,7 @@ class RunResult:
     run: Run
     series: dict[str, Series]  # by axis
     to_threshold: dict[str, float | None]  # by axis; None if it never got there
+    best_score: float | None  # of the update in `best.ckpt`; None if the metric was not measured then
 
     @property
     def final(self) -> float:
@@ -171,7 +172,7 @@ def _read_all(folders: Sequence[Path], metrics: Sequence[str]) -> tuple[list[Run
 def _score(run: Run, metric: str, threshold: float | None) -> RunResult:
     series = run.series[metric]
     times = {axis: None if threshold is None else statistics.first_reaching(series[axis], threshold) for axis in AXES}
-    return RunResult(run, series, times)
+    return RunResult(run, series, times, run.best.scores.get(metric) if run.best else None)
 
 
 def _caveats(result: GroupResult) -> list[str]:

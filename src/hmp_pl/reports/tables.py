@@ -11,6 +11,7 @@ from hmp_pl.reports.summary import GroupResult, Report, RunResult
 
 FORMAT_VERSION = 1
 MISSING = "\N{EN DASH}"
+_BEST_HEADER = ("best.ckpt", "its score")
 
 Table = list[list[str]]  # the first row is the header
 
@@ -73,15 +74,33 @@ def group_table(report: Report) -> Table:
     return table
 
 
+def _best_cells(result: RunResult) -> list[str]:
+    if (best := result.run.best) is None:
+        return [MISSING, MISSING]
+    score = "not measured" if result.best_score is None else score_text(result.best_score)
+    return [f"update {best.update} of {best.last_update}", score]
+
+
+def best_table(report: Report) -> Table:
+    """Lists the policy that each run plays when it is named, which need not be the one with the final score."""
+    results = [result for group in report.groups for result in group.results if result.run.best]
+    rows = ([result.run.name, score_text(result.final), *_best_cells(result)] for result in results)
+    return [["run", "final", *_BEST_HEADER], *rows]
+
+
 def run_table(report: Report) -> Table:
-    table = [["group", "run", "seed", "final", *_conditions(report), "at env steps", "at time"]]
+    table = [["group", "run", "seed", "final", *_conditions(report), "at env steps", "at time", *_BEST_HEADER]]
     if report.threshold is not None:
         table[0] += _threshold_header(report)
     for group in report.groups:
         for result in group.results:
             seed = override_value(result.run.config.get("seed"))
             row = [group.group.label, result.run.name, seed, score_text(result.final), *_conditions(report, group)]
-            row += [short_count(result.final_at("env_steps")), _duration(result.final_at("wall_s"))]
+            row += [
+                short_count(result.final_at("env_steps")),
+                _duration(result.final_at("wall_s")),
+                *_best_cells(result),
+            ]
             table.append(row if report.threshold is None else row + _threshold_cells(**result.to_threshold))
     return table
 
@@ -95,11 +114,16 @@ def settings_table(report: Report) -> Table:
     return [["group", "settings"], *([one.group.label, overrides(one.group.settings)] for one in report.groups)]
 
 
-def as_text(report: Report) -> str:
-    table = group_table(report)
+def _aligned(table: Table) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in table]
-    return "\n".join([f"{report.metric} on {report.title}", *lines]).replace(MISSING, "-")
+    return ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in table]
+
+
+def as_text(report: Report) -> str:
+    lines = [f"{report.metric} on {report.title}", *_aligned(group_table(report))]
+    if len(best := best_table(report)) > 1:
+        lines += ["", *_aligned(best)]
+    return "\n".join(lines).replace(MISSING, "-")
 
 
 def _group_record(report: Report, result: GroupResult) -> dict[str, Any]:
@@ -129,6 +153,8 @@ def _run_record(result: RunResult) -> dict[str, Any]:
         "final": result.final,
         "final_env_steps": int(result.final_at("env_steps")),
         "final_wall_s": result.final_at("wall_s"),
+        "best_update": result.run.best.update if result.run.best else None,
+        "best_score": result.best_score,
         **{f"{axis}_to_threshold": time for axis, time in result.to_threshold.items()},
     }
 

@@ -114,6 +114,21 @@ def newest_checkpoint(folder: RunFolder) -> Path | None:
     return max(updates, key=updates.__getitem__, default=None)
 
 
+def keep_ending(folder: RunFolder, last: Checkpoint) -> list[Path]:
+    """Copies the two policies that training on would replace, each to a name that holds its update."""
+    kept = {f"ended-{last.update:06d}.ckpt": last}
+    with suppress(UserError):  # a damaged or missing one holds nothing to keep
+        if (best := read_untrusted(folder.checkpoints / BEST)).update != last.update:
+            kept[f"best-{best.update:06d}.ckpt"] = best
+    for name, checkpoint in kept.items():
+        folder.write(folder.checkpoints / name, checkpoint_bytes(checkpoint.content))
+    return [folder.checkpoints / name for name in kept]
+
+
+def previous_ending(folder: RunFolder) -> Path | None:
+    return max(folder.checkpoints.glob("ended-*.ckpt"), key=lambda path: path.name.zfill(32), default=None)
+
+
 def make_newest(folder: RunFolder, checkpoint: Checkpoint) -> None:
     """Make an earlier checkpoint the run's last one, and delete those that followed it."""
     folder.write(folder.checkpoints / LAST, checkpoint_bytes(checkpoint.content))

@@ -20,7 +20,7 @@ from hmp_pl.extras import require_ray
 from hmp_pl.machine import available_cores
 from hmp_pl.plugins import VARIABLE
 from hmp_pl.runs import trust
-from hmp_pl.runs.checkpoint import BEST, LAST, Checkpoint, checkpoint_bytes, make_newest, read_untrusted
+from hmp_pl.runs.checkpoint import BEST, LAST, Checkpoint, checkpoint_bytes, keep_ending, make_newest, read_untrusted
 from hmp_pl.runs.folder import FolderLost, RunFolder
 from hmp_pl.runs.metrics import read_rows
 from hmp_pl.training.assembly import describe_teams
@@ -59,8 +59,8 @@ def run_job(
 ) -> Summary:
     """Train in `folder`. All that can be refused is refused before the folder is touched.
 
-    With `needs_score`, the summary has a score that other runs' can be compared with. `restart` is for a command that
-    is being repeated: a new run may follow one that left no checkpoint, and one that a callback has ended stays so.
+    `restart` is for a command that is being repeated: a new run may follow one that left no checkpoint, and one that a
+    callback has ended stays so.
     """
     check_devices(config.trainer)
     check_env(config.env)
@@ -96,10 +96,10 @@ def run_job(
         if resumed and spent_budgets(job):
             print(f"Nothing to do: raise {' and '.join(spent_budgets(job))} to train on.", file=sys.stderr)
             _evaluate_if_unscored(rank, resumed)
-            return Summary.of(rank, needs_score=needs_score)
+            return Summary.of(rank)
         if resumed and restart and CLOSING_KEY in resumed.content["callbacks"]:
             print(f"Nothing to do: a callback has ended this run. resume={folder.path} trains on.", file=sys.stderr)
-            return Summary.of(rank, needs_score=needs_score)
+            return Summary.of(rank)
         rehearse(config, folder, len(job.data.env.spec.teams))
         if (wandb_mode := choose_mode(config)) != "disabled":
             job.reconfigure(config := with_destination(config))
@@ -116,7 +116,7 @@ def run_job(
         with tracking(config, wandb_mode, folder.path, run_id) as wandb:
             job.wandb_run = wandb and wandb.experiment
             _lead(rank, [*([wandb] if wandb else []), *loggers], resumed, threads)
-        return Summary.of(rank, needs_score=needs_score)
+        return Summary.of(rank)
 
 
 def _prepare_folder(folder: RunFolder, resumed: Checkpoint | None, *, restart: bool) -> None:
@@ -150,6 +150,7 @@ def _evaluate_if_unscored(rank: Rank, resumed: Checkpoint) -> None:
         if job.failure:
             raise job.failure
         if rank.checkpoints.claims_best():
+            keep_ending(folder, resumed)
             resumed.content["callbacks"][rank.checkpoints.state_key] = rank.checkpoints.state_dict()
             for name in (BEST, LAST):
                 folder.write(folder.checkpoints / name, checkpoint_bytes(resumed.content))
@@ -163,6 +164,9 @@ def _lead(rank: Rank, loggers: list[Logger], resumed: Checkpoint | None, threads
     last = folder.checkpoints / LAST
     args = RankArgs(theirs.model_dump(mode="json"), str(folder.path), str(last) if resumed else None, threads)
     try:
+        if resumed and resumed.path.name == LAST:  # going back to another has put all the files in superseded/
+            copies = " and ".join(map(str, keep_ending(folder, resumed)))
+            print(f"What the run had ended with is kept as {copies}", file=sys.stderr)
         with leading_ranks(args, config) if config.trainer.devices > 1 else nullcontext():
             fit(job, rank.callbacks, loggers, resumed)
         if job.failure:

@@ -103,7 +103,7 @@ def assembled(
             LiveTuning(job),
             *users,
             Monitors(job, users),
-            ending := Closing(job, evaluation, opponents.rate_learner if opponents else None),
+            ending := Closing(job, evaluation),
             MetricsFile(job),
             stopping,
             *([ProgressDisplay(job)] if config.trainer.progress_bar and rank == 0 else []),

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from hmp_pl.callbacks.stopping import spent_budgets
 from hmp_pl.config import Config
+from hmp_pl.runs.checkpoint import previous_ending
 from hmp_pl.runs.metrics import read_rows
 from hmp_pl.training.rank import Rank
 
@@ -22,6 +23,8 @@ class Summary:
     scoring: str  # how actions were picked, and against whom
     best_score: float | None
     best_update: int
+    best_is_newest: bool  # and not the highest scored
+    previous_ending: Path | None  # the checkpoint with which the run ended before it was last resumed
     scores: dict[str, float]  # the `eval/` metrics of the last evaluation
     spent_budgets: list[str]  # their config keys
     signal: int | None
@@ -33,17 +36,10 @@ class Summary:
         return read_rows(self.folder / "metrics.jsonl")
 
     @classmethod
-    def of(cls, rank: Rank, *, needs_score: bool) -> Self:
-        """With `needs_score`, the last evaluation stands in for a rating, which holds only within its own pool."""
+    def of(cls, rank: Rank) -> Self:
         job, progress = rank.job, rank.job.data.progress
         rows = read_rows(job.folder.metrics) if job.folder.metrics.exists() else []
         last: dict[str, Any] = next((row for row in reversed(rows) if f"eval/{job.headline}" in row), {})
-        key, scoring = job.ranking_key, job.scoring
-        best_score, best_update = rank.checkpoints.best_score, rank.checkpoints.best_update
-        if key != job.score_key and needs_score:
-            key, best_score, best_update = job.score_key, last.get(job.score_key), last.get("update", 0)
-        elif key != job.score_key:
-            scoring = "from its training games against the pool"
         return cls(
             folder=job.folder.path,
             config=job.config,
@@ -51,10 +47,12 @@ class Summary:
             env_steps=progress.env_steps,
             episodes=progress.episodes,
             seconds=job.clock.seconds,
-            score_name=key.partition("/")[2],
-            scoring=scoring,
-            best_score=best_score,
-            best_update=best_update,
+            score_name=job.score_key.partition("/")[2],
+            scoring=job.scoring,
+            best_score=rank.checkpoints.best_score,
+            best_update=rank.checkpoints.best_update,
+            best_is_newest=rank.checkpoints.keeps_newest,
+            previous_ending=previous_ending(job.folder),
             scores={name: value for name, value in last.items() if "eval/" in name},
             spent_budgets=spent_budgets(job),
             signal=rank.stopping.signal,

@@ -68,4 +68,4 @@ def test_a_changed_rate_reaches_the_populations_that_shared_it():
 
 def test_a_sweeps_score_is_the_same_measure_with_or_without_an_evaluation(realm_run, tmp_path):
     config = load_config([*SMALL, "logger=none", "evaluation.every_env_steps=1000"])
-    assert run_job(config, RunFolder(tmp_path), needs_score=True).best_score == rows(realm_run)[-1]["eval/lifetime"]
+    assert run_job(config, RunFolder(tmp_path)).best_score == rows(realm_run)[-1]["eval/lifetime"]
