@@ -20,6 +20,7 @@ from hmp_pl.runs.metrics import read_rows
 ROOT = Path(__file__).parents[1]
 # So that league members play in a short run, as they do in most of a whole one.
 SHORT = "league.exclude_zero=false", "logger.matrix_episodes=0"
+TRAIN = "from hmp_pl.commands.main import train; train()"  # train.py would refuse the earlier commit
 THREADS_TARGET = 1.7
 TO_WIN = "time_to_win"
 
@@ -56,7 +57,7 @@ class Run(NamedTuple):
 def start(folder: str, overrides: list[str], installed: Path | None, output: IO[str]) -> subprocess.Popen[bytes]:
     variables = {"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false"}
     variables |= {"PYTHONPATH": str(installed)} if installed else {}
-    command = [sys.executable, str(ROOT / "train.py"), f"run_dir={folder}", *overrides]
+    command = [sys.executable, "-c", TRAIN, f"run_dir={folder}", *overrides]
     return subprocess.Popen(command, env=os.environ | variables, stdout=output, stderr=output)
 
 

@@ -4,8 +4,11 @@ import sys
 
 import pytest
 
+from hmp_pl.checkouts import require_own
 from hmp_pl.machine import importing_quickly
 from tests import quick  # noqa: F401 - for its effect
+
+require_own(__file__)
 
 # Set before anything imports wandb or torch, and inherited by every subprocess.
 os.environ.update(WANDB_MODE="offline", WANDB_ERROR_REPORTING="false", OMP_NUM_THREADS="1", GOMP_SPINCOUNT="1000")

@@ -62,7 +62,7 @@ def built(tmp_path_factory):
     for name, text in SOURCES.items():
         (package / name).parent.mkdir(parents=True, exist_ok=True)
         (package / name).write_text(text)
-    for name in ("setup.py", "src/hmp_pl/__init__.py", "src/hmp_pl/builds.py"):
+    for name in ("setup.py", "src/hmp_pl/__init__.py", "src/hmp_pl/builds.py", "src/hmp_pl/checkouts.py"):
         shutil.copy(ROOT / name, checkout / name)
     assert "_tiny.pyx has not been compiled" in refusal(checkout)
     do_as_told(checkout)
@@ -126,7 +126,7 @@ def test_an_installation_without_sources_is_not_checked(checkout):
     assert answer(checkout).stdout == "11111"
 
 
-@pytest.mark.parametrize("arguments", [["-c", "import hmp_pl.api"], [ROOT / "train.py"]])
+@pytest.mark.parametrize("arguments", [["-c", "import hmp_pl.api"], ["-m", "hmp_pl.commands.main"]])
 def test_the_real_package_is_checked(arguments, tmp_path):
     package = shutil.copytree(builds.PACKAGE, tmp_path / "src" / "hmp_pl", ignore=shutil.ignore_patterns("viewer"))
     edit(package / "envs/uhmap/native/rules/constants.h")
