@@ -8,6 +8,8 @@
 # - Our agent has an encoder of entities, one more layer and layer norm, and is not given its last action.
 # - A mixer reads an encoding of the whole field, and the critic stands in for a dead agent.
 defaults:
+  - _paper
+  - _self_
   - override /algo: qmix
 
 for_env:

@@ -1,6 +1,8 @@
 # @package _global_
 # HAPPO with the settings of its authors' HARL: an actor for each agent, 5 passes over 4,000 env steps, and no memory.
 defaults:
+  - _paper
+  - _self_
   - override /algo: happo
   - override /model: general
 

@@ -1,6 +1,8 @@
 # @package _global_
 # MAPPO with the settings of its authors (Yu et al., 2022): 15 passes over 6,400 env steps, and a GRU.
 defaults:
+  - _paper
+  - _self_
   - override /algo: mappo
   - override /model: recurrent
 
