@@ -7,7 +7,7 @@ from hmp_pl.api import PPO, Tunable, register_algorithm
 
 
 class LogitPenalty(PPO):
-    class Settings(PPO.Settings):  # the other keys start from the values of algo=hete_league
+    class Settings(PPO.Settings):  # the other keys start from the values of the run's own algorithm
         penalty: Tunable[float] = 1e-3
 
     def losses(self, batch):

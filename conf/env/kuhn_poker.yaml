@@ -14,11 +14,10 @@ env:
   teams: apart
   headline: return
 horizon_env_steps: 614_400
-model:
-  width: 32
 rollout:
   steps: ${per_world:1024,${env.num_envs}}
 for_env:
+  model: {width: 32}
   gamma: 1.0
   # Play circles round the equilibrium. Steady entropy and small steps draw it in.
   ppo: {entropy: 0.2, final_entropy_share: 1.0, learning_rate: 1.0e-3, gae_lambda: 1.0, passes: 1, minibatches: 4}

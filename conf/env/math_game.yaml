@@ -14,9 +14,8 @@ env:
 horizon_env_steps: 67_200
 rollout:
   steps: 7
-model:
-  width: 32
 for_env:
+  model: {width: 32}
   ppo:
     optimizer: adam
     learning_rate: 3.0e-3

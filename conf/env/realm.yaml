@@ -11,7 +11,7 @@ env:
   backend: native
   num_envs: 64 # realms, each with a map of its own
   cap: 128 # the most agents alive in a realm; a multiple of the populations
-  populations: ${share_of:${.cap},0.0625} # one for every 16 agents
+  populations: ${share_of:${env.cap},0.0625} # one for every 16 agents
   draw_cap: false # each realm draws a cap of its own, a multiple of the populations up to the above
   combat: true
   slots: 32 # the nearest agents in sight that are described; the grid counts them all
@@ -45,10 +45,10 @@ env:
 horizon_env_steps: 245_760 # each network learns from only its own population, an eighth of the agents
 rollout:
   steps: ${per_world:1024,${env.num_envs}}
-model:
-  entity_width: 16
-  identity: false # a place in a population means nothing, and without it a network fits populations of any size
 for_env:
+  model:
+    entity_width: 16
+    identity: false # a place in a population means nothing, and without it a network fits populations of any size
   gamma: 0.97
   ppo:
     learning_rate: 6.0e-3

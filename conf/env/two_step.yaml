@@ -14,9 +14,8 @@ env:
 horizon_env_steps: 5_120
 rollout:
   steps: 2
-model:
-  width: 32
 for_env:
+  model: {width: 32}
   q_learning:
     final_epsilon: 1.0 # all play is random, as in the paper
     td_lambda: 0.0

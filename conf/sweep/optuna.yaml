@@ -14,7 +14,9 @@ hydra:
     max_failure_rate: 1.0 # a trial that diverges does not end the study
     sampler:
       seed: 0
-    params:
+    params: # a study searches those of these that its algorithm has
       algo.learning_rate: tag(log, interval(0.0005, 0.01))
       algo.entropy: tag(log, interval(0.001, 0.03))
       algo.gae_lambda: interval(0.6, 0.95)
+      algo.td_lambda: interval(0.3, 0.95)
+      algo.final_epsilon: tag(log, interval(0.01, 0.1))

@@ -1,8 +1,13 @@
 """Errors that the command line shows as one short message instead of a traceback."""
 
 import difflib
+import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+# Torch's allocators raise `RuntimeError`s, which only their words tell from others.
+_NO_MEMORY = re.compile(r"can't allocate memory|not enough memory|out of memory|bad_alloc")
 
 
 class UserError(ValueError):
@@ -27,6 +32,23 @@ class RunFailure(RuntimeError):
 
 class EnvFailure(RunFailure):
     """The worlds cannot be kept running."""
+
+
+@contextmanager
+def naming_memory_errors() -> Iterator[None]:
+    """Turns a failed allocation of Python, NumPy or torch into a `RunFailure`."""
+    try:
+        yield
+    except RunFailure:
+        raise
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and not _NO_MEMORY.search(str(error)):
+            raise
+        where = " on the GPU" if re.search(r"CUDA|MPS", str(error)) else ""
+        raise RunFailure(
+            f"out of memory{where}; use fewer worlds or episodes (env.num_envs, evaluation.episodes), "
+            "shorter rollouts (rollout.steps) or a smaller model"
+        ) from None
 
 
 def unknown_name(what: str, name: str, known: Iterable[str]) -> str:

@@ -27,9 +27,14 @@ def shipped_targets() -> list[dict[str, Any]]:
     return [entry for entry in entries if isinstance(entry, dict) and "_target_" in entry]
 
 
-def preset_values(group: str, option: str) -> dict[str, Any]:
-    """Of a plain preset, over those of the presets that it builds on."""
+def is_shipped(group: str, option: str) -> bool:
+    return option.isidentifier() and (resources.files("hmp_pl.conf") / group / f"{option}.yaml").is_file()
+
+
+def preset_values(group: str, option: str, *, resolve: bool = True) -> dict[str, Any]:
+    """The values that a preset gives its own section, over those of the presets that it builds on."""
     own = yaml.safe_load((resources.files("hmp_pl.conf") / group / f"{option}.yaml").read_bytes())
-    bases = [preset_values(group, base) for base in own.pop("defaults", ()) if base != "_self_"]
-    merged: Any = OmegaConf.to_container(OmegaConf.merge(*bases, own))
+    names = [base.partition("@")[0] for base in own.pop("defaults", ()) if isinstance(base, str) and base != "_self_"]
+    bases = [preset_values(group, name, resolve=False) for name in names]
+    merged: Any = OmegaConf.to_container(OmegaConf.merge(*bases, own.get(group, own)), resolve=resolve)
     return merged

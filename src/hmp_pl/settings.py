@@ -1,6 +1,7 @@
 """The base of every settings class, and the wording of their errors."""
 
 import functools
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Self, TypeVar
 
@@ -16,8 +17,13 @@ def _refuse_flag(value: object) -> object:
     return value
 
 
+def _read_whole(value: object) -> object:
+    """Pydantic reads "1000000" as a whole number, but not "1e6"."""
+    return float(value) if isinstance(value, str) and re.fullmatch(r"\d+(\.\d*)?[eE]\+?\d+", value) else value
+
+
 Number = Annotated[float, BeforeValidator(_refuse_flag)]
-Whole = Annotated[int, BeforeValidator(_refuse_flag)]
+Whole = Annotated[int, BeforeValidator(_refuse_flag), BeforeValidator(_read_whole)]
 Positive = Annotated[Number, Field(gt=0)]
 NonNegative = Annotated[Number, Field(ge=0)]
 Share = Annotated[Number, Field(ge=0, le=1)]

@@ -1,37 +1,32 @@
 """From Hydra overrides to a checked config, with Hydra's errors put in a user's terms."""
 
-import inspect
-import math
+import itertools
 import re
 import traceback
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import resources
-from pathlib import Path
 from typing import Any
 
 import yaml
 from hydra import compose, initialize_config_module
-from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from hydra.plugins.config_source import ConfigSource
-from omegaconf import DictConfig, ListConfig, OmegaConf, open_dict
+from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
-from pydantic_core import to_jsonable_python
 
 from hmp_pl.commands.labels import refuse_merged_options, with_true_names
+from hmp_pl.commands.plugin_presets import extend_preset, offer_plugin_algorithms, plugin_algorithms
+from hmp_pl.commands.resolvers import register_resolvers
 from hmp_pl.config import Config, RayRolloutSettings
-from hmp_pl.config.algo import algorithms
 from hmp_pl.envs.catalogue import EnvSettings
 from hmp_pl.envs.scripted import script_names
 from hmp_pl.errors import UserError, unknown_name
 from hmp_pl.extras import missing_extra
 from hmp_pl.plugins import load_plugins
-from hmp_pl.presets import preset_values
-from hmp_pl.runs.folder import unique_name
-from hmp_pl.settings import field_of
+from hmp_pl.presets import is_shipped
+from hmp_pl.settings import field_of, flatten
 
 CONFIG_MODULE = "hmp_pl.conf"
 HYDRA_VERSION = "1.3"
@@ -44,37 +39,16 @@ _OPEN_SECTIONS = (
 _OPEN_KEY = re.compile(rf"(({_OPEN_SECTIONS})\.[^=]+|opponent\.teams|env\.(kwargs|parts|heads|curriculum))=")
 
 
-def _share_of(total: object, share: float) -> object:
-    """A bad total is passed on as 1, so that only the key that holds it is reported."""
-    return max(1, int(total * share)) if isinstance(total, int | float) and abs(total) < 1e30 else 1
+def _read_header(config_text: str) -> dict[str, str | None]:
+    """Hydra would miss a "# @package" line behind a byte-order mark, a `---` or another comment."""
+    lines = (line.strip().removeprefix("---").strip() for line in config_text.removeprefix("\ufeff").splitlines())
+    preamble = itertools.takewhile(lambda line: line[:1] in ("", "#", "%"), lines)
+    packages = (found[1] for line in preamble if (found := re.match(r"#\s*@package\s+(\S+)", line)))
+    return {"package": next(packages, None)}
 
 
-def _per_world(env_steps: int, num_envs: object) -> int:
-    return math.ceil(env_steps / num_envs) if isinstance(num_envs, int | float) and 1 <= num_envs < 1e30 else 1
-
-
-def _worlds(backend: object, address: object, native: int, launched: int) -> int:
-    if backend != "unreal":
-        return native
-    if not address:
-        return launched
-    return len(address) if isinstance(address, ListConfig) else 1
-
-
-OmegaConf.register_new_resolver("worlds", _worlds, replace=True)
-OmegaConf.register_new_resolver("per_world", _per_world, replace=True)
-OmegaConf.register_new_resolver("share_of", _share_of, replace=True)
-UNNAMED_SWEEP = f"outputs/sweep_{unique_name()}"
-OmegaConf.register_new_resolver(
-    "sweep_dir", lambda run_dir: str(Path(str(run_dir or UNNAMED_SWEEP)).expanduser()), replace=True
-)
-
-
-# Hydra would take a byte-order mark for the start of the content, and miss a "# @package" line behind it.
-_read_header = ConfigSource._get_header_dict
-ConfigSource._get_header_dict = staticmethod(  # type: ignore[method-assign]
-    lambda config_text: _read_header(config_text.removeprefix("\ufeff"))
-)
+ConfigSource._get_header_dict = staticmethod(_read_header)  # type: ignore[method-assign]
+register_resolvers()
 
 
 def group_options(group: str) -> dict[str, str]:
@@ -87,30 +61,7 @@ def group_options(group: str) -> dict[str, str]:
     return options
 
 
-def plugin_algorithms() -> list[str]:
-    return [name for name, algorithm in algorithms().items() if not algorithm.is_built_in]
-
-
-def offer_plugin_algorithms() -> None:
-    """Makes each an option of the `algo` group, with the defaults of its settings class over those of any preset."""
-    # Hydra merges a user's file of the same name over ours, which is what they mean by it.
-    warnings.filterwarnings("ignore", r"\s*'algo/\w+' is validated against ConfigStore schema")
-    for name in plugin_algorithms():
-        if name in group_options("algo"):
-            raise UserError(f"the algorithm name '{name}' is taken by one that comes with hmp_pl; choose another")
-        settings = algorithms()[name].settings
-        own = [cls for cls in settings.__mro__ if not (settings.preset and cls.__module__.startswith("hmp_pl."))]
-        declared = {key for cls in own for key in inspect.get_annotations(cls)}
-        values = {
-            key: "???" if field.is_required() else to_jsonable_python(field.get_default(call_default_factory=True))
-            for key, field in settings.model_fields.items()
-            if key in declared
-        }
-        start = preset_values("algo", settings.preset) if settings.preset else {}
-        ConfigStore.instance().store(name, start | values | {"name": name, "kind": name}, group="algo")
-
-
-def _explain(error: Exception) -> str:
+def _explain(error: Exception, overrides: Sequence[str]) -> str:
     text = str(error).strip()
     if isinstance(error, UnicodeError):
         return "a config file is not UTF-8 text; save your YAML files as UTF-8"
@@ -130,12 +81,29 @@ def _explain(error: Exception) -> str:
         return f"cannot read {error.override!r}; write key=value, and quote odd values like 'resume=\"my run (2)\"'"
     if key := re.match(r"Could not override '([^']+)'", text):
         # Hydra suggests a leading +, which would only move the error.
-        return _explain_unknown_key(key[1])
+        return _explain_unknown_key(key[1], overrides)
+    if key := re.search(r"Interpolation key '([^']+)' not found", text):
+        return f"{getattr(error, 'full_key', 'a value')} is taken from {key[1]}, and there is no such key"
+    text = re.sub(
+        r"^(\w+ raised while resolving interpolation: )*UserError raised while resolving interpolation: ", "", text
+    )
     return " ".join(text.split("\n    full_key")[0].split("\nConfig search path")[0].split())
 
 
-def _explain_unknown_key(key: str) -> str:
-    known = {*load_config().by_key(), "experiment", "sweep", "debug", "callbacks"}
+def _choices_in(overrides: Sequence[str]) -> list[str]:
+    """Those that choose one of our options, or a plugin's."""
+    pairs = (override.partition("=")[::2] for override in overrides)
+    return [
+        f"{group}={option}"
+        for group, option in pairs
+        if group.isidentifier() and (is_shipped(group, option) or (group == "algo" and option in plugin_algorithms()))
+    ]
+
+
+def _explain_unknown_key(key: str, overrides: Sequence[str]) -> str:
+    """Offers the keys of the options that were chosen."""
+    values: Any = OmegaConf.to_container(_compose(_choices_in(overrides))[0])
+    known = {*flatten(values), "experiment", "sweep", "debug", "callbacks"}
     section, _, last = key.rpartition(".")
     if section == "rollout" and last in RayRolloutSettings.model_fields:
         return f"{key} needs rollout=ray"
@@ -144,17 +112,17 @@ def _explain_unknown_key(key: str) -> str:
 
 
 @contextmanager
-def hydra_errors() -> Iterator[None]:
+def hydra_errors(overrides: Sequence[str] = ()) -> Iterator[None]:
     try:
         yield
     except (HydraException, OmegaConfBaseException, yaml.YAMLError, UnicodeError) as error:
-        raise UserError(_explain(error)) from None
+        raise UserError(_explain(error, overrides)) from None
     except ValueError as error:
         # Hydra reports some mistakes in overrides and defaults lists as plain ValueErrors.
         *_, (frame, _) = traceback.walk_tb(error.__traceback__)
         if not frame.f_globals["__name__"].startswith(("hydra.", "omegaconf.")):
             raise
-        raise UserError(_explain(error)) from None
+        raise UserError(_explain(error, overrides)) from None
 
 
 def with_open_keys(overrides: Sequence[str]) -> list[str]:
@@ -163,7 +131,38 @@ def with_open_keys(overrides: Sequence[str]) -> list[str]:
     return [f"++{override}" if _OPEN_KEY.match(override) else override for override in named]
 
 
-def checked(composed: DictConfig) -> Config:
+def _problem_with(choices: Sequence[str]) -> str | None:
+    """The first, less its advice, if nothing else is overridden."""
+    try:
+        with hydra_errors():
+            composed, _ = _compose(choices)
+            for section, key in (("env", "id"), ("model", "name")):  # which some options leave to the user
+                if OmegaConf.is_missing(composed[section], key):
+                    composed[section][key] = "given"
+            _parsed(composed)
+    except UserError as error:
+        return _first_problem(error)
+    return None
+
+
+def _first_problem(error: UserError) -> str:
+    return re.split(r"[;\n]", str(error))[0]
+
+
+def checked(composed: DictConfig, overrides: Sequence[str] = ()) -> Config:
+    """If it fails only because two of the options in `overrides` do not go together, the error names them."""
+    try:
+        with hydra_errors():
+            return _parsed(composed)
+    except UserError as error:
+        problem = _first_problem(error)
+        for pair in itertools.combinations(_choices_in(overrides), 2):
+            if _problem_with(pair) == problem and problem not in (_problem_with([one]) for one in pair):
+                raise UserError(f"{' and '.join(pair)} do not go together ({problem}); change one of them") from None
+        raise
+
+
+def _parsed(composed: DictConfig) -> Config:
     if "experiment" in composed:
         raise UserError("an experiment file must start with the line '# @package _global_'")
     values: Any = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
@@ -197,11 +196,14 @@ def _learner_sections(inherited: dict[str, Any], own: dict[str, Any], root: dict
         given = own.get(group, {})
         name = given.get("name") if isinstance(given, dict) else given
         changes[group] = given if isinstance(given, dict) else {}
+        extends = [f"algo.extends={changes[group]['extends']}"] if "extends" in changes[group] else []
+        if extends and name is None:
+            name = field_of(base[group], "name")
         if group == "league":  # its options have no such key
             changes[group] = {key: value for key, value in changes[group].items() if key != "name"}
         if isinstance(name, str) and name in (*group_options(group), *(plugin_algorithms() if group == "algo" else ())):
-            horizon = root["horizon_env_steps"]
-            preset, _ = _compose([*_env_choice(root.get("env")), f"{group}={name}", f"horizon_env_steps={horizon}"])
+            preset, _ = _compose([*_env_choice(root.get("env")), f"{group}={name}", *extends])
+            preset["horizon_env_steps"] = root["horizon_env_steps"]
             preset["for_env"] = root.get("for_env", {})
             # As on the command line, an algorithm brings its league with it.
             for section in (group, "league") if group == "algo" else (group,):
@@ -215,7 +217,7 @@ def _learner_sections(inherited: dict[str, Any], own: dict[str, Any], root: dict
 
 def compose_with_choices(config_name: str, overrides: Sequence[str]) -> tuple[DictConfig, dict[str, Any]]:
     """The config, and the option that it has from each group."""
-    composed = compose(config_name, list(overrides), return_hydra_config=True)
+    composed = compose(config_name, [*overrides, *extend_preset(config_name, overrides)], return_hydra_config=True)
     choices = dict(composed.hydra.runtime.choices)
     with open_dict(composed):
         del composed["hydra"]
@@ -260,6 +262,6 @@ def usual_worlds(task: EnvSettings) -> int:
 def load_config(overrides: Sequence[str] = ()) -> Config:
     """The config that `hmp-pl train` would use for these overrides."""
     refuse_merged_options(overrides)
-    with hydra_errors():
+    with hydra_errors(overrides):
         composed, choices = _compose(overrides)
-        return with_true_names(checked(composed), overrides, choices)
+        return with_true_names(checked(composed, overrides), overrides, choices)

@@ -6,15 +6,14 @@ from pathlib import Path
 from omegaconf import DictConfig, ListConfig, OmegaConf
 
 from hmp_pl.commands.composition import hydra_errors, load_config
-from hmp_pl.commands.shell import hydra_quoted
+from hmp_pl.commands.shell import hydra_quoted, search_path
 from hmp_pl.config import Config
 from hmp_pl.errors import UserError
 from hmp_pl.importers.outputs import GROUP
 
 
 def _load_option(name: str, *folders: Path) -> Config:
-    search_path = ",".join(hydra_quoted(f"file://{folder}") for folder in folders)
-    return load_config([f"hydra.searchpath=[{search_path}]", f"{GROUP}={hydra_quoted(name)}"])
+    return load_config([search_path(*folders), f"{GROUP}={hydra_quoted(name)}"])
 
 
 def load_config_text(text: str, *folders: Path) -> Config:

@@ -2,19 +2,15 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from importlib import resources
 from typing import Any
 
 from hmp_pl.config import Config
+from hmp_pl.config.algo import algorithms
 from hmp_pl.envs.pettingzoo.settings import PettingZooSettings
 from hmp_pl.errors import UserError
-from hmp_pl.presets import outside_presets
+from hmp_pl.presets import is_shipped, outside_presets
 
 _SINGLE_CHOICE = r"\+*(env|algo|model|opponent|league|rollout)=\s*\[(.*)\]"
-
-
-def _is_built_in(group: str, option: str) -> bool:
-    return option.isidentifier() and (resources.files("hmp_pl.conf") / group / f"{option}.yaml").is_file()
 
 
 def refuse_merged_options(overrides: Sequence[str]) -> None:
@@ -35,12 +31,14 @@ def with_true_names(config: Config, overrides: Sequence[str], choices: Mapping[s
         name, is_outside = section.name, isinstance(section, PettingZooSettings)
         if name == chosen or getattr(section, "kind", None) == "script":  # a script's name is what chooses it
             continue
-        is_taken = _is_built_in(group, name)
-        if (_name_was_typed(group, overrides) and not is_outside) or (is_taken and _is_built_in(group, chosen)):
+        is_taken = is_shipped(group, name)
+        if (_name_was_typed(group, overrides) and not is_outside) or (is_taken and is_shipped(group, chosen)):
             way_out = f"write {group}={name}" if is_taken else f"choose one from `hmp-pl list`, as {group}=NAME"
             raise UserError(f"{group}.name={name} would only rename {chosen}; to train with another, {way_out}")
     if any(re.match(r"\+*algo\.kind=", override) for override in overrides):
         raise UserError(f"algo.kind would train something else under the name {config.algo.name}; write algo=NAME")
+    if config.algo.extends and algorithms()[config.algo.kind].is_built_in:
+        raise UserError(f"algo.extends is for a plugin's algorithm; write algo={config.algo.extends}")
     env = config.env
     if isinstance(env, PettingZooSettings) and (preset := outside_presets().get(env.name)) and preset["id"] != env.id:
         return config.with_values({"env.name": env.id})

@@ -17,7 +17,7 @@ from hmp_pl.commands.resuming import (
     was_typed,
     with_saved_keys,
 )
-from hmp_pl.commands.shell import hydra_quoted
+from hmp_pl.commands.shell import hydra_quoted, search_path
 from hmp_pl.config import Config
 from hmp_pl.errors import UserError
 from hmp_pl.machine import importing_quickly
@@ -108,8 +108,8 @@ def train(
         raise UserError(f"overrides should be a list, as in train({overrides.split()})")
     overrides = for_hydra(overrides)
     if config_dir:
-        overrides.append(f"hydra.searchpath=[{hydra_quoted(f'file://{Path(config_dir).expanduser().absolute()}')}]")
-    with hydra_errors(), own_hydra():
+        overrides.append(search_path(Path(config_dir)))
+    with hydra_errors(overrides), own_hydra():
         composed, choices = compose_with_choices("config", overrides)
         config, deferred = checked_for_job(composed, "config", overrides, choices)
     with trust.allowing(allow):

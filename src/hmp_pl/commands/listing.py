@@ -4,7 +4,8 @@ import argparse
 import json
 import os
 
-from hmp_pl.commands.composition import group_options, plugin_algorithms
+from hmp_pl.commands.composition import group_options
+from hmp_pl.commands.plugin_presets import plugin_algorithms
 from hmp_pl.envs.scripted import plugin_scripts
 from hmp_pl.plugins import VARIABLE
 

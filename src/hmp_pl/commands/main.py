@@ -2,6 +2,8 @@
 
 import argparse
 import importlib
+import io
+import os
 import shlex
 import sys
 from collections.abc import Iterator, Sequence
@@ -9,7 +11,7 @@ from contextlib import contextmanager
 
 import hmp_pl
 from hmp_pl.commands.shell import program
-from hmp_pl.errors import NotAllowed, RunFailure, UserError, unknown_name
+from hmp_pl.errors import NotAllowed, RunFailure, UserError, naming_memory_errors, unknown_name
 from hmp_pl.machine import importing_quickly, share_cores_politely
 from hmp_pl.plugins import load_plugins
 
@@ -36,15 +38,14 @@ _COMMANDS = {
 def reporting_errors() -> Iterator[None]:
     """Exits with 2 for a user's mistake, 1 for a run that failed, and 130 on Ctrl-C."""
     try:
-        yield
+        with naming_memory_errors():
+            yield
     except (UserError, RunFailure, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         if isinstance(error, NotAllowed) and _typed:
             flags = [word for setting in error.settings for word in ("--allow", setting)]
             print(f"If you trust them, run: {program(_typed[0])} {shlex.join([*_typed[1:], *flags])}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UserError) else 1)
-    except MemoryError:
-        sys.exit("error: out of memory; lower env.num_envs or rollout.steps")
     except KeyboardInterrupt:
         sys.exit(130)
 
@@ -75,10 +76,20 @@ def _dispatch(arguments: Sequence[str]) -> None:
     raise UserError(unknown_name("command", parser.parse_args(arguments[:1] or ["--help"]).command, _COMMANDS))
 
 
+def _use_utf8() -> None:
+    """Under an ASCII locale, Python could not name a folder or print a line that a UTF-8 config holds."""
+    if sys.getfilesystemencoding() == "ascii":
+        os.execve(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]], os.environ | {"PYTHONUTF8": "1"})
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")  # as on stderr, for any other narrow encoding
+
+
 def main() -> None:
+    _use_utf8()
     _dispatch(sys.argv[1:])
 
 
 def train() -> None:
     """`python train.py` is `hmp-pl train`."""
+    _use_utf8()
     _dispatch(["train", *sys.argv[1:]])

@@ -31,6 +31,7 @@ def _composed(*overrides: str) -> dict[str, Any]:
 def _presets(config: Mapping[str, Any]) -> dict[str, Any]:
     """Only built-in names and whole numbers are passed on, since Hydra would evaluate whatever a file holds."""
     names = {group: str(config.get(f"{group}.name")) for group in _GROUPS}
+    names["algo"] = str(config.get("algo.extends") or names["algo"])
     overrides = [f"{group}={name}" for group, name in names.items() if name in group_options(group)]
     if names["env"] not in group_options("env"):
         overrides += kind_named(config.get("env.kind")).nearest_preset(config)

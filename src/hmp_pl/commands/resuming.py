@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import hydra
 from omegaconf import DictConfig, OmegaConf
 
-from hmp_pl.commands.composition import checked, load_config
+from hmp_pl.commands.composition import checked, compose_with_choices, load_config
 from hmp_pl.commands.labels import with_true_names
 from hmp_pl.config import Config
 from hmp_pl.envs.catalogue import curriculum_of
@@ -74,14 +73,14 @@ def checked_for_job(
 ) -> tuple[Config, dict[str, Any]]:
     """The config, and for a resume any values that do not fit into it and may yet fit the run's own."""
     try:
-        config = checked(composed)
+        config = checked(composed, overrides)
     except UserError:
         if not (deferred := _for_saved_options(overrides)):
             raise
     else:
         return config if _for_saved_options(overrides) else with_true_names(config, overrides, choices), {}
     values: Any = OmegaConf.to_container(composed, resolve=True)
-    config = checked(hydra.compose(config_name, [override for override in overrides if override not in deferred]))
+    config = checked(compose_with_choices(config_name, [one for one in overrides if one not in deferred])[0])
     return config, {key: value for key, value in flatten(values).items() if _within(key, map(_key, deferred))}
 
 
@@ -131,6 +130,7 @@ def resumed_config(
     asked = [key for key in new if key in typed or _within(key, (one for one in typed if "." in one))]
     plain = load_config().by_key() if repeats_launch or "experiment" in typed else new
     implied = [key for key in new if new[key] != plain.get(key) and key not in asked]
+    implied = [key for key in implied if not key.endswith("algo.extends")]  # the values that it brings are compared
     changes = {
         key: new[key] for key in (*asked, *implied) if key not in ("resume", "run_dir") and new[key] != old.get(key)
     }

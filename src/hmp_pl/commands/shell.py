@@ -14,6 +14,12 @@ def hydra_quoted(text: str) -> str:
     return f'"{escaped}"'
 
 
+def search_path(*folders: Path) -> str:
+    """The override that does what `--config-dir` does."""
+    listed = ",".join(hydra_quoted(f"file://{folder.expanduser().absolute()}") for folder in folders)
+    return f"hydra.searchpath=[{listed}]"
+
+
 def program(command: str) -> str:
     """How to call `hmp-pl` from the user's shell, in which our virtual environment may not be active."""
     script = Path(sys.executable).with_name("hmp-pl")

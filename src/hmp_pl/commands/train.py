@@ -1,11 +1,13 @@
 """`hmp-pl train`: Hydra's command line around one job, or a sweep of them."""
 
+import argparse
 import itertools
 import math
 import os
 import re
 import signal
 import sys
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,31 +17,31 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.experimental.callback import Callback
 from hydra.types import RunMode
-from omegaconf import DictConfig
+from omegaconf import DictConfig, open_dict, read_write
 
 from hmp_pl.commands.composition import (
     CONFIG_MODULE,
     HYDRA_VERSION,
-    UNNAMED_SWEEP,
     compose_with_choices,
     hydra_errors,
-    offer_plugin_algorithms,
+    own_hydra,
 )
 from hmp_pl.commands.labels import refuse_merged_options
 from hmp_pl.commands.launching import for_hydra, launch
 from hmp_pl.commands.main import reporting_errors
-from hmp_pl.commands.resuming import (
-    AUTO,
-    checked_for_job,
-)
+from hmp_pl.commands.plugin_presets import extend_preset, offer_plugin_algorithms, plugin_algorithms
+from hmp_pl.commands.resolvers import UNNAMED_SWEEP
+from hmp_pl.commands.resuming import AUTO, checked_for_job
+from hmp_pl.commands.shell import search_path
 from hmp_pl.commands.summary import print_summary
 from hmp_pl.commands.sweeping import SpreadSweep, ending_on_signal, jobs_at_once, requeue_if_asked
 from hmp_pl.config import Config
 from hmp_pl.envs.scripted import script_names
-from hmp_pl.errors import RunFailure, UserError
+from hmp_pl.errors import RunFailure, UserError, naming_memory_errors
 from hmp_pl.extras import require_ray
 from hmp_pl.league.settings import PoolSettings
 from hmp_pl.plugins import load_plugins
+from hmp_pl.presets import preset_values
 from hmp_pl.runs.folder import RunFolder
 from hmp_pl.runs.names import locate, split_player
 
@@ -72,8 +74,10 @@ class CheckSweep(Callback):
         for chosen in itertools.islice(itertools.product(*choices), _MOST_JOBS_CHECKED):
             config_name, overrides = config.hydra.job.config_name, list(map(str, chosen))
             refuse_merged_options(overrides)
-            composed, options = compose_with_choices(config_name, overrides)
+            with hydra_errors(overrides):
+                composed, options = compose_with_choices(config_name, [*_search_path(config.hydra), *overrides])
             job, _ = checked_for_job(composed, config_name, overrides, options)
+            _fit_search_space(config.hydra.sweeper, job.algo.by_key())
             if job.rollout.name == "ray":
                 require_ray()
             if job.resume == AUTO and config.hydra.sweep.dir == UNNAMED_SWEEP:
@@ -89,6 +93,20 @@ class CheckSweep(Callback):
         return math.prod(map(len, choices))
 
 
+def _search_path(runtime: Any) -> list[str]:
+    return [override for override in runtime.overrides.hydra if "hydra.searchpath=" in override]
+
+
+def _fit_search_space(sweeper: DictConfig, algo_keys: Collection[str]) -> None:
+    """`sweep=optuna` lists keys of several algorithms, and a study searches those that its own has."""
+    if not (space := sweeper.get("params")):
+        return
+    with read_write(space), open_dict(space):
+        for key, values in preset_values("sweep", "optuna")["hydra"]["sweeper"]["params"].items():
+            if space.get(key) == values and key.removeprefix("algo.") not in algo_keys:
+                del space[key]
+
+
 def _hydras_folder(config: Config) -> Path | None:
     """That of a sweep's job, or one that the user named as `hydra.run.dir`."""
     runtime = HydraConfig.get()
@@ -101,7 +119,10 @@ def _hydras_folder(config: Config) -> Path | None:
 def _train(composed: DictConfig, sweep: SpreadSweep | None = None) -> "Summary":
     runtime = HydraConfig.get()
     overrides = list(runtime.overrides.task)
-    config, deferred = checked_for_job(composed, str(runtime.job.config_name), overrides, runtime.runtime.choices)
+    config_name = str(runtime.job.config_name)
+    if plugin_algorithms():  # Hydra has composed it without the preset that a plugin extends
+        composed, _ = compose_with_choices(config_name, [*_search_path(runtime), *overrides])
+    config, deferred = checked_for_job(composed, config_name, overrides, runtime.runtime.choices)
     options: dict[str, Any] = {"needs_score": "BasicSweeper" not in runtime.sweeper._target_}
     if sweep:
         config = sweep.with_share_of_threads(config)
@@ -122,7 +143,8 @@ def _job(composed: DictConfig) -> float | None:
         load_plugins()
     if runtime.mode == RunMode.MULTIRUN:
         try:
-            summary = _train(composed, sweep)
+            with naming_memory_errors(), hydra_errors():
+                summary = _train(composed, sweep)
         except (UserError, RunFailure, OSError) as error:
             # Hydra runs the other jobs, and then raises only the first error again.
             print(f"Job {runtime.job.num} failed: {error}", file=sys.stderr)
@@ -141,13 +163,32 @@ def _job(composed: DictConfig) -> float | None:
     raise RunFailure(f"job {runtime.job.num} was stopped by {signal.Signals(summary.signal).name}, and has no score")
 
 
+def _for_showing(overrides: list[str], flags: list[str]) -> list[str]:
+    """With `--cfg` and its like, Hydra prints a config and starts no job, so a plugin's preset is settled first."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--cfg", "-c", "--help", "-h", "--info", "-i", dest="shows", nargs="?", const="yes")
+    parser.add_argument("--config-dir", "-cd", type=Path, action="append", default=[])
+    parser.add_argument("--config-name", "-cn", default="config")
+    options, _ = parser.parse_known_args(flags)
+    if not (options.shows and plugin_algorithms()):
+        return overrides
+    with own_hydra():
+        return [*overrides, *extend_preset(options.config_name, [search_path(*options.config_dir), *overrides])]
+
+
 def run(arguments: list[str]) -> None:
     sweeping = "-m" in arguments or "--multirun" in arguments
     # Hydra accepts no flag between two overrides.
     overrides = [argument for argument in arguments if re.match(r"[+~]|\w[\w./@]*=", argument)]
     flags = [argument for argument in arguments if argument not in overrides]
-    sys.argv[1:] = [*for_hydra(overrides, sweeping=sweeping), *flags]
+    overrides = for_hydra(overrides, sweeping=sweeping)
     offer_plugin_algorithms()
     os.environ["HYDRA_FULL_ERROR"] = "1"  # lets exceptions reach us
-    with hydra_errors(), ending_on_signal():
-        _job()
+    with hydra_errors(overrides), ending_on_signal():
+        sys.argv[1:] = [*(overrides if sweeping else _for_showing(overrides, flags)), *flags]
+        try:
+            _job()
+        except ValueError as error:
+            if str(error) != "No trials are completed yet.":  # Optuna has no class for it
+                raise
+            raise RunFailure("no trial of the study finished, so it has no best one; each said why above") from None

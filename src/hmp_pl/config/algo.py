@@ -2,16 +2,18 @@
 
 import importlib
 import inspect
+import json
 import pkgutil
 import re
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, SerializeAsAny
+from pydantic_core import to_jsonable_python
 
 from hmp_pl.errors import UserError, unknown_name
 from hmp_pl.plugins import PLUGIN_HINT, require_free
-from hmp_pl.settings import Number, Positive, Settings, Share, Tunable, field_of
+from hmp_pl.settings import Number, Positive, Settings, Share, Tunable, field_of, flatten
 
 _BUILT_IN = "hmp_pl.modules.algorithms"  # registers ours when it is imported, as a plugin does
 
@@ -21,10 +23,9 @@ Sharing = Literal["team", "type", "none"]
 class AlgoSettings(Settings):
     """The keys that every algorithm has. Its own settings class derives from this one."""
 
-    preset: ClassVar[str | None] = None  # the option of the `algo` group whose values a plugin's subclass starts from
-
     name: str  # in W&B and the reports
     kind: str = "ppo"  # the registered algorithm; runs from before there was a choice have none
+    extends: str | None = None  # for a plugin, the option of the `algo` group whose values it starts from
     hyper_network: bool = False
     sharing: Sharing = "team"
     optimizer: Literal["adam", "muon", "rmsprop"] = "adam"
@@ -47,6 +48,7 @@ class AlgoSettings(Settings):
 class Algorithm:
     settings: type[AlgoSettings]
     source: type | str
+    extends: str | None  # for one of ours, its plainest preset, which a subclass extends if the run's does not suit
 
     @property
     def learner(self) -> type:
@@ -55,6 +57,30 @@ class Algorithm:
     @property
     def is_built_in(self) -> bool:
         return isinstance(self.source, str) and self.source.startswith(_BUILT_IN)
+
+    @property
+    def base(self) -> str | None:
+        """The nearest of our algorithms whose settings and learner a plugin derives from."""
+        suited = {
+            one.source: name
+            for name, one in algorithms().items()
+            if one.is_built_in and issubclass(self.settings, one.settings)
+        }
+        parents = [f"{cls.__module__}:{cls.__qualname__}" for cls in getattr(self.source, "__mro__", ())]
+        return next((suited[source] for source in (*parents, *suited) if source in suited), None)
+
+    @property
+    def own_values(self) -> dict[str, Any]:
+        """The defaults that a plugin's settings declare, beyond those of its base."""
+        inherited = algorithms()[self.base].settings.__mro__ if self.base else ()
+        declared = {
+            key for cls in self.settings.__mro__ if cls not in inherited for key in inspect.get_annotations(cls)
+        }
+        return {
+            key: "???" if field.is_required() else to_jsonable_python(field.get_default(call_default_factory=True))
+            for key, field in self.settings.model_fields.items()
+            if key in declared
+        }
 
 
 _ALGORITHMS: dict[str, Algorithm] = {}
@@ -65,11 +91,14 @@ def algorithms() -> dict[str, Algorithm]:
     return _ALGORITHMS
 
 
-def register_algorithm(name: str, learner: type | str, settings: type[AlgoSettings] | None = None) -> None:
+def register_algorithm(
+    name: str, learner: type | str, settings: type[AlgoSettings] | None = None, *, extends: str | None = None
+) -> None:
     """Add an algorithm, which `algo=NAME` then chooses. `learner` derives from `Learner`.
 
     `settings` is by default the learner's `Settings`. With it given, `learner` may be a `"module:Class"`, which is
-    imported only once a job needs it.
+    imported only once a job needs it. A subclass of one of our learners starts from the values of `algo=EXTENDS`, or by
+    default from those of the algorithm that the run would have had without it.
     """
     if not re.fullmatch(r"[a-z]\w*", name):
         raise UserError(f"the algorithm name {name!r} should be lower-case letters, digits and underscores")
@@ -84,7 +113,16 @@ def register_algorithm(name: str, learner: type | str, settings: type[AlgoSettin
         raise UserError(f"the settings of the algorithm '{name}' should derive from hmp_pl.api.AlgoSettings")
     holder = algorithms().get(name)
     require_free("algorithm", name, holder and holder.source, learner)
-    _ALGORITHMS[name] = Algorithm(settings, learner)
+    _ALGORITHMS[name] = Algorithm(settings, learner, extends)
+
+
+def describe_algorithm(algo: AlgoSettings) -> str:
+    """Its name, and for a plugin the preset that it extends, with the keys that it adds or sets otherwise."""
+    if not algo.extends:
+        return algo.name
+    own = flatten(algo.model_dump(mode="json", include=set(algorithms()[algo.kind].own_values)))
+    listed = " ".join(f"algo.{key}={json.dumps(value)}" for key, value in own.items())
+    return f"{algo.name}, which extends {algo.extends}{listed and ' with '}{listed}"
 
 
 def _as_its_own_class(values: Any) -> Any:

@@ -99,6 +99,11 @@ def _implied(key: str, own: Mapping[str, Any], preset: Mapping[str, Any]) -> Any
 
 def _experiment(config: Mapping[str, Any]) -> dict[str, Any]:
     def matters(key: str) -> bool:
+        section, _, last = key.rpartition(".")
+        if section.endswith("algo") and last == "extends":
+            return config[key] is not None
+        if section.endswith("algo") and last == "kind":
+            return config[key] != config.get(f"{section}.name")  # a plugin's only repeats its name
         key = further[3] if (further := _FURTHER_LEARNER.fullmatch(key)) else key
         return key in _GAME_RULES or not any(f"{key}.".startswith(f"{section}.") for section in _BOOKKEEPING)
 
@@ -108,6 +113,8 @@ def _experiment(config: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _importance(key: str) -> tuple[int, str]:
+    if key == "algo.extends":
+        return _importance("algo.name")[0], f"~{key}"  # right after it, so that no label is cut between them
     if key in _CHOICES:
         return _CHOICES.index(key) - len(_CHOICES), key
     section = key.partition(".")[0]

@@ -4,6 +4,7 @@ import torch
 
 from hmp_pl.callbacks.base import Job, say
 from hmp_pl.config import Config, RayRolloutSettings
+from hmp_pl.config.algo import describe_algorithm
 from hmp_pl.config.models import CustomModelSettings
 from hmp_pl.config.opponents import LearnerSettings, LearningOpponent
 from hmp_pl.datamodules.datamodule import RolloutDataModule
@@ -95,7 +96,7 @@ def describe_teams(job: Job) -> list[str]:
         names = spec.agent_names or [f"{spec.agent_types.count(i)} {name}" for i, name in enumerate(spec.type_names)]
         members = ", ".join([*names[:_MOST_NAMED], *([f"{len(names)} in all"] if len(names) > _MOST_NAMED else [])])
         if any(learner.team == team for learner in job.learners):
-            who = f"learns with {job.config.learner(team).algo.name}"
+            who = f"learns with {describe_algorithm(job.config.learner(team).algo)}"
         elif isinstance(opponent, PoolSettings):
             who = f"is played by {' and '.join([*opponent.players, *(['past selves'] if opponent.capacity else [])])}"
             who += f", beside the learners {', '.join(opponent.learners)}" if opponent.learners else ""

@@ -6,7 +6,7 @@ import sys
 import threading
 
 from hmp_pl.config import Config
-from hmp_pl.errors import RunFailure, UserError
+from hmp_pl.errors import RunFailure, UserError, naming_memory_errors
 from hmp_pl.machine import importing_quickly
 from hmp_pl.plugins import load_plugins
 
@@ -26,7 +26,8 @@ def main() -> None:
 
     try:
         load_plugins()
-        follow(RankArgs(**given), Config.parse(given["config"]))
+        with naming_memory_errors():
+            follow(RankArgs(**given), Config.parse(given["config"]))
     except (UserError, RunFailure, OSError) as error:
         sys.exit(f"error in rank {given['rank']}: {error}")
     except RuntimeError as error:

@@ -18,8 +18,6 @@ class ResonanceSettings(Settings):
 
 
 class PPOSettings(AlgoSettings):
-    preset = "hete_league"
-
     critic: Literal["central", "local"] = "central"
     entropy: Tunable[NonNegative]
     final_entropy_share: Tunable[Share]

@@ -10,8 +10,6 @@ from hmp_pl.settings import Count, CountOrZero, Positive, Share, Tunable
 
 
 class QLearningSettings(AlgoSettings):
-    preset = "_q_learning"
-
     mixer: Literal["vdn", "qmix", "qplex"] | None = None
     mixer_width: Width = 32
     hyper_width: Width = 64
