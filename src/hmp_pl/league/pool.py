@@ -69,8 +69,8 @@ class Pool:
                 snapshot.points[other.id], other.points[snapshot.id] = points, games - points
         # Centred on the old ratings, which so keep what the games against evicted entries showed.
         ratings = fit_ratings(self.payoff(), [entry.rating for entry in self.entries.values()])
-        # best.ckpt compares ratings from different fits. No one entry can anchor them: an old one is seldom played,
-        # and a single game would move all the others by hundreds of points.
+        # `pool/rating` is a curve of ratings from different fits. No one entry can anchor them: an old one is seldom
+        # played, and a single game would move all the others by hundreds of points.
         if others:
             ratings += np.median([other.rating for other in others] - ratings[:-1])
         for entry, rating in zip(self.entries.values(), ratings.tolist(), strict=True):
