@@ -1,5 +1,6 @@
 """Small outside environments whose every step can be worked out by hand. Workers import this, so it needs no torch."""
 
+import ctypes
 import os
 import subprocess
 import sys
@@ -86,6 +87,8 @@ class Lives(ParallelEnv):
                 os._exit(7)
             if self._fault == "hang":
                 time.sleep(120)
+            if self._fault == "locked":  # without releasing the GIL
+                ctypes.PyDLL(None).sleep(120)
 
 
 class Nim(AECEnv):

@@ -28,7 +28,9 @@ def _hang(how):
             with suppress(BaseException):
                 time.sleep(120)
         elif how == "locked":  # without releasing the GIL
-            ctypes.PyDLL(None).sleep(120)
+            libc, mutex = ctypes.PyDLL(None), ctypes.create_string_buffer(64)
+            libc.pthread_mutex_lock(mutex)
+            libc.pthread_mutex_lock(mutex)
 
 
 class _Rules:

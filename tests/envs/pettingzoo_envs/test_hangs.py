@@ -1,3 +1,5 @@
+import signal
+import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -6,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from hmp_pl.envs.catalogue import open_env
-from hmp_pl.envs.pettingzoo import patience, worker
+from hmp_pl.envs.pettingzoo import patience, sentinel, worker
 from hmp_pl.errors import EnvFailure
 from tests.envs.pettingzoo_envs import sums
 from tests.envs.pettingzoo_envs.opening import game_settings, open_sums, play
@@ -64,15 +66,42 @@ def test_the_limit_is_for_one_call_and_not_for_all_worlds():
     assert play(env, 1).teams[0].reward.all()
 
 
-def test_a_hang_that_cannot_be_interrupted_ends_the_process():
-    settings = game_settings(id=sums.__name__, kwargs={"hang": ["reset", "stubborn", 2]}, num_envs=2, step_timeout=0.5)
+def hanging_program(how, step_timeout):
+    settings = game_settings(
+        id=sums.__name__, kwargs={"hang": ["reset", how, 2]}, num_envs=2, step_timeout=step_timeout
+    )
     program = (
-        "import sys; from hmp_pl.envs.pettingzoo import env, settings, watchdog; watchdog._SECONDS_TO_YIELD = 1\n"
+        "import signal, sys; from hmp_pl.envs.pettingzoo import env, settings, watchdog\n"
+        "watchdog._SECONDS_TO_YIELD = 1; signal.signal(signal.SIGTERM, lambda *_: None)\n"
         "env.PettingZooEnv(settings.PettingZooSettings.model_validate_json(sys.argv[1])).reset(0, first_world=10)"
     )
-    done = run([sys.executable, "-c", program, settings.model_dump_json()], ROOT)
-    assert (done.returncode, "world 11 did not return" in done.stderr, "env.workers=1" in done.stderr) == (
-        1,
-        True,
-        True,
-    )
+    return [sys.executable, "-c", program, settings.model_dump_json()]
+
+
+@pytest.mark.parametrize(("how", "status"), [("stubborn", 1), ("locked", -signal.SIGKILL)])
+def test_a_hang_that_cannot_be_interrupted_ends_the_process(how, status):
+    done = run(hanging_program(how, 0.5), ROOT)
+
+    assert done.returncode == status
+    assert "reset() of world 11 did not return within 0.5 s" in done.stderr
+    assert "env.workers=1" in done.stderr
+
+
+def test_a_process_that_holds_the_gil_is_hurried_by_sigterm():
+    with subprocess.Popen(hanging_program("locked", 3), cwd=ROOT, stderr=subprocess.PIPE, text=True) as process:
+        assert "of world 11 has taken" in process.stderr.readline()
+        process.terminate()
+
+        assert "within 3 s, and the job was asked to stop" in process.stderr.read()
+    assert process.returncode == -signal.SIGKILL
+
+
+def test_a_suspended_process_is_not_taken_for_a_hung_one():
+    with subprocess.Popen(hanging_program("locked", 0.5), cwd=ROOT, stderr=subprocess.PIPE, text=True) as process:
+        assert "of world 11 has taken" in process.stderr.readline()
+        process.send_signal(signal.SIGSTOP)
+        time.sleep(sentinel._GRACE_SECONDS + 1.5)
+        is_alive = process.poll() is None
+        process.kill()
+
+    assert is_alive

@@ -100,7 +100,7 @@ def test_a_killed_worker_is_noticed_while_another_hangs(start, tmp_path):
     assert_nothing_is_left(tmp_path)
 
 
-@pytest.mark.parametrize("fault", ["null", "hang"])
+@pytest.mark.parametrize("fault", ["null", "hang", "locked"])
 def test_workers_do_not_outlive_a_killed_trainer(start, tmp_path, fault):
     start(f"env.kwargs.fault={fault}").kill()
     assert_nothing_is_left(tmp_path)

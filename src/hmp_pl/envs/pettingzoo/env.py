@@ -38,8 +38,8 @@ class PettingZooEnv:
         if os.name != "posix" and settings.workers not in ("auto", 0):
             raise UserError(f"env.workers={settings.workers} is not available on this system; use 0")
         self._settings, self._threads, self.num_envs = settings, threads, settings.num_envs
-        watchdog = Watchdog(settings)
-        self._layout = watchdog.run(lambda: read_layout(settings, watchdog.progress))
+        with closing(Watchdog(settings)) as watchdog:
+            self._layout = watchdog.run(lambda: read_layout(settings, watchdog.progress))
         self.spec = self._layout.spec
         self._audit = Audit(settings, self.spec)
         self._worlds: LocalWorlds | Workers | None = None

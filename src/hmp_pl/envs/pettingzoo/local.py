@@ -1,7 +1,7 @@
 """All the worlds, played in this process under a time limit."""
 
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from hmp_pl import streams
 from hmp_pl.envs.pettingzoo.layout import Layout
@@ -25,5 +25,6 @@ class LocalWorlds:
         return self._watchdog.run(lambda: self._worlds.step(actions))
 
     def close(self) -> None:
-        with suppress(EnvFailure):  # a world that hung may hang again, and the first error is the one to report
+        # A world that hung may hang again, and the first error is the one to report.
+        with closing(self._watchdog), suppress(EnvFailure):
             self._watchdog.run(self._worlds.close)

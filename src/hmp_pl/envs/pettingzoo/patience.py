@@ -6,7 +6,6 @@ from contextlib import suppress
 from enum import IntEnum
 from typing import Any
 
-from hmp_pl.envs.pettingzoo.settings import PettingZooSettings
 from hmp_pl.errors import EnvFailure
 from hmp_pl.signals import stop_requested
 
@@ -44,10 +43,10 @@ class Progress:
 class Patience:
     """Times the calls that a `Progress` shows."""
 
-    def __init__(self, settings: PettingZooSettings, progress: Progress) -> None:
+    def __init__(self, name: str, timeout: float, progress: Progress) -> None:
         self.first_world = 0
-        self._settings, self._progress = settings, progress
-        self._note_at = min(_NOTE_SECONDS, settings.step_timeout / 2)
+        self._name, self._timeout, self._progress = name, timeout, progress
+        self._note_at = min(_NOTE_SECONDS, timeout / 2)
         self._seen: list[int] = []
         self._has_given_up = False  # what hung once may hang again when it is closed
         self._waited, self._polled = 0.0, time.monotonic()
@@ -58,13 +57,13 @@ class Patience:
         self._waited = self._waited + min(now - self._polled, _LONGEST_GAP) if seen == self._seen else 0.0
         self._seen, self._polled = seen, now
         call, world = Call(seen[1]), seen[2]
-        limit, note_at = self._settings.step_timeout, self._note_at
+        limit, note_at = self._timeout, self._note_at
         if call == Call.START:
             limit, note_at = max(limit, _LEAST_TO_START), max(note_at, _NOTE_SECONDS)
         if self._has_given_up or stop_requested.is_set():
             limit = min(limit, _HURRIED_SECONDS)
         place = f"world {self.first_world + world}" if world >= 0 else "a trial world"
-        what = f"{self._settings.id}: {'the start' if call == Call.START else f'{call.name.lower()}()'} of {place}"
+        what = f"{self._name}: {'the start' if call == Call.START else f'{call.name.lower()}()'} of {place}"
         if self._waited >= limit:
             self._has_given_up = True
             if stop_requested.is_set():

@@ -1,6 +1,7 @@
 """Breaks off a call that hangs in this process.
 
-The call stays on its own thread, since many environments work only on the main one. Another thread keeps the time.
+The call stays on its own thread, since many environments work only on the main one. Another thread keeps the time,
+and a sentinel process takes over while that thread cannot run.
 """
 
 import ctypes
@@ -12,7 +13,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from hmp_pl.envs.pettingzoo.patience import POLL_SECONDS, Patience, Progress
+from hmp_pl.envs.pettingzoo.patience import POLL_SECONDS, Patience
+from hmp_pl.envs.pettingzoo.sentinel import Pulse, Sentinel
 from hmp_pl.envs.pettingzoo.settings import PettingZooSettings
 from hmp_pl.errors import EnvFailure
 
@@ -28,8 +30,10 @@ class _Overdue(BaseException):
 
 class Watchdog:
     def __init__(self, settings: PettingZooSettings) -> None:
-        self.progress = Progress()
-        self.patience = Patience(settings, self.progress)
+        self._sentinel = Sentinel(settings.id, settings.step_timeout) if os.name == "posix" else None
+        self._pulse = self._sentinel.pulse if self._sentinel else Pulse(bytearray(Pulse.BYTES))
+        self.progress = self._pulse.progress
+        self.patience = Patience(settings.id, settings.step_timeout, self.progress)
         self._lock = threading.Lock()
         self._is_watching = False
         self._caller: threading.Thread | None = None
@@ -40,34 +44,46 @@ class Watchdog:
         caller = threading.current_thread()
         number = _SIGNAL if caller is threading.main_thread() else None
         previous = signal.signal(number, self._on_signal) if number else None
+        # Python's own handler writes a signal's number there at once, even if ours never gets to run.
+        wakeup = signal.set_wakeup_fd(self._sentinel.signal_descriptor) if number and self._sentinel else None
         try:
             try:
                 with self._lock:
                     self._caller, self._failure = caller, None
+                    self._pulse.begin(self.patience.first_world)
                     if not self._is_watching:
                         self._is_watching = True
                         threading.Thread(target=self._watch, daemon=True).start()
                 result = work()
             finally:
                 self._caller = None
+                self._pulse.end()
         except _Overdue:
             raise self._failure from None  # type: ignore[misc]
         finally:
+            if wakeup is not None:
+                signal.set_wakeup_fd(wakeup)
             if number:
                 signal.signal(number, previous or signal.SIG_DFL)
         if self._failure:  # the environment swallowed the interruption, so its answer cannot be trusted
             raise self._failure
         return result
 
+    def close(self) -> None:
+        if sentinel := self._sentinel:
+            self._sentinel = None
+            sentinel.close()
+
     def _on_signal(self, *_: object) -> None:
         if self._caller and self._failure:
             raise _Overdue
 
     def _watch(self) -> None:
-        """Ends when it finds no call under way, so there is nothing to close."""
+        """Ends when it finds no call under way."""
         while True:
             time.sleep(POLL_SECONDS)
             with self._lock:
+                self._pulse.beat()
                 if (caller := self._caller) is None:
                     self._is_watching = False
                     return
@@ -88,6 +104,7 @@ class Watchdog:
                 )
             for _ in range(round(1 / POLL_SECONDS)):
                 time.sleep(POLL_SECONDS)
+                self._pulse.beat()
                 if self._caller is None or self._failure is not failure:
                     return
         with suppress(OSError):

@@ -1,10 +1,9 @@
-"""The program of a worker process: python -m hmp_pl.envs.pettingzoo.worker CONNECTION PROGRESS PARENT"""
+"""The program of a worker process: python -m hmp_pl.envs.pettingzoo.worker CONNECTION PROGRESS LIFELINE"""
 
 import mmap
 import os
 import signal
 import sys
-import threading
 import time
 from contextlib import ExitStack, closing, suppress
 from multiprocessing.connection import Connection
@@ -18,15 +17,20 @@ GRACE_SECONDS = 2.0  # for environments to close
 
 def _end_group() -> None:
     """With whatever the environments have started."""
-    os.killpg(os.getpid(), signal.SIGKILL)
+    os.killpg(os.getpgrp(), signal.SIGKILL)
 
 
-def _outlive_nobody(parent: int) -> None:
-    """A closed connection ends the worker too, but not while an environment hangs."""
-    while os.getppid() == parent:
-        time.sleep(0.25)
-    time.sleep(GRACE_SECONDS)
-    _end_group()
+def _outlive_nobody(lifeline: int, connection: int) -> None:
+    """Ends the worker soon after the trainer, as a closed connection cannot while an environment hangs.
+
+    A process does the waiting, since a thread could not run beside an environment that holds the GIL.
+    """
+    if os.fork() == 0:
+        os.close(connection)
+        os.read(lifeline, 1)  # nothing is ever written, so it returns when the trainer has gone
+        time.sleep(GRACE_SECONDS)
+        _end_group()
+    os.close(lifeline)
 
 
 def _serve(connection: Connection, progress: Progress) -> None:
@@ -43,12 +47,12 @@ def _serve(connection: Connection, progress: Progress) -> None:
 
 
 def main() -> None:
-    descriptor, shared, parent = map(int, sys.argv[1:])
+    descriptor, shared, lifeline = map(int, sys.argv[1:])
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the trainer needs us to finish its update before it saves
     os.set_inheritable(descriptor, False)
     progress = Progress(mmap.mmap(shared, Progress.BYTES))
     os.close(shared)
-    threading.Thread(target=_outlive_nobody, args=(parent,), daemon=True).start()
+    _outlive_nobody(lifeline, descriptor)
     with suppress(EOFError, ConnectionError):
         _serve(Connection(descriptor), progress)
     with suppress(OSError):

@@ -34,12 +34,14 @@ class _Worker:
     def __init__(self, settings: PettingZooSettings, groups: Groups, worlds: slice) -> None:
         self.worlds, self._name = worlds, f"the worker for worlds {worlds.start} to {worlds.stop - 1} of {settings.id}"
         self.connection, theirs = Pipe()
-        with theirs, tempfile.TemporaryFile() as shared:
+        their_lifeline, self._lifeline = Pipe(duplex=False)
+        with theirs, their_lifeline, tempfile.TemporaryFile() as shared:
             shared.truncate(Progress.BYTES)
-            self.patience = Patience(settings, Progress(mmap.mmap(shared.fileno(), Progress.BYTES)))
-            descriptors = [theirs.fileno(), shared.fileno()]
+            progress = Progress(mmap.mmap(shared.fileno(), Progress.BYTES))
+            self.patience = Patience(settings.id, settings.step_timeout, progress)
+            descriptors = [theirs.fileno(), shared.fileno(), their_lifeline.fileno()]
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", worker.__name__, *map(str, descriptors), str(os.getpid())],
+                [sys.executable, "-P", "-m", worker.__name__, *map(str, descriptors)],
                 stdin=subprocess.DEVNULL,
                 pass_fds=descriptors,
                 start_new_session=True,  # out of reach of the terminal's Ctrl-C, even while it starts
@@ -78,6 +80,7 @@ class _Worker:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
+        self._lifeline.close()
 
 
 def _joined(parts: Sequence[Views]) -> Views:
