@@ -20,6 +20,7 @@ env:
   group_by: evidence # auto goes by the names and by the rewards in random play; or names
   headline: auto # win_rate where several teams are alike, else return
   parts: {} # how to read a part of the observation, as env.parts.NAME=vector, grid, planes, entities or ignored
+  find_grids: sizes # the sizes of an array's axes tell its channels; with squares they come first only in [channel, n, n]
   max_entities: 32 # in a Sequence space
   use_state: true # the critic reads state(), if there is one
   heads: {} # env.heads.NAME.used_with=[ACTION,...] and env.heads.NAME.points_at=cells or slots

@@ -96,6 +96,9 @@ class TeamSpec:
     # An environment that gives this also promises that a grid has its agent in the middle and values from 0 to 1.
     cell_feature: int | None = None
     agent_names: tuple[str, ...] = field(default=(), compare=False)  # where the environment names its agents
+    # Where it has Gymnasium spaces: for each agent, how their parts map to its observation and its heads.
+    observation_parts: tuple[list[dict[str, Any]], ...] = field(default=(), compare=False, repr=False)
+    action_parts: tuple[list[dict[str, Any]], ...] = field(default=(), compare=False, repr=False)
 
     @property
     def num_agents(self) -> int:

@@ -50,6 +50,9 @@ def _metadata(saved: SavedActor, policy: TrainedPolicy) -> dict[str, str]:
         "used_with": [head.used_with for head in spec.heads],
         "bounds": [head.plain_bounds for head in spec.heads],
         "agent_types": [spec.type_names[kind] for kind in spec.agent_types],
+        "agent_names": spec.agent_names,
+        "observation_parts": spec.observation_parts,
+        "action_parts": spec.action_parts,
     }
     return {key: str(value) for key, value in plain.items()} | {key: json.dumps(one) for key, one in lists.items()}
 

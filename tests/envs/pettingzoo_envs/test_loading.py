@@ -31,6 +31,7 @@ def write(tmp_path, monkeypatch):
     [
         ("mine", {"mine.py": GAME, "outputs/run/checkpoints/last.ckpt": ""}),
         ("mine", {"mine/__init__.py": f"import pettingzoo\nfrom {GAMES} import env"}),
+        ("mine.one_v0", {"mine/__init__.py": "from .deep import one_v0", "mine/deep/one_v0.py": GAME}),
         ("mine.games.one_v0", {"mine/games/one_v0.py": f"if True:\n    {GAME}"}),
     ],
 )

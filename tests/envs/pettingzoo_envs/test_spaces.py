@@ -64,6 +64,15 @@ def test_each_agent_sees_its_own_entities_and_no_padding():
         open_puppet(stage, max_entities=1)
 
 
+def test_teammates_who_count_from_other_starts_are_each_described():
+    stage = {f"a_{place}": (VECTOR, spaces.Discrete(2, start=start), [0, 0], {}) for place, start in enumerate([-1, 5])}
+    env = open_puppet(stage)
+    play(env, 1)
+
+    assert [part["starts"] for (part,) in env.spec.teams[0].action_parts] == [[-1], [5]]
+    assert Puppet.received == [{"a_0": 0, "a_1": 6}]
+
+
 def test_smaller_teammates_are_padded():
     stage = {
         "speaker_0": (spaces.Box(0, 9, (1,)), TWO, [7], {}),

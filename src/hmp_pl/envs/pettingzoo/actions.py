@@ -1,5 +1,6 @@
 """An action space as heads: from their choices to an action, and from the environment's masks to theirs."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from gymnasium import spaces
 
 from hmp_pl.envs.pettingzoo.contract import Breach
 from hmp_pl.envs.pettingzoo.masks import MaskReader, as_multi_discrete, find_mask
-from hmp_pl.envs.pettingzoo.observations import MASK, Path, leaves, path_name
+from hmp_pl.envs.pettingzoo.observations import MASK, Path, leaves, path_name, plain_path
 from hmp_pl.envs.protocol import Array
 from hmp_pl.envs.ranges import Bounds, Ranges
 from hmp_pl.errors import UserError
@@ -92,7 +93,7 @@ def choices_of(space: Any, agent: str) -> list[Choice]:
 
 def _build(space: Any, values: Iterator[float]) -> Any:
     if isinstance(space, spaces.Discrete):
-        return np.int64(next(values))  # as `sample` gives it
+        return space.dtype.type(next(values))  # as `sample` gives it
     if isinstance(space, spaces.Dict):
         return {key: _build(inner, values) for key, inner in space.items()}
     if isinstance(space, spaces.Tuple):
@@ -129,9 +130,18 @@ class ActionWriter:
         self._columns, self._masked_columns = _joined(list(spans.values())), _joined(list(self._spans.values()))
         self._is_one_choice = isinstance(space, spaces.Discrete)
 
+    def description(self) -> list[dict[str, Any]]:
+        """Says in plain values which heads make up each part of the action, for programs that play without us."""
+        parts, start = [], 0
+        for path, leaf in leaves(self._space):
+            own = slice(start, start := start + math.prod(leaf.shape))
+            about = {"path": plain_path(path), "shape": leaf.shape, "dtype": leaf.dtype.name, "heads": self._heads[own]}
+            parts.append(about | {"starts": [choice.start for choice in self._choices[own]]})
+        return parts
+
     def action(self, picks: Sequence[float]) -> Any:
         if self._is_one_choice:
-            return np.int64(int(picks[self._heads[0]]) + self._choices[0].start)
+            return self._space.dtype.type(int(picks[self._heads[0]]) + self._choices[0].start)
         values = (choice.value(picks[head]) for head, choice in zip(self._heads, self._choices, strict=True))
         return _build(self._space, values)
 

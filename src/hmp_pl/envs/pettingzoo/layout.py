@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -105,7 +105,8 @@ def _head(head: Choice, main: Choice, given: HeadSettings, readers: Sequence[Obs
         )
     if isinstance(head, Dimension):
         return ActionHead.continuous(head.name, *head.bounds, used_with=used_with)
-    return ActionHead.numbered(size, points_at=given.points_at, used_with=used_with)
+    numbered = ActionHead.numbered(size, points_at=given.points_at, used_with=used_with)
+    return replace(numbered, names=tuple(str(head.start + action) for action in range(size)))
 
 
 class Layout:
@@ -164,7 +165,12 @@ class Layout:
         num_slots, num_features = np.max([reader.list_shape for reader in readers], axis=0).tolist()
         channels, rows, columns = np.max([reader.grid_shape for reader in readers], axis=0).tolist()
         num_own = max(reader.num_features for reader in readers)
-        _require_within(num_own, MAX_FEATURES, "features in a vector", "read the part as a grid with env.parts")
+        _require_within(
+            num_own,
+            MAX_FEATURES,
+            "features in a vector",
+            "leave a part out with env.parts.NAME=ignored, or read an array of several axes as a grid",
+        )
         _require_within(num_slots * len(agents), MAX_ROWS, "entities in a team's lists", "lower env.max_entities")
         types = list(dict.fromkeys(self._types[agent] for agent in agents))
         return TeamSpec(
@@ -178,6 +184,8 @@ class Layout:
             heads=tuple(_head(head, main, _given(head, given), readers) for head in heads.values()),
             grid_shape=(channels, rows, columns) if channels else None,
             agent_names=tuple(self._names[agent] for agent in agents),
+            observation_parts=tuple(reader.description for reader in readers),
+            action_parts=tuple(self.seats[agent].writer.description() for agent in agents),
         )
 
     def _headline(self, teams: Sequence[TeamSpec]) -> str:

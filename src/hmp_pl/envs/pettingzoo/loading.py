@@ -26,12 +26,23 @@ def _not_found(env_id: str, missing: str) -> str:
     return f"env.id={env_id}: '{package}' has no module '{part}'{hint}"
 
 
+def _imported(name: str) -> ModuleType:
+    """Also finds a module that its package only passes on, as `from package import module` does."""
+    package, _, last = name.rpartition(".")
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        if error.name == name and isinstance(module := getattr(sys.modules.get(package), last, None), ModuleType):
+            return module
+        raise
+
+
 def import_named(name: str, env_id: str) -> ModuleType:
     look_in_current_folder(name)
     try:
         # A banner on stdout would spoil the output of --json.
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning), redirect_stdout(sys.stderr):
-            return importlib.import_module(name)
+            return _imported(name)
     except Exception as error:
         if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
             raise UserError(_not_found(env_id, str(error.name))) from None

@@ -26,10 +26,9 @@ def as_multi_discrete(space: Any) -> spaces.MultiDiscrete | None:
     if isinstance(space, spaces.MultiBinary):
         return spaces.MultiDiscrete(np.full(space.shape, 2))
     if isinstance(space, spaces.Box) and np.dtype(space.dtype).kind in "biu" and space.is_bounded():
-        if (space.high.astype(np.float64) - space.low).max(initial=0) >= MAX_ACTIONS or (space.high >= 2.0**31).any():
-            return None
-        low, high = space.low.astype(np.int64), space.high.astype(np.int64)
-        return spaces.MultiDiscrete(high - low + 1, start=low)
+        sizes = np.asarray(space.high.astype(object) - space.low.astype(object) + 1)  # Python's own cannot overflow
+        dtype = np.uint64 if space.dtype == np.uint64 else np.int64
+        return spaces.MultiDiscrete(sizes, dtype, start=space.low) if sizes.sum() <= MAX_ACTIONS else None
     return space if isinstance(space, spaces.MultiDiscrete) else None
 
 

@@ -17,6 +17,7 @@ from hmp_pl.envs.protocol import Array
 from hmp_pl.errors import UserError
 
 MASK = "action_mask"
+_MOST_COLOURS = 4
 
 Path = tuple[str | int, ...]
 
@@ -27,6 +28,11 @@ def leaves(space: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
             yield from leaves(inner, (*path, key))
     else:
         yield path, space
+
+
+def plain_path(path: Path) -> list[str | int]:
+    """For JSON, since the key of a Dict may be of any type."""
+    return [key if isinstance(key, str | int) else str(key) for key in path]
 
 
 def path_name(path: Path, whole: str) -> str:
@@ -76,21 +82,39 @@ class _Part:
             raise self.misfit(f"of shape {value.shape}")
         return value.reshape(shape)
 
+    @cached_property
+    def _sizes(self) -> Array:
+        return np.ravel(self.space.n if isinstance(self.space, spaces.Discrete) else self.space.nvec).astype(np.int64)
+
     def one_hot(self, value: Array) -> Array:
-        space = self.space
-        places, sizes = value - space.start, space.n if isinstance(space, spaces.Discrete) else space.nvec
-        if not ((places >= 0) & (places < sizes) & (places % 1 == 0)).all():
+        """It counts in 64 bits, since the space's own type may be too narrow for a place in the result."""
+        if value.dtype.kind == "f" and not (np.isfinite(value).all() and (value % 1 == 0).all()):
             raise self.misfit(brief(value.tolist()))
-        return np.asarray(spaces.flatten(space, value.astype(space.dtype)))
+        sizes, places = self._sizes, value.ravel().astype(np.int64) - np.ravel(self.space.start).astype(np.int64)
+        if ((places < 0) | (places >= sizes)).any():
+            raise self.misfit(brief(value.tolist()))
+        flags = np.zeros(sizes.sum(), np.float32)
+        flags[sizes.cumsum() - sizes + places] = 1
+        return flags
 
     def as_planes(self, value: Array) -> Array:
-        if value.ndim == 2:
-            return value[None]
-        return value if self.role == "planes" else value.transpose(2, 0, 1)
+        """Returns [channel, row, column]. Further axes in front, such as stacked frames, become channels too."""
+        if value.ndim > 2 and self.role == "grid":
+            value = np.moveaxis(value, -1, -3)
+        return value.reshape(-1, *value.shape[-2:])
+
+    def description(self) -> dict[str, Any]:
+        """Says in plain values how the part is read, for programs that play without us."""
+        about = {"path": plain_path(self.path), "role": self.role, "shape": self.space.shape}
+        if self.is_choice:
+            about |= {"sizes": self._sizes.tolist(), "starts": np.ravel(self.space.start).tolist()}
+        if self.role in ("grid", "planes"):
+            about["full_scale"] = 255 if _is_picture(self.space) else 1
+        return about
 
 
-def _is_array(space: Any, *ranks: int) -> bool:
-    return isinstance(space, spaces.Box | spaces.MultiBinary) and len(space.shape) in ranks
+def _is_array(space: Any, rank: int) -> bool:
+    return isinstance(space, spaces.Box | spaces.MultiBinary) and len(space.shape) == rank
 
 
 def _is_picture(space: Any) -> bool:
@@ -112,13 +136,35 @@ def _fits_bytes(values: Array, most: int) -> bool:
     return bool(is_in_range and (values.dtype.kind != "f" or values.max() > 1 or not (values % 1).any()))
 
 
-def _roles(name: str, space: Any) -> list[Role]:
+def _has_channels_first(space: Any) -> bool:
+    """Goes by the last three axes. Rows and columns are the two that are more alike, and a picture's are the larger."""
+    first, middle, last = space.shape[-3:]
+    if first == middle or middle == last:
+        return bool(first != middle)
+    if first >= min(middle, last) or last <= _MOST_COLOURS:
+        return False
+    return _is_picture(space) or bool(middle / first > max(middle / last, last / middle))
+
+
+def _grid_roles(space: Any, find_grids: str) -> list[Role]:
+    """For an array of three axes or more."""
+    if find_grids == "sizes":
+        has_channels_first = _has_channels_first(space)
+    elif len(space.shape) == 3:
+        has_channels_first = space.shape[0] != space.shape[1] == space.shape[2]
+    else:
+        return ["vector", "grid", "planes"]
+    return ["planes", "grid", "vector"] if has_channels_first else ["grid", "planes", "vector"]
+
+
+def _roles(name: str, space: Any, find_grids: str) -> list[Role]:
     """Those that the part can take, the default first."""
+    if isinstance(space, spaces.Box | spaces.MultiBinary) and 0 in space.shape:
+        return ["vector"]
+    if isinstance(space, spaces.Box | spaces.MultiBinary) and len(space.shape) > 2:
+        return _grid_roles(space, find_grids)
     if isinstance(space, spaces.Sequence) and _is_array(space.feature_space, 1):
         return ["entities"]
-    if _is_array(space, 3):
-        first, middle, last = space.shape
-        return ["planes", "grid", "vector"] if first != middle == last else ["grid", "planes", "vector"]
     if _is_array(space, 2):
         usual: Role = "grid" if _is_picture(space) else "entities" if name.endswith("entities") else "vector"
         return [usual, "vector", "grid", "entities"]
@@ -126,13 +172,13 @@ def _roles(name: str, space: Any) -> list[Role]:
     return ["vector"] if isinstance(space, flat) else []
 
 
-def _parts(space: Any, agent: str, chosen: Mapping[str, Role]) -> Iterator[tuple[str, _Part]]:
+def _parts(space: Any, agent: str, settings: PettingZooSettings) -> Iterator[tuple[str, _Part]]:
     for path, leaf in leaves(space):
         if path[:1] == (MASK,):
             continue
         name = path_name(path, "observation")
-        roles = _roles(name, leaf)
-        role = chosen.get(name, roles[0] if roles else None)
+        roles = _roles(name, leaf, settings.find_grids)
+        role = settings.parts.get(name, roles[0] if roles else None)
         if role is None:
             raise UserError(
                 f"{agent} observes {leaf!s:.80}, which is not supported; use Box, Discrete, MultiDiscrete, "
@@ -148,8 +194,9 @@ class ObservationReader:
     """One agent's observations. It fills the start of arrays that are as large as its team needs."""
 
     def __init__(self, space: Any, agent: str, settings: PettingZooSettings) -> None:
-        parts = dict(_parts(space, agent, settings.parts))
+        parts = dict(_parts(space, agent, settings))
         self.part_names = set(parts)
+        self.description = [part.description() for part in parts.values() if part.role != "ignored"]
         self._vectors = [(part, spaces.flatdim(part.space)) for part in parts.values() if part.role == "vector"]
         self._grids = [part for part in parts.values() if part.role in ("grid", "planes")]
         lists = [part for part in parts.values() if part.role == "entities"]

@@ -63,9 +63,10 @@ class PettingZooSettings(Settings):
     illegal_reward: Number
     idle_action: Whole
     step_timeout: Positive = 120.0
-    # These two defaults are for stored runs that lack the keys, and must play as they were trained.
+    # These three defaults are for stored runs that lack the keys, and must play as they were trained.
     group_by: Literal["evidence", "names"] = "names"
     empty_mask: Literal["refuse", "first"] = "first"
+    find_grids: Literal["sizes", "squares"] = "squares"
 
     @model_validator(mode="before")
     @classmethod
