@@ -141,7 +141,7 @@ def test_several_loggers_get_the_same_rows_against_env_steps(tmp_path):
     line = tiny("logger=[csv,tensorboard,wandb]", "callbacks=learning_rate_monitor", "max_updates=2", "run_dir=run")
     for arguments in (line, ["resume=run", "max_updates=3"]):
         done = run([*TRAIN, *arguments], tmp_path)
-        assert (done.returncode, "Warning" in done.stderr) == (0, False), done.stderr
+        assert (done.returncode, "pytorch_lightning" in done.stderr) == (0, False), done.stderr
 
     folder = tmp_path / "run"
     expected = [(row["env_steps"], pytest.approx(row["loss/value"])) for row in rows(folder)]

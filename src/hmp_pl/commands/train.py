@@ -123,7 +123,7 @@ def _train(composed: DictConfig, sweep: SpreadSweep | None = None) -> "Summary":
     if plugin_algorithms():  # Hydra has composed it without the preset that a plugin extends
         composed, _ = compose_with_choices(config_name, [*_search_path(runtime), *overrides])
     config, deferred = checked_for_job(composed, config_name, overrides, runtime.runtime.choices)
-    options: dict[str, Any] = {"needs_score": "BasicSweeper" not in runtime.sweeper._target_}
+    options: dict[str, Any] = {}
     if sweep:
         config = sweep.with_share_of_threads(config)
         overrides.append(f"threads={config.threads}")

@@ -51,7 +51,6 @@ def run_job(
     *,
     callbacks: Sequence[Callback] = (),
     loggers: Sequence[Logger] = (),
-    needs_score: bool = False,
     restart: bool = False,
     run_id: str | None = None,
     relayed_signal: Callable[[], int | None] = lambda: None,

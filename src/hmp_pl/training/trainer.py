@@ -35,6 +35,7 @@ _NOT_FOR_USERS = (
     "The `srun` command is available",  # a job starts its own ranks
     r"`ModelCheckpoint\(monitor=.*\)` could not find",  # most updates have no evaluation, and `Monitors` finds a typo
     r"`isinstance\(treespec, LeafSpec\)` is deprecated",  # torch says so to Lightning
+    "`broadcast_buffers` is deprecated",  # older versions of torch lack its successor
 )
 
 
