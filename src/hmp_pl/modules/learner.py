@@ -5,7 +5,7 @@ import functools
 import math
 from abc import ABC, abstractmethod
 from collections import UserDict, defaultdict
-from collections.abc import Callable, Iterable, Iterator, MutableMapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -22,6 +22,7 @@ from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
 from hmp_pl.errors import RunFailure, UserError
 from hmp_pl.modules.categorical import log_probs_and_entropies
+from hmp_pl.modules.copies import copies_in
 from hmp_pl.modules.networks import build_network
 from hmp_pl.modules.networks.separate import separate_policy
 from hmp_pl.modules.optimizers import clip_gradients, make_optimizers, parameters_of
@@ -51,6 +52,8 @@ class Learner(nn.Module, ABC):
     """
 
     Settings: ClassVar[type[AlgoSettings]] = AlgoSettings
+    # Whether it takes `policy.assess` to give the probabilities with which `actor` played. The trial update checks it.
+    on_policy: ClassVar[bool] = False
 
     settings: Any  # an instance of `Settings`, replaced when a key is tuned
     used_heads: Tensor
@@ -116,6 +119,9 @@ class Learner(nn.Module, ABC):
         """What plays, in training and afterwards."""
         return self.policy.actor
 
+    def after_loading_weights(self) -> None:
+        """Called once `init_from` has replaced the first weights: the place to renew whatever was made from them."""
+
     def before_update(self) -> None:
         """Called before each collect: the place to set `exploration`."""
 
@@ -165,6 +171,24 @@ class Learner(nn.Module, ABC):
         return log_prob.sum(dim=1), entropy.sum(dim=1)
 
     # What the job calls.
+
+    def start_from(self, weights: Mapping[str, Tensor]) -> None:
+        """Takes another learner's policy, and whatever else the two both learn, such as a mixer.
+
+        A submodule that began as a copy of another becomes one again, unless it learns and `weights` has its own.
+        """
+        copies = copies_in(self, self.policy)
+        of_policy = {name.removeprefix("policy."): one for name, one in weights.items() if name.startswith("policy.")}
+        self.policy.load_state_dict(of_policy)
+        parameters = dict(self.named_parameters())
+        shapes = {name: one.shape for name, one in parameters.items()}
+        shared = {name: one for name, one in weights.items() if shapes.get(name) == one.shape}
+        self.load_state_dict(shared, strict=False)
+        learned = {parameters[name] for name in shared if parameters[name].requires_grad}
+        for module, original in copies:
+            if learned.isdisjoint(module.parameters()):
+                module.load_state_dict(original.state_dict())
+        self.after_loading_weights()
 
     def frozen_actor(self) -> nn.Module:
         """A copy for a league or a pool."""

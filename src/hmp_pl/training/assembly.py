@@ -18,7 +18,7 @@ from hmp_pl.envs.sides import DrawnSides
 from hmp_pl.errors import UserError
 from hmp_pl.league.matchmaking import require_matchmaker
 from hmp_pl.league.settings import PoolSettings
-from hmp_pl.modules.learner import Learner, learner_for
+from hmp_pl.modules.learner import learner_for
 from hmp_pl.modules.module import LeagueModule
 from hmp_pl.runs.checkpoint import Checkpoint, restoring
 from hmp_pl.runs.folder import RunFolder
@@ -129,14 +129,6 @@ def _describe_network(settings: LearnerSettings) -> str:
     return " ".join([f"model={choice}", *options])
 
 
-def _take_weights(learner: Learner, weights: dict[str, torch.Tensor]) -> None:
-    """All of the policy, and whatever else the two algorithms both learn, such as a mixer."""
-    of_policy = {name.removeprefix("policy."): one for name, one in weights.items() if name.startswith("policy.")}
-    learner.policy.load_state_dict(of_policy)
-    shapes = {name: one.shape for name, one in learner.named_parameters()}
-    learner.load_state_dict({name: one for name, one in weights.items() if shapes.get(name) == one.shape}, strict=False)
-
-
 def copy_weights(job: Job, source: Checkpoint) -> None:
     """Each learner starts from the policy that would play its team. Only the main one must find one that fits."""
     for learner in job.learners:
@@ -152,7 +144,7 @@ def copy_weights(job: Job, source: Checkpoint) -> None:
             continue
         unsettled = [buffer.clone() for buffer in learner.policy.buffers()]
         with restoring(source.path):
-            _take_weights(learner, source.learner_weights(learner.team))
+            learner.start_from(source.learner_weights(learner.team))
         if not all(map(torch.equal, unsettled, learner.policy.buffers())):
             learner.warmup_updates = 0  # the weights brought their statistics with them
     _note_change_of_task(job.config, source)

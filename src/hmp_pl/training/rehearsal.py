@@ -1,5 +1,6 @@
 """Tries a plugin's algorithm or network on one throw-away update, so that a mistake is named before training starts."""
 
+import itertools
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -15,10 +16,14 @@ from hmp_pl.errors import UserError
 from hmp_pl.league.lineups import FRONTIER, Lineup
 from hmp_pl.modules.learner import Learner
 from hmp_pl.modules.networks.policy import Policy
-from hmp_pl.records import Exploration, memory_size
+from hmp_pl.records import Exploration, Rollout, logits_and_memory, memory_size
 from hmp_pl.runs.checkpoint import require_plain
 from hmp_pl.runs.folder import RunFolder
 from hmp_pl.training.assembly import build_job
+
+_WEIGHT_NOISE = 0.05
+_TOLERANCE = 2e-3  # of a log-probability, and well above rounding
+_MOST_ENV_STEPS = 256
 
 
 def _require_shape(found: Any, wanted: tuple[int, ...], what: str, axes: str) -> None:
@@ -53,6 +58,44 @@ def _check_networks(learner: Learner, env: Env) -> None:
         )
 
 
+@torch.no_grad()
+def _unsettle(policy: Policy) -> None:
+    """A new network's logits are all near 0, which would hide a difference between two ways of computing them."""
+    generator = torch.Generator().manual_seed(0)
+    for weights in policy.parameters():
+        if weights.requires_grad:
+            weights.add_(torch.randn(weights.shape, generator=generator), alpha=_WEIGHT_NOISE)
+
+
+@torch.no_grad()
+def _check_log_probs(learner: Learner, rollout: Rollout) -> None:
+    """Before any gradient step, the policy that learns must be the one that played."""
+    policy = learner.policy
+    batch = rollout.batch(advantage=rollout.reward, returns=rollout.reward, sequence_steps=policy.sequence_steps)
+    runs = torch.arange(len(batch)).view(-1, batch.sequence_steps)
+    batch = batch.select(runs[:: max(1, len(batch) // _MOST_ENV_STEPS)].flatten())
+    if not batch.learning.any():
+        return
+    if learner.on_policy:
+        played = batch.of_learning(batch.log_prob)
+    else:  # it may explore as it likes, so only the network is held to agree with itself
+        inputs = batch.observation, batch.context, batch.learning
+        logits, again = (logits_and_memory(policy.actor, *inputs)[0] for _ in range(2))
+        if not torch.allclose(logits, again):  # a noisy network has no one answer
+            return
+        played = learner.log_prob_and_entropy(logits, batch)[0]
+    assessed = policy.assess(batch)[0] if learner.value else policy.logits(batch)
+    name, wanted = type(policy).__name__, (len(played), sum(learner.spec.head_sizes))
+    _require_shape(assessed, wanted, f"the logits of {name}.assess()", "learning agent, action")
+    found = learner.log_prob_and_entropy(assessed, batch)[0]
+    if not torch.allclose(found, played, rtol=_TOLERANCE, atol=_TOLERANCE):
+        raise UserError(
+            f"the log-probabilities of {type(learner).__name__}'s actor and of {name}.assess() differ by up to "
+            f"{float((found - played).abs().max()):.2g} for the same actions, so it would learn from a policy that "
+            "never played; look for a step that only one of them takes, for dropout, or for batch normalisation"
+        )
+
+
 def rehearse(config: Config, folder: RunFolder, num_teams: int) -> None:
     """It plays the yardstick in worlds of its own, and writes nothing."""
     if not any(config.learner(team).has_plugin for team in config.learning_teams(num_teams)):
@@ -66,11 +109,16 @@ def rehearse(config: Config, folder: RunFolder, num_teams: int) -> None:
         optimizers = [learner.make_optimizers() for learner in job.learners]
         for learner in job.learners:
             _check_networks(learner, env)
+            _unsettle(learner.policy)
             learner.warmup_updates = 0
             learner.before_update()
             if not isinstance(learner.exploration, Exploration):
                 raise UserError(f"{type(learner).__name__}.exploration should be an hmp_pl.api.Exploration")
-        for index, minibatch in job.data.next_update():
+        minibatches = job.data.next_update()
+        first = list(itertools.islice(minibatches, 1))  # which collects the rollouts
+        for learner in job.learners:
+            _check_log_probs(learner, job.data.rollouts[learner.team])
+        for index, minibatch in itertools.chain(first, minibatches):
             job.learners[index].step(minibatch, optimizers[index])
         for learner in job.learners:
             learner.after_update()

@@ -24,6 +24,7 @@ from hmp_pl.shortcuts import count, flat_indices, times, where_true
 
 class PPO(Learner):
     Settings = PPOSettings
+    on_policy = True
 
     settings: PPOSettings
     batch: Batch  # of this update
