@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 from hmp_pl.config import Config
 from hmp_pl.errors import RunFailure, UserError
 from hmp_pl.files import write_atomically
+from hmp_pl.plugins import user_sources
 from hmp_pl.runs.metrics import append_row, read_rows, sync_rows
 from hmp_pl.runs.provenance import describe_launch
 
@@ -178,6 +179,8 @@ class RunFolder:
         self.write(launches / f"launch-{number}.json", json.dumps(record, indent=1).encode())
         if diff:
             self.write(launches / f"launch-{number}.diff", diff)
+        for name, source in user_sources().items():
+            self.write(launches / f"launch-{number}" / name, source)
 
     def keep_superseded(self) -> Path:
         """Copy aside what going back to an earlier checkpoint, or to the start, is about to overwrite."""
