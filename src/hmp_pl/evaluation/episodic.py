@@ -28,15 +28,15 @@ class EpisodicScoring:
 
     def score(self, contest: Contest, *, episodes: int, seed: int, keep: bool = False) -> Result:
         result = _play(contest, episodes, seed, keep)
-        is_exploiter = contest.player.saved and contest.player.saved.checkpoint.config.is_exploiter
+        saved = contest.player.saved
         meets_network = any(other.saved for team, other in enumerate(contest.teams) if team != contest.side)
-        if contest.sample or not (is_exploiter and meets_network):
+        if contest.sample or not (saved and saved.checkpoint.config.is_exploiter and meets_network):
             return result
         # Either way of playing shows that the target can be beaten, and one often fails where the other succeeds.
         ways = {"greedy": result, "sampled": _play(replace(contest, sample_alone=True), episodes, seed, keep)}
         best = max(ways.values(), key=lambda one: one.document["win_rate"])
         both = {f"{way}_win_rate": one.document["win_rate"] for way, one in ways.items()}
-        return replace(best, document=best.document | both)
+        return replace(best, document=best.document | both | {"exploiter_env_steps": saved.checkpoint.env_steps})
 
     def metrics(
         self, task: EnvSettings, env: Env, plan: Plan, teams: Sequence[int], *, episodes: int, seed: int

@@ -36,8 +36,8 @@ class Payoff(BaseModel):
 
     @model_validator(mode="after")
     def _is_square(self) -> Self:
-        for table in (self.payoff, *([] if self.games is None else [self.games])):
-            if {len(table), *map(len, table)} != {len(self.entries)}:
+        for table in (self.payoff, self.games):
+            if table is not None and {len(table), *(len(row) for row in table)} != {len(self.entries)}:
                 raise ValueError("the table should have a row and a column for each entry")
         return self
 

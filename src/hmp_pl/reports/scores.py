@@ -31,6 +31,7 @@ def episode_lines(result: Document) -> list[str]:
     if "greedy_win_rate" in result:
         both = f"{result['greedy_win_rate']:.3f} greedy and {result['sampled_win_rate']:.3f} sampled"
         lines.append(f"An exploiter gets the higher of {both}. Its target is greedy.")
+        lines.append(f"It had trained for {result['exploiter_env_steps']:,} env steps.")
     return lines
 
 
