@@ -16,6 +16,7 @@ from hmp_pl.errors import UserError
 
 VARIABLE = "HMP_PL_PLUGINS"
 PLUGIN_HINT = f"For one of your own, set {VARIABLE} to the file that registers it"
+_FOLDER_VARIABLE = "HMP_PL_LAUNCH_FOLDER"
 
 _named: set[str] = set()  # packages that a setting has named, such as a callback's or an environment's
 _sources: dict[str, tuple[Path, bytes]] = {}  # by module, as they were when they ran
@@ -60,11 +61,25 @@ def require_free(what: str, name: str, holder: Any, newcomer: Any) -> None:
     _keep_sources(getattr(one, "__module__", "") for one in getattr(newcomer, "__mro__", [newcomer]))
 
 
+def launch_folder() -> Path:
+    """Returns the folder where the command started, which `hydra.job.chdir=true` leaves. The user's code is there."""
+    if _FOLDER_VARIABLE in os.environ:
+        return Path(os.environ[_FOLDER_VARIABLE])
+    from hydra.utils import to_absolute_path  # only here, since workers start sooner without it
+
+    return Path(to_absolute_path("."))
+
+
+def same_launch_folder() -> dict[str, str]:
+    """Returns the variable that tells it to a process of ours."""
+    return {_FOLDER_VARIABLE: str(launch_folder())}
+
+
 def look_in_current_folder(module: str) -> None:
     """For a module that the user has named. It comes last, so that nothing there can stand in for an installed one."""
     importlib.invalidate_caches()
     _named.add(module.partition(".")[0])
-    if PathFinder.find_spec(module.partition(".")[0], [here := str(Path.cwd())]) and here not in sys.path:
+    if PathFinder.find_spec(module.partition(".")[0], [here := str(launch_folder())]) and here not in sys.path:
         sys.path.append(here)
 
 
@@ -77,12 +92,13 @@ def load_plugins() -> None:
         _keep_sources(sorted(set(sys.modules) - before - {"__mp_main__"}))  # multiprocessing's name for the program
 
 
-def _load_file(path: Path) -> str:
+def _load_file(given: Path) -> str:
+    path = launch_folder() / given
     if (name := f"hmp_pl_plugin_{zlib.crc32(bytes(path.resolve())):x}") in sys.modules:
         return name
     spec = importlib.util.spec_from_file_location(name, path)
     if not path.is_file() or spec is None or spec.loader is None:
-        raise UserError(f"{VARIABLE} names '{path}', which is not a file")
+        raise UserError(f"{VARIABLE} names '{given}', which is not a file")
     sys.modules[name] = module = importlib.util.module_from_spec(spec)
     try:
         spec.loader.exec_module(module)

@@ -19,6 +19,7 @@ import platformdirs
 from hmp_pl.config import Config, RayRolloutSettings
 from hmp_pl.envs.pettingzoo.settings import PettingZooSettings
 from hmp_pl.errors import NotAllowed
+from hmp_pl.plugins import launch_folder
 from hmp_pl.presets import outside_presets, shipped_targets
 
 _VARIABLE = "HMP_PL_ALLOWED"  # so that a sweep's jobs and DDP ranks know what the command line said
@@ -34,7 +35,7 @@ def _for_playing(config: Config) -> list[str]:
     if not isinstance(env := config.env, PettingZooSettings):
         return []
     # A module in the current folder may have come with the run, whatever it is called.
-    is_local = PathFinder.find_spec(env.module.partition(".")[0], [str(Path.cwd())]) is not None
+    is_local = PathFinder.find_spec(env.module.partition(".")[0], [str(launch_folder())]) is not None
     shipped = [(preset["id"], preset.get("kwargs", {})) for preset in outside_presets().values()]
     if (env.id, env.kwargs) in shipped and not is_local:
         return []

@@ -28,6 +28,7 @@ from hmp_pl import ranks
 from hmp_pl.config import Config, RayRolloutSettings
 from hmp_pl.errors import RunFailure
 from hmp_pl.machine import same_imports
+from hmp_pl.plugins import same_launch_folder
 
 _POLL_SECONDS = 0.05
 _EXIT_SECONDS = 30
@@ -127,7 +128,7 @@ def _started(args: RankArgs) -> Iterator[subprocess.Popen[bytes]]:
     """The rank ends when its input closes. In a session of its own, a terminal's Ctrl-C reaches only us."""
     command = [sys.executable, "-P", "-m", "hmp_pl.training.follower"]
     with subprocess.Popen(
-        command, env=same_imports(), stdin=subprocess.PIPE, bufsize=0, start_new_session=True
+        command, env=same_imports() | same_launch_folder(), stdin=subprocess.PIPE, bufsize=0, start_new_session=True
     ) as process:
         assert process.stdin is not None
         with suppress(BrokenPipeError):  # its status tells

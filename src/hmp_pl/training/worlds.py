@@ -71,7 +71,7 @@ def _workers(config: Config, rollout: RayRolloutSettings, spec: EnvSpec, share: 
             learning_teams=config.learning_teams(len(spec.teams)),
             num_steps=rollout.steps,
             draws_sides=draws_sides(config, spec),
-            folder=Path.cwd(),
+            folder=plugins.launch_folder(),
             variables={name: os.environ[name] for name in _PASSED_ON if name in os.environ},
             version=hmp_pl.__version__,
         )

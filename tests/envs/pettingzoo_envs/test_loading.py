@@ -1,3 +1,4 @@
+import os
 import sys
 
 import pytest
@@ -6,7 +7,8 @@ from hmp_pl import extras
 from hmp_pl.commands.composition import load_config
 from hmp_pl.envs.catalogue import describe_env
 from hmp_pl.errors import UserError
-from tests.envs.pettingzoo_envs.opening import GAMES, game_settings
+from tests.envs.pettingzoo_envs.opening import GAMES, TINY, game_settings
+from tests.helpers import HMP_PL, run
 
 GAME = f"from {GAMES} import parallel_env\n"
 
@@ -78,3 +80,16 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr(extras, "find_spec", lambda name: None)
     with pytest.raises(UserError, match=r"pip install '.\[pettingzoo\]'"):
         describe_env(game_settings())
+
+
+@pytest.mark.parametrize("launch", [["hydra.run.dir=out", "trainer=ddp", "env.workers=1"], ["-m", "run_dir=out"]])
+def test_local_code_is_found_where_the_command_started_though_hydra_changes_folder(tmp_path, launch):
+    (tmp_path / "mine.py").write_text(GAME)
+    (tmp_path / "plugin.py").touch()
+    game = "env=pettingzoo", "env.id=mine", "hydra.job.chdir=true", "max_updates=1"
+    variables = os.environ | {"HMP_PL_PLUGINS": "plugin.py"}
+
+    done = run([*HMP_PL, "train", *launch, *game, *TINY], tmp_path, env=variables)
+
+    assert done.returncode == 0, done.stderr
+    assert len(list((tmp_path / "out").rglob("last.ckpt"))) == 1

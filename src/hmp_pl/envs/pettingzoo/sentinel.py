@@ -115,7 +115,9 @@ def _wait_for_hang(pulse: Pulse, parent: int, name: str, timeout: float) -> EnvF
 def main() -> None:
     shared, parent, timeout, name = sys.argv[1:]
     if failure := _wait_for_hang(Pulse(mmap.mmap(int(shared), Pulse.BYTES)), int(parent), name, float(timeout)):
-        advice = "It holds the GIL, so the process is killed. The last checkpoint is intact; resume with env.workers=1"
+        advice = (
+            "It holds the GIL, so the process is killed, and a run can be resumed; env.workers=1 would stop cleanly"
+        )
         with suppress(OSError):  # the terminal may be gone
             os.write(2, f"error: {failure}\n{advice}\n".encode())
         os.kill(int(parent), signal.SIGKILL)

@@ -28,6 +28,7 @@ from hmp_pl.envs.pettingzoo.settings import PettingZooSettings
 from hmp_pl.envs.pettingzoo.worlds import Report, Views
 from hmp_pl.envs.protocol import Array
 from hmp_pl.errors import EnvFailure
+from hmp_pl.plugins import same_launch_folder
 
 
 class _Worker:
@@ -45,7 +46,12 @@ class _Worker:
                 stdin=subprocess.DEVNULL,
                 pass_fds=descriptors,
                 start_new_session=True,  # out of reach of the terminal's Ctrl-C, even while it starts
-                env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "OMP_NUM_THREADS": "1"},
+                env={
+                    **os.environ,
+                    "PYTHONPATH": os.pathsep.join(sys.path),
+                    "OMP_NUM_THREADS": "1",
+                    **same_launch_folder(),
+                },
             )
         self.send((settings, groups, worlds.stop - worlds.start))
 
