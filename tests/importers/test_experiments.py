@@ -10,6 +10,7 @@ from hmp_pl.errors import UserError
 from hmp_pl.importers.experiment import read_experiment
 from hmp_pl.importers.options import INJECTED, SECTIONS
 from hmp_pl.importers.sections import split_prefix
+from hmp_pl.runs import trust
 from tests.helpers import ROOT
 from tests.importers.samples import (
     CAR,
@@ -215,9 +216,23 @@ def test_an_absent_binary_and_checkpoint_are_named_and_the_experiment_still_runs
 def test_only_an_unreal_build_that_is_present_is_used(tmp_path, present, named, backend):
     (tmp_path / present).parent.mkdir()
     (tmp_path / present).touch()
-    env = config_of(imported(write_experiment(tmp_path, {SCENARIO: {"UhmapServerExe": str(tmp_path / named)}}))).env
+    with trust.allowing([f"env.unreal.executable={tmp_path / present}"]):
+        env = config_of(imported(write_experiment(tmp_path, {SCENARIO: {"UhmapServerExe": str(tmp_path / named)}}))).env
 
     assert (env.backend, env.unreal.executable) == (backend, str(tmp_path / present) if backend == "unreal" else None)
+
+
+@pytest.mark.parametrize("editor", [False, True])
+def test_a_file_chooses_no_program_and_no_host(tmp_path, editor):
+    (program := tmp_path / "UHMPServer.sh").touch()
+    with trust.allowing(["env.unreal.executable=/another/UHMPServer.sh"]):
+        result = imported(
+            write_experiment(tmp_path, {SCENARIO: {"UhmapServerExe": str(program), "UElink2editor": editor}})
+        )
+    env = config_of(result).env
+
+    assert (env.backend, env.unreal.executable, env.unreal.address) == ("native", None, None)
+    assert editor or f"--allow env.unreal.executable={program}" in " ".join(result["notes"])
 
 
 def test_an_editor_link_waits_to_be_asked_for(tmp_path):

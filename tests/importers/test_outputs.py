@@ -62,6 +62,19 @@ def test_an_earlier_import_is_replaced_and_no_other_file_is(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("old", "new"), [("seed: 7", "seed: 9"), ("seed: 7", "seed: 7 # lucky"), ("# Imported", "# Mine")]
+)
+def test_an_edited_import_is_kept(tmp_path, old, new):
+    source, file = write_experiment(tmp_path), tmp_path / "a.yaml"
+    imported(source, output=file)
+    file.write_text(edited := file.read_text().replace(old, new))
+
+    with pytest.raises(UserError, match="has been edited"):
+        imported(source, output=file)
+    assert file.read_text() == edited
+
+
+@pytest.mark.parametrize(
     ("source", "output", "arguments", "message"),
     [
         ("battle.jsonc", "a.yml", [], "ends in .yaml"),

@@ -1,5 +1,6 @@
 """Writes an imported experiment as a Hydra config file."""
 
+import hashlib
 import itertools
 import re
 from typing import Any
@@ -8,7 +9,10 @@ import yaml
 
 from hmp_pl.importers.experiment import Experiment
 
-HEADER = "# @package _global_\n# Imported from an HMP experiment file.\n"
+_HEADER = (
+    "# @package _global_\n"
+    "# Imported from an HMP experiment file. The digest {} tells an import whether it was edited.\n"
+)
 _TEXT_KEYS = (
     "logger.name",
     "init_from",
@@ -55,6 +59,14 @@ def _nested(settings: dict[str, Any]) -> dict[str, Any]:
     return dict(sorted(tree.items(), key=lambda item: isinstance(item[1], dict)))
 
 
+def _with_header(body: str) -> str:
+    return _HEADER.format(hashlib.sha256(body.encode()).hexdigest()[:8]) + body
+
+
+def is_unedited_import(text: str) -> bool:
+    return text == _with_header(text.split("\n", _HEADER.count("\n"))[-1])
+
+
 def render(experiment: Experiment, *, primary: bool) -> str:
     """An option of the `experiment` group or, if `primary`, a whole config for Hydra's `--config-name`."""
     overrides = [{f"override /{group}": option} for group, option in experiment.groups.items()]
@@ -70,4 +82,4 @@ def render(experiment: Experiment, *, primary: bool) -> str:
         unused += [f"#   {section!a}\n", *(f"#     {ascii(fate.key)[1:-1]}: {fate.reason}\n" for fate in fates)]
     if unused:
         parts.append("".join(["# Keys of that file with no effect here:\n", *unused]))
-    return HEADER + "\n".join(parts)
+    return _with_header("\n".join(parts))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from hmp_pl.importers.sections import Section
+from hmp_pl.runs import trust
 
 _BINARY_KEYS = ("UhmapServerExe", "UhmapRenderExe")
 
@@ -29,7 +30,7 @@ def _find_binary(name: str, marker: str) -> Path | None:
 
 
 def backend_settings(scenario: Section, notes: list[str]) -> dict[str, Any]:
-    """Unreal if the binary is here, and otherwise the native simulator, so that the experiment always starts."""
+    """The native simulator, unless the user allows the file's binary. A file may choose no program or host."""
     settings = scenario.unchanged("TimeDilation", "render")
     renders = scenario["render"]
     key = _BINARY_KEYS[renders]
@@ -47,13 +48,20 @@ def backend_settings(scenario: Section, notes: list[str]) -> dict[str, Any]:
             ("" if binary else f"{absent}, but an editor link needs none. ")
             + f"The experiment starts on the native simulator. Once the level is playing in the editor, add: {link}"
         )
-        return {"env.backend": "native", **settings, "env.unreal.address": address}
+        return {"env.backend": "native", **settings}
 
-    scenario.ignore("UElink2editor", "TcpAddr", "UhmapPort", because="the editor link is off")
     scenario.ignore(_BINARY_KEYS[not renders], because=f"render is {str(renders).lower()}")
-    if binary:
+    if binary and trust.is_allowed("env.unreal.executable", str(binary)):
         notes.append(f"Training launches {str(binary)!r}. For the native simulator, add: env.backend=native")
         return {"env.backend": "unreal", **settings, "env.unreal.executable": str(binary)}
+    if binary:
+        scenario.ignore(key, because="you have not allowed this program; see the notes")
+        setting = shlex.quote(trust.spell("env.unreal.executable", str(binary)))
+        notes.append(
+            f"The file names the program {str(binary)!r}, which only you may choose, so the experiment uses the "
+            f"native simulator. If you trust it, import again with: --allow {setting}"
+        )
+        return {"env.backend": "native", **settings}
     scenario.ignore(key, because="no such binary is on this machine")
     notes.append(
         f"{absent}, so the experiment uses the native simulator. "

@@ -1,4 +1,4 @@
-"""Where an import writes. It replaces the files of an earlier import, and no others."""
+"""Where an import writes. It replaces the unedited files of an earlier import, and no others."""
 
 import re
 from collections.abc import Collection
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hmp_pl.errors import UserError
 from hmp_pl.files import check_output
-from hmp_pl.importers.hydra_file import HEADER
+from hmp_pl.importers.hydra_file import is_unedited_import
 
 GROUP = "experiment"
 
@@ -31,6 +31,8 @@ def output_paths(output: str, source: Path, suffix: str, built_in: Collection[st
 def check_config_path(path: Path, built_in: Collection[str]) -> None:
     if path.stem in (built_in if path.parent.name == GROUP else ("config",)):
         raise UserError(f"Hydra would read our own {path.name} in place of '{path}'; choose another name")
-    if path.is_file() and not path.read_text(encoding="utf-8-sig", errors="replace").startswith(HEADER):
-        raise UserError(f"'{path}' exists and is not an earlier import; remove it, or choose another name")
+    if path.is_file() and not is_unedited_import(path.read_text(encoding="utf-8-sig", errors="replace")):
+        raise UserError(
+            f"'{path}' is not an earlier import, or has been edited since; remove it, or choose another name"
+        )
     check_output(path, (".yaml",))

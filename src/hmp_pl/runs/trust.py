@@ -88,6 +88,11 @@ def _allowed() -> list[str]:
     return json.loads(os.environ.get(_VARIABLE, "[]"))
 
 
+def is_allowed(key: str, value: Any) -> bool:
+    """Whether the user gave it on this command line."""
+    return spell(key, value) in _allowed()
+
+
 @contextmanager
 def allowing(settings: Iterable[str]) -> Iterator[None]:
     """Each is a `key=value` that the user typed."""
