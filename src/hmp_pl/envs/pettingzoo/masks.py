@@ -27,7 +27,7 @@ def as_multi_discrete(space: Any) -> spaces.MultiDiscrete | None:
         return spaces.MultiDiscrete(np.full(space.shape, 2))
     if isinstance(space, spaces.Box) and np.dtype(space.dtype).kind in "biu" and space.is_bounded():
         sizes = np.asarray(space.high.astype(object) - space.low.astype(object) + 1)  # Python's own cannot overflow
-        dtype = np.uint64 if space.dtype == np.uint64 else np.int64
+        dtype: Any = np.uint64 if space.dtype == np.uint64 else np.int64
         return spaces.MultiDiscrete(sizes, dtype, start=space.low) if sizes.sum() <= MAX_ACTIONS else None
     return space if isinstance(space, spaces.MultiDiscrete) else None
 
