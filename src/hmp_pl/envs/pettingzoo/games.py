@@ -212,7 +212,7 @@ def is_turn_based(env: Any) -> bool:
 def stated_limit(env: Any) -> int:
     """Returns the number of rounds that the environment says an episode may last, or 0 if it does not say."""
     limits = (getattr(getattr(env, "unwrapped", env), name, None) for name in ("max_cycles", "max_steps"))
-    return max((math.floor(limit) for limit in limits if isinstance(limit, Real) and math.isfinite(limit)), default=0)
+    return max((int(float(limit)) for limit in limits if isinstance(limit, Real) and math.isfinite(limit)), default=0)
 
 
 def longest_episode(env: Any, num_agents: int) -> int:
