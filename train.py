@@ -15,8 +15,9 @@ if __name__ == "__main__":
     source = Path(__file__).resolve().parent / "src"
     if source.is_dir() and (found := Path(str(spec.origin)).resolve().parent) != (source / "hmp_pl").resolve():
         sys.exit(
-            f"error: {__file__} would run the code and configs of {found}. Give its checkout an environment of its "
-            f"own, or run: export PYTHONPATH={shlex.quote(str(source))}"
+            f"error: {__file__} would run the code and configs of {found}. Install its checkout with "
+            f"`pip install -e`, best in an environment of its own, or run: "
+            f"export PYTHONPATH={shlex.quote(str(source))}"
         )
     from hmp_pl.commands.main import train
 

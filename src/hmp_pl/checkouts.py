@@ -17,8 +17,9 @@ def require_own(script: str | None) -> None:
     root = folder.parent if folder.name in _SCRIPT_FOLDERS else folder
     if (theirs := root / "src" / "hmp_pl").is_dir() and not theirs.samefile(_PACKAGE):
         sys.exit(
-            f"error: {script} would run the code and configs of {_PACKAGE}. Give its checkout an environment of its "
-            f"own, or run: export PYTHONPATH={shlex.quote(str(root / 'src'))}"
+            f"error: {script} would run the code and configs of {_PACKAGE}. Install its checkout with "
+            f"`pip install -e`, best in an environment of its own, or run: "
+            f"export PYTHONPATH={shlex.quote(str(root / 'src'))}"
         )
 
 

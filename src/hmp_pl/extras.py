@@ -10,7 +10,7 @@ def has_plots() -> bool:
 
 
 def missing_extra(purpose: str, extra: str) -> str:
-    return f"{purpose} needs the {extra} extra; in the hmp_pl checkout, run pip install '.[{extra}]'"
+    return f"{purpose} needs the {extra} extra; in the hmp_pl checkout, run pip install -e '.[{extra}]'"
 
 
 def require_plots(purpose: str) -> None:

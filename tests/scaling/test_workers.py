@@ -217,7 +217,7 @@ def test_a_layout_that_cannot_work_is_refused(overrides, message):
 def test_without_ray_only_its_rollout_is_refused(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
 
-    with pytest.raises(UserError, match=r"pip install '.\[ray\]'"):
+    with pytest.raises(UserError, match=r"pip install -e '.\[ray\]'"):
         train(tmp_path / "refused", "rollout=ray")
 
     assert not (tmp_path / "refused").exists()

@@ -78,7 +78,7 @@ def test_mistakes_in_overrides_are_explained(overrides, message):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr(extras, "find_spec", lambda name: None)
-    with pytest.raises(UserError, match=r"pip install '.\[pettingzoo\]'"):
+    with pytest.raises(UserError, match=r"pip install -e '.\[pettingzoo\]'"):
         describe_env(game_settings())
 
 
