@@ -6,7 +6,7 @@ from torch import nn
 from hmp_pl import api
 from hmp_pl.runs.folder import RunFolder
 from hmp_pl.training.rehearsal import rehearse
-from tests.helpers import tiny_config
+from tests.helpers import resume, rows, tiny_config, train
 from tests.modules.test_plugins import _own_registries  # noqa: F401
 
 
@@ -63,6 +63,18 @@ def test_a_network_whose_actor_disagrees_with_assess_is_refused(tmp_path, algo, 
             try_out(tmp_path, *overrides)
     else:
         try_out(tmp_path, *overrides)
+
+
+def test_a_stored_run_whose_actor_disagrees_is_resumed_with_a_warning(tmp_path, monkeypatch, capsys):
+    api.register_model("net", lambda spec: Net(spec, nn.Dropout(), 1))
+    with monkeypatch.context() as patch:
+        patch.setattr(api.PPO, "on_policy", False)
+        train(tmp_path, "algo=ppo_ma", "model=custom", "model.name=net", "max_updates=1")
+
+    resume(tmp_path, max_updates=2)
+
+    assert rows(tmp_path)[-1]["update"] == 2
+    assert "warning: the log-probabilities of PPO's actor" in capsys.readouterr().err
 
 
 def test_ppo_that_plays_another_policy_than_it_trains_is_refused_unless_it_says_so(tmp_path):

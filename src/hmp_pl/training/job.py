@@ -99,7 +99,7 @@ def run_job(
         if resumed and restart and CLOSING_KEY in resumed.content["callbacks"]:
             print(f"Nothing to do: a callback has ended this run. resume={folder.path} trains on.", file=sys.stderr)
             return Summary.of(rank)
-        rehearse(config, folder, len(job.data.env.spec.teams))
+        rehearse(config, folder, len(job.data.env.spec.teams), is_resumed=resumed is not None)
         if (wandb_mode := choose_mode(config)) != "disabled":
             job.reconfigure(config := with_destination(config))
         stack.enter_context(folder.claim())

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from hmp_pl.callbacks.base import say
 from hmp_pl.config import Config
 from hmp_pl.datamodules.rollout.acting import make_context
 from hmp_pl.envs.catalogue import open_env, without_servers
@@ -68,35 +69,37 @@ def _unsettle(policy: Policy) -> None:
 
 
 @torch.no_grad()
-def _check_log_probs(learner: Learner, rollout: Rollout) -> None:
-    """Before any gradient step, the policy that learns must be the one that played."""
+def _disagreement(learner: Learner, rollout: Rollout) -> str | None:
+    """Says how the policy that learns differs from the one that played, if it does before any gradient step."""
     policy = learner.policy
     batch = rollout.batch(advantage=rollout.reward, returns=rollout.reward, sequence_steps=policy.sequence_steps)
     runs = torch.arange(len(batch)).view(-1, batch.sequence_steps)
     batch = batch.select(runs[:: max(1, len(batch) // _MOST_ENV_STEPS)].flatten())
     if not batch.learning.any():
-        return
+        return None
     if learner.on_policy:
         played = batch.of_learning(batch.log_prob)
     else:  # it may explore as it likes, so only the network is held to agree with itself
         inputs = batch.observation, batch.context, batch.learning
         logits, again = (logits_and_memory(policy.actor, *inputs)[0] for _ in range(2))
         if not torch.allclose(logits, again):  # a noisy network has no one answer
-            return
+            return None
         played = learner.log_prob_and_entropy(logits, batch)[0]
     assessed = policy.assess(batch)[0] if learner.value else policy.logits(batch)
     name, wanted = type(policy).__name__, (len(played), sum(learner.spec.head_sizes))
     _require_shape(assessed, wanted, f"the logits of {name}.assess()", "learning agent, action")
     found = learner.log_prob_and_entropy(assessed, batch)[0]
-    if not torch.allclose(found, played, rtol=_TOLERANCE, atol=_TOLERANCE):
-        raise UserError(
-            f"the log-probabilities of {type(learner).__name__}'s actor and of {name}.assess() differ by up to "
-            f"{float((found - played).abs().max()):.2g} for the same actions, so it would learn from a policy that "
-            "never played; look for a step that only one of them takes, for dropout, or for batch normalisation"
-        )
+    if torch.allclose(found, played, rtol=_TOLERANCE, atol=_TOLERANCE):
+        return None
+    return (
+        f"the log-probabilities of {type(learner).__name__}'s actor and of {name}.assess() differ by up to "
+        f"{float((found - played).abs().max()):.2g} for the same actions, so it learns from a policy that never "
+        "played; look for a step that only one of them takes, for dropout, or for batch normalisation"
+        + (". A learner whose losses allow for that sets on_policy = False" if learner.on_policy else "")
+    )
 
 
-def rehearse(config: Config, folder: RunFolder, num_teams: int) -> None:
+def rehearse(config: Config, folder: RunFolder, num_teams: int, *, is_resumed: bool = False) -> None:
     """It plays the yardstick in worlds of its own, and writes nothing."""
     if not any(config.learner(team).has_plugin for team in config.learning_teams(num_teams)):
         return
@@ -117,7 +120,10 @@ def rehearse(config: Config, folder: RunFolder, num_teams: int) -> None:
         minibatches = job.data.next_update()
         first = list(itertools.islice(minibatches, 1))  # which collects the rollouts
         for learner in job.learners:
-            _check_log_probs(learner, job.data.rollouts[learner.team])
+            if problem := _disagreement(learner, job.data.rollouts[learner.team]):
+                if not is_resumed:
+                    raise UserError(problem)
+                say(f"warning: {problem}")  # its network cannot be changed now, so a refusal would strand the run
         for index, minibatch in itertools.chain(first, minibatches):
             job.learners[index].step(minibatch, optimizers[index])
         for learner in job.learners:
