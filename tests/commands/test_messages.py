@@ -8,7 +8,7 @@ import torch
 import yaml
 
 from hmp_pl.commands.main import reporting_errors
-from tests.helpers import HMP_PL, TRAIN, run, tiny
+from tests.helpers import HMP_PL, TRAIN, rows, run, tiny, train
 
 ASCII_LOCALE = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
 FAILING = """
@@ -87,3 +87,15 @@ def test_a_terminal_that_lacks_a_character_gets_its_escape(tmp_path):
     line = [*TRAIN, "logger.name='实'", "--cfg", "job"]
     done = run(line, tmp_path, afresh=True, env=os.environ | {"PYTHONIOENCODING": "latin-1"})
     assert "name: \\u5b9e" in done.stdout
+
+
+def test_paths_start_where_they_were_typed_though_hydra_changes_folder(tmp_path):
+    train(tmp_path / "first", "max_updates=1")
+    line = tiny("init_from=first", "opponent=frozen", "opponent.players=first", "max_updates=1", "logger=none")
+
+    swept = run([*TRAIN, "-m", *line, "hydra.job.chdir=true", "run_dir=sweep"], tmp_path)
+    resumed = run([*TRAIN, "resume=sweep/0", "max_updates=2", "hydra.job.chdir=true", "hydra.run.dir=away"], tmp_path)
+
+    assert (swept.returncode, resumed.returncode) == (0, 0), swept.stderr + resumed.stderr
+    assert f"eval {tmp_path / 'sweep' / '0'}" in swept.stdout
+    assert rows(tmp_path / "sweep" / "0")[-1]["update"] == 2

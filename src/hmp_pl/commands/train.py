@@ -40,7 +40,7 @@ from hmp_pl.envs.scripted import script_names
 from hmp_pl.errors import RunFailure, UserError, naming_memory_errors
 from hmp_pl.extras import require_ray
 from hmp_pl.league.settings import PoolSettings
-from hmp_pl.plugins import load_plugins
+from hmp_pl.plugins import launch_folder, load_plugins
 from hmp_pl.presets import preset_values
 from hmp_pl.runs.folder import RunFolder
 from hmp_pl.runs.names import locate, split_player
@@ -113,7 +113,30 @@ def _hydras_folder(config: Config) -> Path | None:
     if runtime.mode != RunMode.MULTIRUN and (config.run_dir or runtime.run.dir == "."):
         return None
     folder = Path(runtime.runtime.output_dir)
-    return folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
+    return folder.relative_to(Path.cwd()) if _stayed() and folder.is_relative_to(Path.cwd()) else folder
+
+
+def _stayed() -> bool:
+    return Path.cwd() == launch_folder()
+
+
+def _as_typed(config: Config) -> Config:
+    """Keeps relative paths pointing where they were typed, once `hydra.job.chdir=true` has left that folder."""
+
+    def anchored(name: str) -> str:
+        return str(launch_folder() / Path(name).expanduser())
+
+    def found(name: str) -> str:  # any other name is a shipped player's, or an error's
+        return anchored(name) if Path(anchored(re.sub(r"@\d+$", "", name))).exists() else name
+
+    paths: dict[str, Any] = {
+        "run_dir": config.run_dir and anchored(config.run_dir),
+        "resume": config.resume if config.resume in (None, AUTO) else found(str(config.resume)),
+        "init_from": config.init_from and found(config.init_from),
+    }
+    if isinstance(config.opponent, PoolSettings):
+        paths["opponent.players"] = [one if one in script_names() else found(one) for one in config.opponent.players]
+    return config.with_values(paths)
 
 
 def _train(composed: DictConfig, sweep: SpreadSweep | None = None) -> "Summary":
@@ -123,6 +146,7 @@ def _train(composed: DictConfig, sweep: SpreadSweep | None = None) -> "Summary":
     if plugin_algorithms():  # Hydra has composed it without the preset that a plugin extends
         composed, _ = compose_with_choices(config_name, [*_search_path(runtime), *overrides])
     config, deferred = checked_for_job(composed, config_name, overrides, runtime.runtime.choices)
+    config = config if _stayed() else _as_typed(config)
     options: dict[str, Any] = {}
     if sweep:
         config = sweep.with_share_of_threads(config)
