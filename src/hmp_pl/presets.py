@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterator
 from importlib import resources
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -25,6 +26,12 @@ def shipped_targets() -> list[dict[str, Any]]:
     """The callbacks and loggers."""
     entries = (entry for group in ("callbacks", "logger") for content in _files(group) for entry in content.values())
     return [entry for entry in entries if isinstance(entry, dict) and "_target_" in entry]
+
+
+def shipped_text() -> str:
+    """Returns the text of all the presets."""
+    files = Path(str(resources.files("hmp_pl.conf"))).rglob("*.yaml")
+    return "\n".join(file.read_text(encoding="utf-8") for file in files)
 
 
 def is_shipped(group: str, option: str) -> bool:

@@ -31,6 +31,17 @@ def test_nothing_is_derived_from_a_bad_value(value):
         load_config(["experiment=pymarl2", f"for_env.episode_steps={value}"])
 
 
+@pytest.mark.parametrize("typo", ["+for_env.gama=0.5", "++for_env.ppo.pases=2", "+for_env.ppo={pases:2}"])
+def test_a_key_for_the_environment_that_nothing_takes_is_refused(typo):
+    with pytest.raises(UserError, match=r"unknown key 'for_env.(gama|ppo.pases)'.*for_env.(gamma|ppo.passes)"):
+        load_config([typo])
+
+
+def test_a_key_for_the_environment_may_be_another_algorithms_or_the_users_own():
+    line = ["algo=qmix", "+for_env.ppo.passes=2", "+for_env.mine=0.5", "algo.gamma=${for_env.mine}"]
+    assert load_config(line).algo.gamma == 0.5
+
+
 def test_servers_listed_in_the_environment_each_get_a_world(monkeypatch):
     monkeypatch.setenv("SERVERS", "[127.0.0.1:1,127.0.0.1:2]")
     assert load_config(["env.backend=unreal", "env.unreal.address='${oc.decode:${oc.env:SERVERS}}'"]).env.num_envs == 2

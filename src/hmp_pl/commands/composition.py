@@ -25,7 +25,7 @@ from hmp_pl.envs.scripted import script_names
 from hmp_pl.errors import UserError, unknown_name
 from hmp_pl.extras import missing_extra
 from hmp_pl.plugins import load_plugins
-from hmp_pl.presets import is_shipped
+from hmp_pl.presets import is_shipped, shipped_text
 from hmp_pl.settings import field_of, flatten
 
 CONFIG_MODULE = "hmp_pl.conf"
@@ -149,8 +149,21 @@ def _first_problem(error: UserError) -> str:
     return re.split(r"[;\n]", str(error))[0]
 
 
+def _refuse_unread_keys(composed: DictConfig, overrides: Sequence[str]) -> None:
+    """`for_env` has no schema, so a typed key must be one that this config or one of our presets takes."""
+    typed = tuple(f"{one.lstrip('+').partition('=')[0]}." for one in overrides if re.match(r"\+*for_env[.=]", one))
+    if not typed:
+        return
+    values: Any = OmegaConf.to_container(composed)
+    known = set(re.findall(r"\$\{(?:oc\.select:)?(for_env\.[\w.]+)", str(values) + shipped_text()))
+    for key in flatten({"for_env": values.get("for_env")}):
+        if f"{key}.".startswith(typed) and not any(f"{key}.".startswith(f"{one}.") for one in known):
+            raise UserError(unknown_name("key", key, known))
+
+
 def checked(composed: DictConfig, overrides: Sequence[str] = ()) -> Config:
     """If it fails only because two of the options in `overrides` do not go together, the error names them."""
+    _refuse_unread_keys(composed, overrides)
     try:
         with hydra_errors():
             return _parsed(composed)
