@@ -28,8 +28,7 @@ def battle(folder: Path, overrides: list[str]) -> str:
 
 def poker(folder: Path, seed: str) -> str:
     train(["env=kuhn_poker", f"seed={seed}", *QUIET, f"run_dir={folder}"])
-    files = sorted(folder.glob("checkpoints/*st.ckpt"))
-    return ", ".join(f"{one.name} {exploit(one, exact=True, sample=True)['nash_conv']:.3f}" for one in files)
+    return f"{exploit(folder, exact=True, sample=True)['nash_conv']:.3f}"
 
 
 def main() -> None:
@@ -39,7 +38,7 @@ def main() -> None:
     for seed in options.seeds.split(","):
         with tempfile.TemporaryDirectory() as folder:
             print(f"seed {seed}: wins {battle(Path(folder, 'battle'), [f'seed={seed}', *overrides])}", flush=True)
-            print(f"seed {seed}: NashConv of {poker(Path(folder, 'poker'), seed)}", flush=True)
+            print(f"seed {seed}: NashConv {poker(Path(folder, 'poker'), seed)}", flush=True)
 
 
 if __name__ == "__main__":
