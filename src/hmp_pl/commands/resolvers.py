@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from omegaconf import Container, Node, OmegaConf
@@ -44,10 +45,12 @@ def _worlds(backend: object, address: object, native: int, launched: int) -> int
     return len(address) if isinstance(address, Sequence) and not isinstance(address, str) else 1
 
 
-def _sweep_dir(run_dir: object) -> str:
-    return str(Path(str(run_dir or UNNAMED_SWEEP)).expanduser())
+def _sweep_dir(unnamed: str, run_dir: object) -> str:
+    return str(Path(str(run_dir or unnamed)).expanduser())
 
 
 def register_resolvers() -> None:
-    for resolver in (_share_of, _per_world, _worlds, _sweep_dir):
+    for resolver in (_share_of, _per_world, _worlds):
         OmegaConf.register_new_resolver(resolver.__name__.removeprefix("_"), resolver, replace=True)
+    # A launcher pickles the resolvers for its jobs. The name must travel too, or each process would draw its own.
+    OmegaConf.register_new_resolver("sweep_dir", partial(_sweep_dir, UNNAMED_SWEEP), replace=True)
