@@ -46,3 +46,8 @@ def require_onnx(purpose: str) -> None:
 def require_open_spiel() -> None:
     if find_spec("pyspiel") is None:
         raise UserError(missing_extra("an OpenSpiel game", "open_spiel"))
+
+
+def require_cuda() -> None:
+    if find_spec("cuda") is None or find_spec("cuda.bindings") is None:
+        raise UserError(missing_extra("a simulator on the GPU", "cuda"))
