@@ -1,10 +1,10 @@
-import functools
 import os
-import sys
+import shutil
 
 import pytest
 
 from hmp_pl.checkouts import require_own
+from hmp_pl.compiler.cache import cache_folder
 from hmp_pl.machine import importing_quickly
 from tests import quick  # noqa: F401 - for its effect
 
@@ -13,6 +13,7 @@ require_own(__file__)
 # Set before anything imports wandb or torch, and inherited by every subprocess.
 os.environ.update(WANDB_MODE="offline", WANDB_ERROR_REPORTING="false", OMP_NUM_THREADS="1", GOMP_SPINCOUNT="1000")
 os.environ.pop("WANDB_API_KEY", None)
+os.environ["HMP_PL_CACHE_DIR"] = str(cache_folder())  # so that a test with a home of its own compiles nothing
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -28,16 +29,6 @@ def pytest_collection():
         return (yield)
 
 
-@functools.cache
-def _first_objection(guard):
-    return guard._edit()  # which reads three binaries
-
-
-@pytest.fixture(autouse=True)
-def _the_simulators_paths_agree():
-    """A disagreement lasts for the process and changes no result, so it would pass unseen, or fail a later test."""
-    yield
-    guard = sys.modules.get("hmp_pl.envs.uhmap.native.fast.guard")
-    if guard and (objection := guard._objection) != _first_objection(guard):
-        guard._objection = _first_objection(guard)
-        pytest.fail(objection)
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not shutil.which("nvidia-smi"):
+        pytest.skip("needs an NVIDIA GPU")

@@ -129,12 +129,12 @@ def test_an_installation_without_sources_is_not_checked(checkout):
 @pytest.mark.parametrize("arguments", [["-c", "import hmp_pl.api"], ["-m", "hmp_pl.commands.main"]])
 def test_the_real_package_is_checked(arguments, tmp_path):
     package = shutil.copytree(builds.PACKAGE, tmp_path / "src" / "hmp_pl", ignore=shutil.ignore_patterns("viewer"))
-    edit(package / "envs/uhmap/native/rules/constants.h")
+    edit(package / "envs/realm/rules.pxi")
 
     done = shell([sys.executable, *arguments], tmp_path)
 
     (line,) = done.stderr.splitlines()
-    assert (done.returncode, "constants.h has changed" in line) == (1, True)
+    assert (done.returncode, "rules.pxi has changed" in line) == (1, True)
 
 
 def test_every_compiled_file_of_ours_is_in_a_record():

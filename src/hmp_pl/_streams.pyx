@@ -3,7 +3,7 @@
 from libc.stdint cimport uint64_t
 
 from hmp_pl._numeric cimport start_of
-from hmp_pl.envs.uhmap._splitmix cimport fold, next_uniform
+from hmp_pl._splitmix cimport fold, next_uniform
 
 
 def fill_folded(keys_, counters_, out_):

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from hmp_pl.envs.uhmap.scripts.battle import LinedAttack
 from hmp_pl.envs.uhmap.task.roster import Roster
 from hmp_pl.envs.uhmap.units.commands import AT_POINT, parse_command
+from tests.envs.uhmap.desk import Desk
 from tests.envs.uhmap.tasks import task_settings
 from tests.reference.replies import world_from
 from tests.reference.vectors import load_json
@@ -17,7 +17,7 @@ def test_orders(case, team):
     roster = Roster.of(task_settings())
     expected = [parse_command(text, roster.uids) for text in case[f"actions_team{team}"]]
 
-    orders = LinedAttack(roster, team, 1).orders(world_from(case["reply"]), np.zeros(1, np.uint64))
+    orders = Desk(task_settings(), world_from(case["reply"])).orders(team, "lined_attack")
 
     assert orders.verb[0].tolist() == [order.verb for order in expected]
     assert orders.argument[0].tolist() == [order.argument for order in expected]

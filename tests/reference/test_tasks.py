@@ -5,12 +5,10 @@ import json
 import numpy as np
 import pytest
 
-from hmp_pl import streams
 from hmp_pl.envs.uhmap.task.actions import ActionTable
-from hmp_pl.envs.uhmap.task.observer import Observer
-from hmp_pl.envs.uhmap.task.referee import Referee
-from hmp_pl.envs.uhmap.task.roster import Roster, Spawner
-from hmp_pl.envs.uhmap.units.commands import Commands, parse_command
+from hmp_pl.envs.uhmap.task.roster import Roster
+from hmp_pl.envs.uhmap.units.commands import parse_command
+from tests.envs.uhmap.desk import Desk
 from tests.envs.uhmap.tasks import task_settings
 from tests.reference.replies import world_from, xyz
 from tests.reference.vectors import load_arrays, load_json
@@ -22,11 +20,11 @@ CASES = [pytest.param(task, case, id=f"{task}-{case['name']}") for task in FILES
 
 @pytest.mark.parametrize(("task", "case"), CASES)
 def test_observation(task, case):
-    settings = task_settings(task, observation={"shuffle": False, "absolute_ids": True})
     world = world_from(case["reply"])
-    observers = [Observer(settings, Roster.of(settings), team, world) for team in (0, 1)]
+    sight = {"shuffle": False, "absolute_ids": True, "objects": min(world.object_yaw.size, 1)}
+    desk = Desk(task_settings(task, observation=sight), world)
 
-    dense = np.concatenate([observer.observe(np.zeros(1, np.uint64)).dense()[0] for observer in observers])
+    dense = np.concatenate([desk.observe(team).dense()[0] for team in (0, 1)])
 
     np.testing.assert_array_equal(dense, load_arrays(f"{FILES[task]}_obs.npz")[case["name"]], strict=True)
 
@@ -35,11 +33,13 @@ def test_observation(task, case):
 def test_reward_and_result(task, case):
     settings, world = task_settings(task), world_from(case["reply"])
 
-    reward, ended, ranking = Referee(settings.reward, settings.result, Roster.of(settings)).judge(world)
+    reward, ranking = Desk(settings, world).judge()
 
     assert reward[0] == pytest.approx(case["reward"] or [0, 0], abs=1e-5)
     assert ranking.tolist() == ([case["team_ranking"]] if case["done"] else [])
-    assert [world.end_reason_text(index) for index in ended] == ([case["end_reason"]] if case["done"] else [])
+    assert [world.end_reason_text(index) for index in range(len(ranking))] == (
+        [case["end_reason"]] if case["done"] else []
+    )
 
 
 @pytest.mark.parametrize("task", FILES)
@@ -73,7 +73,7 @@ def test_a_spawn_is_that_of_the_reset_request_up_to_a_turn(task):
     requested = json.loads(VECTORS[task]["reset_request"])["AgentSettingArray"]
     sent = np.array([xyz(agent["InitLocation"]) for agent in requested])
 
-    spawn = Spawner(settings).draw(streams.fold(0, 0))
+    spawn = Desk(settings).spawn
 
     ours, theirs = (places[:, 0] + 1j * places[:, 1] for places in (spawn.position[0], sent))
     turn = theirs[0] / ours[0]
@@ -86,8 +86,7 @@ def test_a_spawn_is_that_of_the_reset_request_up_to_a_turn(task):
 def test_action_table():
     expected, roster = load_json("wire.json")["action_table"], Roster.of(task_settings())
     table = ActionTable("combat", roster, 0, masked=True)
-    commands = Commands.keep(table.size, 10)  # one world for each action
-    table.write(np.arange(table.size)[:, None], commands)
+    commands = Desk(task_settings(), num_envs=table.size).orders(0, actions=np.arange(table.size)[:, None])
 
     for agent, unit in enumerate(roster.units[roster.members[0]]):
         strings, available = expected[unit.class_name]["strings"], expected[unit.class_name]["available"]

@@ -7,15 +7,14 @@ import numpy as np
 import pytest
 
 from hmp_pl.envs.uhmap.native.assumptions import Assumptions
-from hmp_pl.envs.uhmap.scripts.battle import LinedAttack
 from hmp_pl.envs.uhmap.task.actions import ActionTable
 from hmp_pl.envs.uhmap.task.roster import Roster
-from hmp_pl.envs.uhmap.units.commands import Commands
 from hmp_pl.envs.uhmap.unreal.framing import TERMINATOR, FrameReader, encode_frame
 from hmp_pl.envs.uhmap.unreal.replies import read_reply
 from hmp_pl.envs.uhmap.unreal.requests import RequestWriter, end_request
 from hmp_pl.envs.uhmap.unreal.server.simulation import Simulation
 from hmp_pl.envs.uhmap.world import Spawn
+from tests.envs.uhmap.desk import Desk
 from tests.envs.uhmap.tasks import task_settings
 from tests.reference.replies import world_from, xyz
 from tests.reference.vectors import load_json
@@ -56,14 +55,11 @@ def test_reset_request_has_the_same_keys_order_and_values(task, file):
 
 
 def test_step_request_of_a_learner_and_a_script():
-    table = ActionTable("combat", ROSTER, 0, masked=True)
-    commands = Commands.keep(1, len(ROSTER))
-    table.write(np.array([WIRE["step_team0_action_ids"]]), commands, slice(10))
-    scripted = LinedAttack(ROSTER, 1, 1).orders(world_from(json.loads(WIRE["reset_reply"])), np.zeros(1, np.uint64))
-    for name, orders in vars(scripted).items():
-        getattr(commands, name)[:, 10:] = orders
+    desk = Desk(task_settings(), world_from(json.loads(WIRE["reset_reply"])))
+    desk.orders(0, actions=WIRE["step_team0_action_ids"])
+    desk.orders(1, "lined_attack")
 
-    ours = RequestWriter(ROSTER, 125).step(commands, 0).decode()
+    ours = RequestWriter(ROSTER, 125).step(desk.commands, 0).decode()
 
     # Upstream's script names a target by UID and its learners by team and index. We always use the second form.
     expected = WIRE["step_request"].replace("UID-", "T0-")
@@ -74,10 +70,10 @@ def test_step_request_of_a_learner_and_a_script():
 
 def test_action_strings():
     table, writer = ActionTable("combat", ROSTER, 0, masked=True), RequestWriter(ROSTER, 125)
-    commands = Commands.keep(table.size, len(ROSTER))  # one world for each action
-    table.write(np.arange(table.size)[:, None], commands, slice(10))
+    desk = Desk(task_settings(), num_envs=table.size)  # one world for each action
+    desk.orders(0, actions=np.arange(table.size)[:, None])
 
-    sent = [json.loads(writer.step(commands, action))["StringActions"] for action in range(table.size)]
+    sent = [json.loads(writer.step(desk.commands, action))["StringActions"] for action in range(table.size)]
 
     for uid, unit in enumerate(ROSTER.units[:10]):
         assert [strings[uid] for strings in sent] == WIRE["action_table"][unit.class_name]["strings"]

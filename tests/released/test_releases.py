@@ -75,8 +75,14 @@ def test_a_player_scores_what_it_did(enter, path):
     expected = read(f"scores/{player}.json")
     if player == "simple_spread":  # one team, whose wins and draws mean nothing
         expected = {key: value for key, value in expected.items() if "_rate" not in key}
+    found = evaluate(player, episodes=16)
+    if player == "carrier":  # a berth's sine is rounded otherwise, which decides the ties between docked drones
+        low, high = expected.pop("mean_return_interval")
+        assert low < found["mean_return"] < high
+        assert found["mean_length"] == pytest.approx(expected.pop("mean_length"), rel=0.1)
+        del expected["mean_return"]
 
-    assert lost(expected, evaluate(player, episodes=16)) == []
+    assert lost(expected, found) == []
 
 
 @pytest.mark.parametrize("path", KEPT)

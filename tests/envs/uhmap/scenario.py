@@ -1,12 +1,15 @@
 """A small battle on the native engine, set up unit by unit."""
 
+import contextlib
 import dataclasses
 
 import numpy as np
 
+from hmp_pl.compiler.layout import dtype_of, fields_of
 from hmp_pl.envs.uhmap.levels import BATTLE_LEVEL, LEVELS
 from hmp_pl.envs.uhmap.native.assumptions import Assumptions
 from hmp_pl.envs.uhmap.native.engine import NativeEngine
+from hmp_pl.envs.uhmap.native.state import Flight
 from hmp_pl.envs.uhmap.task.roster import Roster
 from hmp_pl.envs.uhmap.units.commands import Commands, parse_command
 from hmp_pl.envs.uhmap.units.settings import UnitSettings
@@ -75,6 +78,12 @@ def point(x, y=0, z=REST):
     return f"X={x:f} Y={y:f} Z={z:f}"
 
 
+@contextlib.contextmanager
+def edited(tables, name):
+    yield (values := tables[name].copy())
+    tables[name] = values
+
+
 class Scenario:
     """UIDs count through team 0 and then team 1. The properties show world 0.
 
@@ -82,7 +91,9 @@ class Scenario:
     orders from its spawn drives from tick 2.
     """
 
-    def __init__(self, team0, team1, *, level=BATTLE_LEVEL, max_steps=1000, num_envs=1, ticks=12, **assumptions):
+    def __init__(
+        self, team0, team1, *, level=BATTLE_LEVEL, max_steps=1000, num_envs=1, ticks=12, device="cpu", **assumptions
+    ):
         self.roster = Roster([[unit.settings for unit in team] for team in (team0, team1)])
         self.engine = NativeEngine(
             self.roster,
@@ -90,6 +101,7 @@ class Scenario:
             level=LEVELS[level],
             step_seconds=ticks * TICK,
             max_steps=max_steps,
+            device=device,
             assumptions=Assumptions.parse(assumptions),
         )
         self.state, self._placed = self.engine.state, [*team0, *team1]
@@ -116,18 +128,20 @@ class Scenario:
 
     def displace(self, uid, x, y=0):
         """Move a unit, leaving its guard point behind."""
-        place = self.engine.units["position"]
-        place["x"][:, uid], place["y"][:, uid] = x, y
+        with edited(self.engine.units, "position") as place:
+            place["x"][:, uid], place["y"][:, uid] = x, y
         return self
 
     def teleport(self, uid, x, y=0):
         """Move a unit with its guard point, so that it stays there."""
         units = self.displace(uid, x, y).engine.units
-        units["guard_point"][:, uid] = units["position"][:, uid]
+        with edited(units, "guard_point") as place:
+            place[:, uid] = units["position"][:, uid]
         return self
 
     def wound(self, uid, damage):
-        self.engine.units["hp"][:, uid] -= damage
+        with edited(self.engine.units, "hp") as hp:
+            hp[:, uid] -= damage
         return self
 
     def kill(self, uid):
@@ -175,7 +189,8 @@ class Scenario:
     @property
     def shots(self):
         """The missiles and beams under way, oldest first."""
-        return self.engine.shots[0, : self.engine.clocks["num_shots"][0]]
+        fields = [self.engine.shots[name][0, : self.engine.worlds["num_shots"][0]] for name in fields_of(Flight)]
+        return np.rec.fromarrays(fields, dtype=dtype_of(Flight))
 
     def guard_point(self, uid):
         return self.engine.units["guard_point"][0, uid].tolist()

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
-from hmp_pl import streams
 from hmp_pl.envs.observation import ABSENT_SLOT, EMPTY_SLOT
-from hmp_pl.envs.uhmap.task.roster import Roster, Spawner
+from hmp_pl.envs.uhmap.task.roster import Roster
 from hmp_pl.envs.uhmap.units.commands import Verb
+from tests.envs.uhmap.desk import Desk
+from tests.envs.uhmap.scenario import edited
 from tests.envs.uhmap.tasks import everyone, make_env, scripted, task_settings
 
 U, C, L = "RLA_UAV_Support", "RLA_CAR", "RLA_CAR_Laser"
@@ -24,7 +25,8 @@ LARGE_SCALE = {
 
 
 def kill(env, worlds, uids):
-    env.engine.units["position"]["x"][np.ix_(worlds, uids)] = 10_000
+    with edited(env.engine.units, "position") as place:
+        place["x"][np.ix_(worlds, uids)] = 10_000
 
 
 def keep(env):
@@ -69,7 +71,7 @@ def test_places_in_the_line():
 
 def test_a_spawn_turns_the_lines_but_not_the_headings_and_draws_hit_points():
     settings = task_settings()
-    spawn = Spawner(settings).draw(streams.fold(0, np.arange(2000)))
+    spawn = Desk(settings, num_envs=2000).spawn
     ground = spawn.position[..., 0] + 1j * spawn.position[..., 1]
     turn = ground[:, 0] / (-2000 - 2000j)
 
@@ -190,7 +192,8 @@ def test_a_time_out_is_a_true_end_and_a_draw_counts_for_nobody():
     env = make_env(max_steps=1, teams=[["missile"] * 2] * 2, units={"missile": {"hp": 100}})
     kill(env, [0], [0, 2])
     kill(env, [1], [0])
-    env.engine.units["hp"][2, 3] -= 1
+    with edited(env.engine.units, "hp") as hp:
+        hp[2, 3] -= 1
 
     result = keep(env)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from hmp_pl.envs.uhmap.world import Event
-from tests.envs.uhmap.scenario import TICK, Scenario, bystander, car, dummy, laser, unit
+from tests.envs.uhmap.scenario import TICK, Scenario, bystander, car, dummy, edited, laser, unit
 
 DETACH, EAST = "Special;Detach", "SpecificMoving;Dir+X"
 
@@ -86,7 +86,8 @@ def test_a_flyer_cruises_one_radius_below_the_height_asked_for():
 def test_an_armed_flyer_fires_into_a_cone(bearing, away, hits):
     target = unit("RLA_UAV", away * math.cos(math.radians(bearing)), away * math.sin(math.radians(bearing)), 700)
     world = Scenario([target], [flyer(0, armed=True)])
-    world.engine.traits["weapon"][0] = 0
+    with edited(world.engine.units, "weapon") as weapon:
+        weapon[:, 0] = 0
 
     assert world.step().lost[0] == pytest.approx(hits * 100 * TICK, abs=0.01)
 

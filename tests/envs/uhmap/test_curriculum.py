@@ -33,7 +33,7 @@ def test_the_ranges_move_to_the_tasks_own_values():
     found = {}
     for stage in (0, 0.5, 1, None):
         engine = (env := started(stage, *given)).engine
-        hp, damage = engine.units["hp"][:, -1], env._episodes.curriculum.values[:, 0]
+        hp, damage = engine.units["hp"][:, -1], env.games.values[:, 0]
         found[stage] = (hp.min(), hp.max(), round(damage.min()), round(damage.max()))
     assert found == {0: (10, 20, 10, 30), 0.5: (55, 60, 40, 50), 1: (100, 100, 70, 70), None: (100, 100, 70, 70)}
 

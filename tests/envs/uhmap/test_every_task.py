@@ -14,6 +14,7 @@ from hmp_pl.envs.uhmap.units.classes import UNIT_CLASSES
 from hmp_pl.envs.uhmap.units.commands import AT_POINT, Commands, Verb
 from hmp_pl.envs.uhmap.units.settings import UnitSettings
 from hmp_pl.envs.uhmap.unreal.requests import RequestWriter
+from tests.envs.uhmap.desk import Desk
 from tests.envs.uhmap.tasks import EVERY_TASK, make_env, scripted, task_settings
 from tests.envs.uhmap.test_exactness import same
 from tests.envs.uhmap.unreal.servers import ThreadServer
@@ -135,11 +136,11 @@ def test_an_episode_goes_the_same_way_on_both_backends(task, scripts, reason, wi
 @pytest.mark.parametrize("task", EVERY_TASK)
 def test_no_action_or_script_sends_what_would_kill_a_server(task):
     env = make_env(task, num_envs=1)
-    roster, writer = env.roster, RequestWriter(env.roster, 1)
+    roster, writer, desk = env.roster, RequestWriter(env.roster, 1), Desk(env.settings, env.engine.state)
     for action in range(max(spec.heads[0].size for spec in env.spec.teams)):
         for team, spec in enumerate(env.spec.teams):
-            env._write_commands(team, TeamActions(np.full((1, spec.num_agents, 1), action % spec.heads[0].size)))
-        assert fatal_orders(roster, writer.step(env._commands, 0)) == []
+            desk.orders(team, actions=action % spec.heads[0].size)
+        assert fatal_orders(roster, writer.step(desk.commands, 0)) == []
     dice = np.random.default_rng(0)
     for share_dead in (0, 0.5, 1):
         env.engine.state.alive[:] = dice.random(len(roster)) >= share_dead
@@ -147,9 +148,9 @@ def test_no_action_or_script_sends_what_would_kill_a_server(task):
         env.engine.state.steps[:] += share_dead > 0
         for team, names in enumerate(env.spec.scripts):
             for name in names:
-                env._write_commands(team, *scripted(env, name))
-                assert np.isfinite(env._commands.point).all()
-                assert fatal_orders(roster, writer.step(env._commands, 0)) == []
+                desk.orders(team, name)
+                assert np.isfinite(desk.commands.point).all()
+                assert fatal_orders(roster, writer.step(desk.commands, 0)) == []
 
 
 def test_no_order_at_all_becomes_a_string_that_would_kill_a_server():

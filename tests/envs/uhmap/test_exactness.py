@@ -1,14 +1,14 @@
 """The same seed gives the same battles, however they are batched, threaded, saved or resumed."""
 
-import tracemalloc
-
 import numpy as np
 import pytest
 
 from hmp_pl.envs.protocol import TeamActions
-from hmp_pl.envs.uhmap.units.commands import Commands
+from hmp_pl.envs.uhmap.scripts import SCRIPT_NUMBERS
+from hmp_pl.envs.uhmap.step import STEP, Work
 from hmp_pl.errors import UserError
-from tests.envs.uhmap.tasks import TASKS, make_env, scripted
+from tests.envs.uhmap.brawls import brawl
+from tests.envs.uhmap.tasks import TASKS, everyone, make_env, scripted
 
 
 def play(env, steps, scripts=("random", "lined_attack")):
@@ -86,6 +86,11 @@ def test_a_saved_state_resumes_exactly(scripts):
         ("clocks/num_shots", 10**6),
         ("clocks/tick", -1),
         ("neighbours", 1 << 20),
+        ("seen", 1 << 20),
+        ("num_events", 42),
+        ("events", 20),
+        ("end_reason", 9),
+        ("steps", -1),
     ],
 )
 def test_damaged_state_is_refused_and_changes_nothing(name, value):
@@ -130,26 +135,82 @@ def test_damaged_timers_cannot_overfill_the_list_of_shots():
 
     play(env, 4)
 
-    assert (env.engine.clocks["num_shots"] == capacity).all()
+    assert (env.engine.worlds["num_shots"] == capacity).all()
 
 
-def test_the_kernel_allocates_nothing_that_grows_with_the_work():
-    def bytes_used(num_envs):
-        env = make_env(num_envs=num_envs)
-        play(env, 15)
-        arguments = vars(Commands.keep(num_envs, 20)).values()
-        env.engine._kernel.step(*arguments)
-        tracemalloc.start()
-        try:
-            env.engine._kernel.step(*arguments)
-            return tracemalloc.get_traced_memory()
-        finally:
-            tracemalloc.stop()
+def test_an_observation_outlasts_the_next_step():
+    env = make_env()
+    play(env, 10)
+    observation = env.observe(0)
+    before = observation.map(np.copy)
 
-    kept, peak = bytes_used(64)
+    play(env, 1)
 
-    assert kept == 0
-    assert peak == bytes_used(1)[1] < 2000  # the views of its three arguments
+    assert same(before.blocks.values(), observation.blocks.values())
+    assert not same(before.blocks.values(), env.observe(0).blocks.values())
+
+
+def test_one_call_for_each_step_fills_a_callers_segment():
+    steps, env, expected = 30, make_env(max_steps=20), make_env(max_steps=20)
+    segment = []
+
+    def slices(step):
+        arrays = iter(list(segment))
+
+        def allocate(shape, dtype):
+            if step == 0:
+                segment.append(np.full((steps, *shape), 7, dtype))
+            return (next(arrays) if step else segment[-1])[step]
+
+        return allocate
+
+    for sheets in [env.games.new_sheets(slices(step)) for step in range(steps)]:
+        sheets.actions[:], sheets.scripts[:, 1] = 12, SCRIPT_NUMBERS["lined_attack"]
+        env.games.run(STEP | Work.OBSERVE, sheets)
+        result = expected.step([everyone(expected, 12), *scripted(expected, "lined_attack")])
+
+        assert same(sheets.observations[0].blocks.values(), expected.observe(0).blocks.values())
+        assert np.flatnonzero(sheets.step.ended).tolist() == result.ended.worlds.tolist()
+    assert any(np.shares_memory(array, sheets.observations[0].entities) for array in segment)
+
+
+@pytest.mark.parametrize(
+    "allocate",
+    [
+        lambda shape, dtype: np.zeros(shape, np.float64),
+        lambda shape, dtype: np.zeros((1, *shape[1:]), dtype),
+        lambda shape, dtype: np.zeros((*shape, 2), dtype)[..., 0],
+    ],
+    ids=["dtype", "shape", "gaps"],
+)
+def test_arrays_that_the_rules_would_misread_are_refused(allocate):
+    with pytest.raises(ValueError, match="array of"):
+        make_env().games.new_sheets(allocate)
+
+
+def test_numbers_that_are_no_action_or_script_change_nothing():
+    env, expected = make_env(), make_env()
+    sheets = env.games.new_sheets()
+    sheets.actions[:], sheets.scripts[:] = [19, -2, 2**31 - 1, 10**6] * 5, [SCRIPT_NUMBERS["raid"], 10**6]
+
+    for _ in range(20):
+        env.games.run(STEP, sheets)
+        expected.step([everyone(expected, 0)] * 2)
+
+    assert same(env.engine.state_dict().values(), expected.engine.state_dict().values())
+
+
+def test_paused_worlds_stand_still_and_the_others_play_as_ever():
+    paused, whole = brawl(6, num_envs=30).run(3), brawl(6, num_envs=30).run(3)
+    before, idle = paused.engine.state_dict(), np.arange(30) % 3 == 2
+    paused.engine.channel.paused[:] = idle
+
+    after, expected = paused.run(3).engine.state_dict(), whole.run(3).engine.state_dict()
+
+    assert (paused.state.steps == np.where(idle, 3, 6)).all()
+    assert not paused.state.num_events[idle].any()
+    for name in filter(lambda name: name.startswith(("units/", "shots/")), before):
+        assert same([before[name][idle], expected[name][~idle]], [after[name][idle], after[name][~idle]]), name
 
 
 @pytest.mark.parametrize("task", TASKS)

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from hmp_pl.envs.uhmap.scripts import make_script
 from hmp_pl.envs.uhmap.units.commands import Verb
 from hmp_pl.envs.uhmap.world import Event
+from tests.envs.uhmap.desk import Desk
 from tests.envs.uhmap.tasks import make_env, scripted
 
 FIRST, SECOND = [700, -3300], [-3000, 700]  # the landmarks
@@ -14,14 +14,15 @@ FIRST, SECOND = [700, -3300], [-3000, 700]  # the landmarks
 class Stage:
     def __init__(self, task, name, team=0, **changes):
         env = make_env(f"uhmap_{task}", num_envs=1, **changes)
-        self.world, self._script = env.engine.state, make_script(name, env.settings, env.roster, team)
+        self.world, self._player = env.engine.state, (team, name)
+        self._desk = Desk(env.settings.model_copy(update={"scripts": ((name,),)}), self.world)
 
     def ask(self, places=(), dead=(), step=None):
         """`places` are the x and y of the first units."""
         self.world.position[0, : len(places), :2] = np.reshape(places, (-1, 2))
         self.world.alive[0, list(dead)] = False
         self.world.steps[:] = self.world.steps if step is None else step
-        orders = self._script.orders(self.world, np.zeros(1, np.uint64))
+        orders = self._desk.orders(*self._player)
         self.verbs, self.arguments = orders.verb[0].tolist(), orders.argument[0].tolist()
         self.points = orders.point[0, :, :2].round().tolist()
         return self

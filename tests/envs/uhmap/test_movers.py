@@ -114,7 +114,7 @@ def test_a_tower_starts_a_beam_every_five_ticks_within_3000(x, hits):
     tower = unit("Lv3_DefenceTower", 0, laser_damage=70, perception_range=1, initial_order=EAST)
 
     world = Scenario([dummy(x), dummy(-2960)], [tower], ticks=1)
-    world.engine.clocks["tick"] = 1
+    world.engine.worlds["tick"][:] = 1
     world.run(12)
 
     assert world.lost[:2] == pytest.approx([hits * 70 * TICK, 0], abs=0.01)

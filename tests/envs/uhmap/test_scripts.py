@@ -4,27 +4,34 @@ import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment
 
-from hmp_pl import streams
 from hmp_pl.envs.protocol import TeamActions
-from hmp_pl.envs.uhmap.scripts import SCRIPTS
-from hmp_pl.envs.uhmap.task.roster import Roster
 from hmp_pl.envs.uhmap.units.commands import DIRECTIONS, IDLE_WORDS, Verb
-from hmp_pl.envs.uhmap.world import WorldState
+from tests.envs.uhmap.desk import Desk
 from tests.envs.uhmap.scenario import car, drone
-from tests.envs.uhmap.tasks import everyone, make_env, scripted
+from tests.envs.uhmap.tasks import everyone, make_env, scripted, task_settings
 
 CAR, DRONE = car(0).settings, drone(0).settings
 MIXED = [DRONE, *[CAR] * 8, DRONE]
 
 
+def desk_for(name, teams, num_envs):
+    """Everyone is alive, at a random place."""
+    rosters = [[unit.class_name for unit in team] for team in teams]
+    changes = {
+        "units": {unit.class_name: unit for team in teams for unit in team},
+        "teams": rosters,
+        "scripts": [[name]],
+    }
+    desk = Desk(task_settings().model_copy(update=changes), num_envs=num_envs)
+    desk.world.alive[:] = True
+    desk.world.position[:] = np.random.default_rng(0).uniform(-5000, 5000, desk.world.position.shape)
+    return desk
+
+
 def set_up(name, teams, team=0, num_envs=1):
-    """A world with everyone alive at random places, and a function that gives the script's orders for it."""
-    roster = Roster(teams)
-    world = WorldState.allocate(num_envs, len(roster), 0)
-    world.alive[:] = True
-    world.position[:] = np.random.default_rng(0).uniform(-5000, 5000, world.position.shape)
-    script, keys = SCRIPTS[name](roster, team, num_envs), streams.fold(0, np.arange(num_envs))
-    return world, lambda: script.orders(world, keys)
+    """A world, and a function that gives the script's orders for it."""
+    desk = desk_for(name, teams, num_envs)
+    return desk.world, lambda: desk.orders(team, name)
 
 
 @pytest.mark.parametrize(("leaders", "enemies"), [(1, 4), (2, 10), (5, 5), (8, 30), (12, 70)])
@@ -126,16 +133,15 @@ def test_win_rate_against_lined_attack(script, lowest, highest):
 
 @pytest.mark.parametrize("name", ["lined_attack", "lined_attack_fourths", "seq_fire", "random"])
 def test_a_script_that_skips_worlds_gives_the_others_their_usual_orders(name):
-    roster, playing = Roster([MIXED, MIXED]), np.array([True, False, False, True, True])
-    world, orders = set_up(name, [MIXED, MIXED], num_envs=5)
-    script = SCRIPTS[name](roster, 0, 5)
-    script.playing = playing
+    playing, (_, orders) = np.array([True, False, False, True, True]), set_up(name, [MIXED, MIXED], num_envs=5)
+    desk = desk_for(name, [MIXED, MIXED], 5)
+    desk.games.channel.paused[:] = ~playing
 
-    some = script.orders(world, streams.fold(0, np.arange(5)))
+    some = desk.orders(0, name)
 
     for field, usual in vars(orders()).items():
         assert (getattr(some, field)[playing] == usual[playing]).all()
-    assert (some.argument[~playing] != orders().argument[~playing]).any()
+    assert (some.verb[~playing] == Verb.KEEP).all()
 
 
 @pytest.mark.parametrize(("leaders", "enemies"), [(6, 9), (20, 50), (40, 40)])

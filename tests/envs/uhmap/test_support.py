@@ -50,8 +50,7 @@ def under_fire(team, **assumptions):
     """UID 0 is the target of a laser in 100 worlds. Healing is all but off, so only dodging spares it."""
     shooter = laser(0, -1300, speed=0, fire_range=2000, order="SpecificAttacking;UID-0")
     battle = Scenario(team, [shooter], num_envs=100, **assumptions)
-    battle.engine.traits["heal_per_tick"] *= 1e-9
-    battle.engine._kernel = battle.engine._make_kernel()  # the twin copies the traits when it is made
+    battle.engine.units["heal_per_tick"] = 1e-9 * battle.engine.traits["heal_per_tick"]
     return battle
 
 

@@ -3,16 +3,14 @@
 import numpy as np
 import pytest
 
-from hmp_pl import streams
-from hmp_pl.envs.uhmap.task.referee import Referee
-from hmp_pl.envs.uhmap.task.roster import Roster, Spawner
-from hmp_pl.envs.uhmap.world import EndReason, Event, WorldState
+from hmp_pl.envs.uhmap.world import EndReason, Event
 from hmp_pl.errors import UserError
+from tests.envs.uhmap.desk import Desk
 from tests.envs.uhmap.tasks import everyone, make_env, scripted, task_settings
 
 
 def spawns(task, count=1):
-    return Spawner(task_settings(f"uhmap_{task}")).draw(streams.fold(0, np.arange(count)))
+    return Desk(task_settings(f"uhmap_{task}"), num_envs=count).spawn
 
 
 @pytest.mark.parametrize(
@@ -96,11 +94,9 @@ class Court:
     """A referee with a made-up world."""
 
     def __init__(self, task, **changes):
-        settings = task_settings(f"uhmap_{task}", **changes)
-        roster, objects = Roster.of(settings), settings.arena.objects
-        self.world = WorldState.allocate(1, len(roster), len(objects), int(task == "flag_capture"))
+        self.desk = Desk(task_settings(f"uhmap_{task}", **changes))
+        self.world = self.desk.world
         self.world.alive[:], self.world.hp[:], self.world.flag_team[:] = True, -1, -1
-        self.referee = Referee(settings.reward, settings.result, roster)
 
     def judge(self, reason=EndReason.RUNNING, subject=-1, *, deaths=()):
         events = [*((Event.DESTROYED, uid) for uid in deaths), *([(Event.END_EPISODE, subject)] if reason else [])]
@@ -108,7 +104,7 @@ class Court:
         world.events[0, : len(events)], world.num_events[0] = np.reshape(events, (-1, 2)), len(events)
         world.alive[0, list(deaths)], world.end_reason[0] = False, reason
         world.winner[0] = -1 if reason == EndReason.TEAM_DEAD else subject
-        reward, _, ranking = self.referee.judge(world)
+        reward, ranking = self.desk.judge()
         return reward[0].round(6).tolist(), ranking.ravel().tolist()
 
 

@@ -8,7 +8,7 @@ from hmp_pl.envs.uhmap.task.settings import TaskSettings
 from hmp_pl.envs.uhmap.unreal.exchange import Exchange
 from hmp_pl.envs.uhmap.unreal.server.flags import read_flags
 from hmp_pl.errors import UserError
-from tests.envs.uhmap.scenario import Scenario, bystander, drone, dummy, unit
+from tests.envs.uhmap.scenario import Scenario, bystander, drone, dummy, edited, unit
 from tests.envs.uhmap.tasks import scripted
 from tests.envs.uhmap.test_support import share_dodged, under_fire
 
@@ -40,7 +40,8 @@ def test_an_assumption_outweighs_the_version():
 def test_the_arena_is_smaller_before_3_4(version, survives):
     place = "+env.spawn.places.laser={kind:points,points:[[6800,0,200]]}"
     env = TaskEnv(task(f"env.unreal.version={version}", "env.teams=[[laser],[missile]]", place))
-    env.engine.units["position"]["x"][0, 0] = 6900
+    with edited(env.engine.units, "position") as place:
+        place["x"][0, 0] = 6900
 
     assert (len(env.step(scripted(env, "idle", "idle")).ended.worlds) == 0) == survives
 

@@ -197,7 +197,8 @@ def test_a_missile_passes_through_allies_and_explodes_on_any_enemy(team, lost):
 def with_missile_at(position, velocity, age, allies, enemies, **assumptions):
     """A step in which a missile, whose target dies, starts from a chosen state. Returns the others' losses."""
     battle = Scenario([car(-5000, cooldown=ONCE), *allies], [*enemies, dummy(-4000)], **assumptions).step().kill(-1)
-    battle.shots["position"], battle.shots["velocity"], battle.shots["age"] = position, velocity, age
+    shots = battle.engine.shots
+    shots["position"], shots["velocity"], shots["age"] = position, velocity, age
     return battle.step().lost[1:-1]
 
 

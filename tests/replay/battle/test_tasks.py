@@ -33,8 +33,8 @@ def check_frame(replay, frame, engine):
         assert [unit.x[frame], unit.y[frame], unit.z[frame]] == np.rint(world.position[0, uid]).tolist()
         if unit.max_hp or world.hp[0, uid] >= 0:
             assert abs(unit.hp[frame] - engine.units["hp"][0, uid]) < 0.051
-        for name in ("docked", "caught") if engine.specials.size else ():
-            assert (status_of(replay, unit, frame) == name) == engine.specials[name][0, uid]
+        for name in ("docked", "caught"):
+            assert (status_of(replay, unit, frame) == name) == engine.units[name][0, uid]
     for item, place in zip(reversed(replay.objects), world.object_position[0, ::-1], strict=False):
         assert [track[min(frame, len(track) - 1)] for track in (item.x, item.y, item.z)] == np.rint(place).tolist()
     holders = [item.holder[frame] for item in replay.objects if item.holder]

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from hmp_pl.compiler import cache
 from hmp_pl.envs.uhmap.unreal.settings import split_address
 from hmp_pl.errors import RunFailure, UserError
 from hmp_pl.machine import same_imports
@@ -34,6 +35,7 @@ def local_cluster(cpus: int) -> Iterator[str]:
         # Even with usage reports off, Ray probes the clouds' metadata services unless it finds this file.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         variables = same_imports() | {"HOME": home, "USERPROFILE": home, "PYTHONUSERBASE": site.getuserbase()}
+        variables[cache.VARIABLE] = str(cache.cache_folder())  # which would otherwise move with the home
         command = [sys.executable, "-P", "-m", "hmp_pl.datamodules.remote.head", str(cpus)]
         pipe = subprocess.PIPE
         with subprocess.Popen(command, env=variables, stdin=pipe, stdout=pipe, start_new_session=True) as head:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import numpy as np
 
+from hmp_pl.compiler.language import BLOCK
+from hmp_pl.compiler.memory import Device
 from hmp_pl.envs.protocol import Array
 from hmp_pl.envs.uhmap.units.commands import Commands
 
@@ -50,6 +52,11 @@ def wipe_out_word(team: int) -> str:
     return f"Team_{team}_AllDead"
 
 
+def end_word(reason: int, wiped_out: int) -> str:
+    """The team counts only if that is the reason."""
+    return wipe_out_word(wiped_out) if reason == EndReason.TEAM_DEAD else END_WORDS[EndReason(reason)]
+
+
 @dataclass(frozen=True)
 class WorldState:
     """What a server reports, for a batch of worlds. Of a dead unit only `alive` has a meaning."""
@@ -62,7 +69,7 @@ class WorldState:
     max_speed: Array  # [env, unit]
     # Distances are about one tick older than the positions. An engine gives one of these two, and the other is empty.
     distance: Array  # [env, unit, unit]
-    surveyed: Array  # [env, 4, unit]: x, y, z and alive (1 or 0) at that time; padded to a multiple of four units
+    surveyed: Array  # [env, 4, unit]: x, y, z and alive (1 or 0) at that time; padded to whole blocks
     object_position: Array  # [env, object, 3]
     object_velocity: Array  # [env, object, 3]
     object_yaw: Array  # [env, object]
@@ -76,10 +83,13 @@ class WorldState:
 
     @classmethod
     def allocate(
-        cls, num_envs: int, num_units: int, num_objects: int, num_flags: int = 0, surveyed: bool = False
+        cls, num_envs: int, num_units: int, num_objects: int, num_flags: int = 0, simulator: Device | None = None
     ) -> Self:
+        """The simulator's is on its device, and holds a survey. A server's holds distances."""
+        surveyed = simulator is not None
+
         def zeros(*shape: int, dtype: type = np.float32) -> Array:
-            return np.zeros((num_envs, *shape), dtype)
+            return (simulator or np).zeros((num_envs, *shape), dtype)
 
         return cls(
             alive=zeros(num_units, dtype=np.bool_),
@@ -89,7 +99,7 @@ class WorldState:
             hp=zeros(num_units),
             max_speed=zeros(num_units),
             distance=zeros(0, 0) if surveyed else zeros(num_units, num_units),
-            surveyed=zeros(4, num_units + -num_units % 4 if surveyed else 0),
+            surveyed=zeros(4, num_units + -num_units % BLOCK if surveyed else 0),
             object_position=zeros(num_objects, 3),
             object_velocity=zeros(num_objects, 3),
             object_yaw=zeros(num_objects),
@@ -110,25 +120,14 @@ class WorldState:
         x, y, z = (np.square(axis[:, None] - axis) for axis in axes)
         return np.sqrt(x + y + z) * alive[:, None] * alive
 
-    def listed_events(self) -> tuple[Array, Array, Array]:
-        """The world, kind and subject of each event since the last step, in order."""
-        busy = self.num_events.nonzero()[0]
-        counts = self.num_events[busy]
-        rows, places = (np.arange(counts.max(initial=0)) < counts[:, None]).nonzero()
-        worlds = busy[rows]
-        events = self.events[worlds, places]
-        return worlds, events[:, 0], events[:, 1]
-
-    def flags_held(self, num_teams: int) -> Array:
-        """[env, team]"""
-        return (self.flag_team[..., None] == np.arange(num_teams)).sum(axis=1)
+    def strengths(self, world: int, roster: "Roster") -> list[tuple[int, float]]:
+        """Each team's survivors and their hit points, which compare in that order."""
+        alive, hp = self.alive[world], self.hp[world]
+        return [(int(alive[own].sum()), float(hp[own][alive[own]].sum(dtype=float))) for own in roster.members]
 
     def end_reason_text(self, world: int) -> str:
         """The server's word for why an episode that has just ended did so."""
-        reason = self.end_reason.item(world)
-        if reason == EndReason.TEAM_DEAD:
-            return wipe_out_word(self.events.item(world, self.num_events.item(world) - 1, 1))
-        return END_WORDS[reason]
+        return end_word(self.end_reason.item(world), self.events.item(world, self.num_events.item(world) - 1, 1))
 
 
 @dataclass(frozen=True)
@@ -139,7 +138,7 @@ class Spawn:
     yaw: Array  # [world, unit]
     hp: Array  # [world, unit]; 0 for a unit that takes no part
     seed: Array  # uint64 [world], for the engine's own dice
-    rosters: "Sequence[Roster] | None" = None  # for each world, if a curriculum varies the units' values
+    rosters: "Sequence[Roster] | None" = None  # for each server, if a curriculum varies the units' values
 
 
 class Engine(Protocol):

@@ -51,11 +51,15 @@ class SlowMotion:
             self._run_tick()
 
     def _run_tick(self) -> None:
-        engine, units = self._engine, self._engine.units[0]
+        engine = self._engine
         was_alive, was_at = engine.state.alive[0].copy(), engine.state.position[0].copy()
         engine.step(self._no_orders)
-        for uid in np.flatnonzero(was_alive & (units["cooldown"] == engine.traits["cooldown_ticks"])).tolist():
-            self._shots[uid, self._tick] = _Shot(int(units["lock"][uid]), [was_at[uid]])
+        has_fired, (locks,) = (
+            was_alive & (engine.units["cooldown"] == engine.traits["cooldown_ticks"]),
+            engine.units["lock"],
+        )
+        for uid in np.flatnonzero(has_fired).tolist():
+            self._shots[uid, self._tick] = _Shot(int(locks[uid]), [was_at[uid]])
             self._in_flight[uid, self._tick] = was_at[uid]
         self._tick += 1
         died, now = np.flatnonzero(was_alive & ~engine.state.alive[0]), self._time(self._tick)
@@ -63,7 +67,8 @@ class SlowMotion:
         for kind, source, target in self._new_touches(died):
             self._touches.append(Effect(kind=kind, source=source, target=target, start=now, end=now + _TOUCH_STEPS))
 
-        shots = engine.shots[0, : engine.clocks["num_shots"][0]]
+        count = engine.worlds["num_shots"][0]
+        shots = {name: engine.shots[name][0, :count] for name in ("shooter", "age", "position", "velocity")}
         keys = list(zip(shots["shooter"].tolist(), (self._tick - shots["age"]).tolist(), strict=True))
         position, velocity = (np.array(shots[name].tolist()) for name in ("position", "velocity"))
         # A shot that ended on this tick has left the engine's list, so its last stretch is extrapolated.
@@ -75,7 +80,7 @@ class SlowMotion:
         engine, state = self._engine, self._engine.state
         for event, subject in state.events[0, : state.num_events[0]].tolist():
             if event in _TOUCHES:
-                yield _TOUCHES[event], int(engine.specials["culprit"][0, subject]), subject
+                yield _TOUCHES[event], int(engine.units["culprit"][0, subject]), subject
         # Planes collide with no event.
         planes = died[engine.traits["family"][died] == Family.PLANE]
         for plane in planes.tolist():

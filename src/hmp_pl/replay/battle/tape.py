@@ -7,7 +7,6 @@ import numpy as np
 from hmp_pl.envs.protocol import Array
 from hmp_pl.envs.uhmap.env import TaskEnv
 from hmp_pl.envs.uhmap.native.engine import NativeEngine
-from hmp_pl.envs.uhmap.task.results import strengths
 from hmp_pl.envs.uhmap.units.commands import Commands
 from hmp_pl.envs.uhmap.world import EndReason
 from hmp_pl.replay.battle.slow_motion import SlowMotion
@@ -59,9 +58,9 @@ class Tape:
         self._commands.append([array[0].copy() for array in vars(commands).values()])
         self._frames.append(self._frame())
         state, roster = self.engine.state, self._roster
-        self._steps_with_flag += state.flags_held(roster.num_teams)[0]
+        self._steps_with_flag += (state.flag_team[0, :, None] == np.arange(roster.num_teams)).sum(axis=0)
         if state.end_reason[0] != EndReason.RUNNING:
-            teams = strengths(state, 0, roster)
+            teams = state.strengths(0, roster)
             survivors, hit_points = [team[0] for team in teams], [team[1] for team in teams]
             self.standing = Standing(bool(state.winner[0] >= 0), survivors, hit_points, self._steps_with_flag.tolist())
 
@@ -74,9 +73,6 @@ class Tape:
 
     def _frame(self) -> list[Array]:
         engine, state = self.engine, self.engine.state
-        marks = [
-            engine.specials[name] > 0 if engine.specials.size else np.zeros_like(state.alive)
-            for name in ("docked", "caught")
-        ]
+        marks = [engine.units[name] > 0 for name in ("docked", "caught")]
         units = (state.alive, state.position, state.yaw, engine.units["hp"], *marks)
-        return [array[0].copy() for array in (*units, state.object_position, engine.scenery.items["holder"])]
+        return [array[0].copy() for array in (*units, state.object_position, engine.items["holder"])]

@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from hmp_pl.compiler.language import BLOCK
+from hmp_pl.compiler.layout import dtype_of
 from hmp_pl.envs.protocol import Array
-from hmp_pl.envs.uhmap.native._kernel import MISSILE_TOP_SPEED, RECORD_TYPES
 from hmp_pl.envs.uhmap.native.assumptions import Assumptions
+from hmp_pl.envs.uhmap.native.shots import MISSILE_SPEED
+from hmp_pl.envs.uhmap.native.state import Traits
 from hmp_pl.envs.uhmap.task.roster import Roster
 from hmp_pl.envs.uhmap.timing import TICK_SECONDS
-from hmp_pl.envs.uhmap.units.classes import UNIT_CLASSES, Family, Role, Weapon
+from hmp_pl.envs.uhmap.units.classes import Family, Role, Weapon
 from hmp_pl.envs.uhmap.units.commands import NOBODY, parse_command
 from hmp_pl.envs.uhmap.units.settings import UnitSettings
 
@@ -56,18 +59,17 @@ def _carrier(roster: Roster, uid: int) -> int:
 
 
 def unit_traits(roster: Roster, assumptions: Assumptions) -> Array:
-    traits = np.zeros(len(roster), RECORD_TYPES["traits"])
+    traits = np.zeros(len(roster), dtype_of(Traits))
     for uid, unit in enumerate(roster.units):
         unit_class, team, carrier = unit.unit_class, roster.team[uid], _carrier(roster, uid)
         order = parse_command(unit.initial_order, roster.uids)
         growth = unit.scale**assumptions.missile_mass_exponent
         values = _properties(unit, assumptions)
         friction = assumptions.air_friction if values["flies"] else assumptions.ground_friction
+        berth = np.float32(math.tau * roster.index_in_team[uid] / roster.berths(uid))
         values |= {
             "team": team,
-            "team_start": roster.members[team].start,
-            "team_end": roster.members[team].stop,
-            "class_id": list(UNIT_CLASSES).index(unit.class_name),
+            "team_blocks": sum(1 << block for block in {*np.flatnonzero(roster.team == team) // BLOCK}),
             "swing": min(1.0, friction * TICK_SECONDS),
             "stem": max(unit_class.half_height - unit_class.radius, 0) * unit.scale,
             "raised": values["flies"] or unit_class.half_height > 0,
@@ -75,9 +77,10 @@ def unit_traits(roster: Roster, assumptions: Assumptions) -> Array:
             "sight_cosine": _FLYER_SIGHT if unit_class.family == Family.FLYER else 0,
             "mass": assumptions.flyer_mass * growth,
             "carrier": carrier,
-            "berth": math.tau * roster.index_in_team[uid] / roster.berths(uid),
+            "berth_aside": math.cos(berth),
+            "berth_above": math.sin(berth),
             "cooldown_ticks": _whole_ticks(values["cooldown"] if carrier == NOBODY else _DETACHED_COOLDOWN),
-            "missile_ticks": _whole_ticks(2 * unit.fire_range / MISSILE_TOP_SPEED),
+            "missile_ticks": _whole_ticks(2 * unit.fire_range / float(MISSILE_SPEED)),
             "missile_mass": assumptions.missile_mass * growth,
             "missile_radius": assumptions.missile_radius * unit.scale,
             "initial_verb": order.verb,
@@ -86,6 +89,14 @@ def unit_traits(roster: Roster, assumptions: Assumptions) -> Array:
         }
         traits[uid] = tuple(values[name] for name in traits.dtype.names or ())
     return traits
+
+
+def may_heal(roster: Roster, assumptions: Assumptions) -> Array:
+    """bool [drone, patient], whatever their distance."""
+    classes = np.array([unit.class_name for unit in roster.units])
+    heals_own_class = np.array([[unit.unit_class.heals_own_class] for unit in roster.units])
+    allowed = (roster.team[:, None] == roster.team) & (heals_own_class | (classes[:, None] != classes))
+    return allowed & (assumptions.support_helps_itself | ~np.eye(len(roster), dtype=bool))
 
 
 def most_shots_at_once(traits: Array, assumptions: Assumptions) -> int:

@@ -1,85 +1,86 @@
-"""Scripts for the tasks that are only watched."""
+"""Scripts for the tasks that are only watched.
 
-import numpy as np
+In a flight, one phase serves all the planes of a world, and any of them can end it.
+"""
 
-from hmp_pl import streams
-from hmp_pl.envs.uhmap.scripts.base import Script
-from hmp_pl.envs.uhmap.task.roster import Roster
+import math
+
+from hmp_pl.compiler.language import Vector, f32, members, rare
+from hmp_pl.compiler.maths import atan2, length, wrapped
+from hmp_pl.envs.uhmap.scripts.base import ground_gap
+from hmp_pl.envs.uhmap.task.orders import give, send
+from hmp_pl.envs.uhmap.task.state import Game, Team
 from hmp_pl.envs.uhmap.units.classes import Family
-from hmp_pl.envs.uhmap.units.commands import AT_POINT, COLOURS, Command, Commands, Verb
-from hmp_pl.envs.uhmap.world import WorldState
+from hmp_pl.envs.uhmap.units.commands import COLOURS, Verb
 
 # Height and heading. The first is flown once, and the others in a loop.
-_FIGURES = np.array([(5000, 0), (10_000, -90), (10_000, 0), (10_000, 180), (5000, -90), (5000, 180), (5000, 0)])
+_FIGURES = ((5000, 0), (10_000, -90), (10_000, 0), (10_000, 180), (5000, -90), (5000, 180), (5000, 0))
 _CLOSE_HEIGHT, _CLOSE_HEADING = 200, 5
 _CLIMBING, _ACCELERATING, _APPROACHING, _DESCENDING, _HOMING = range(5)
-_PLANES_PER_TARGET = 20
+_ATTACK_HEIGHT, _STRIKE_HEIGHT, _PLANES_PER_TARGET = 15_000, 5000, 20
+_NUM_COLOURS = len(COLOURS)
 
 
-class Paint(Script):
+def paint(game: Game, team: Team) -> None:
     """Colours each ball by the bin, 70 wide, that it is in."""
-
-    needs_enemies = False
-
-    def orders(self, world: WorldState, episode_keys: streams.Keys) -> Commands:
-        commands = Commands.keep(*self.shape)
-        commands.verb[:] = Verb.PAINT
-        commands.argument[:] = (world.position[:, self.members, 0] + 35) // 70 % len(COLOURS)
-        return commands
+    for uid in members(team.members):
+        give(game, uid, Verb.PAINT, math.floor((game.report.position[uid].x + f32(35)) / 70) % _NUM_COLOURS)
 
 
-class _Flight(Script):
-    """One phase serves all the planes of a world, and any of them can end it."""
-
-    needs_enemies = False
-
-    def __init__(self, roster: Roster, team: int, num_envs: int) -> None:
-        super().__init__(roster, team, num_envs)
-        self.is_plane = np.array([unit.unit_class.family == Family.PLANE for unit in roster.units[self.members]])
-        self.memory["phase"] = np.zeros(num_envs, np.int32)
+def _is_flying(game: Game, uid: int) -> bool:
+    return game.report.alive[uid] and game.task.members[uid].family == Family.PLANE
 
 
-class AirShow(_Flight):
+@rare
+def air_show(game: Game, team: Team) -> None:
     """Flies figures in formation. An order holds one value, so height and heading take turns."""
-
-    def orders(self, world: WorldState, episode_keys: streams.Keys) -> Commands:
-        phase = self.memory["phase"]
-        phase[world.steps == 0] = 0
-        height, heading = _FIGURES.take(phase, axis=0, mode="clip").T[..., None]
-        level = np.abs(world.position[:, self.members, 2] - height) < _CLOSE_HEIGHT
-        aligned = np.abs((world.yaw[:, self.members] - heading + 180) % 360 - 180) < _CLOSE_HEADING
-        done = (level & aligned & world.alive[:, self.members] & self.is_plane).any(axis=1)
-        phase[done] = phase[done] % (len(_FIGURES) - 1) + 1
-        turning = world.steps % 2
-        commands = self.towards(Verb.CLIMB, _FIGURES[phase.clip(0, len(_FIGURES) - 1), turning, None, None])
-        commands.verb[turning == 1] = Verb.TURN
-        return commands
+    report, seat, last = game.report, game.seats[team.number], len(_FIGURES) - 1
+    seat.figure = 0 if report.steps == 0 else min(max(seat.figure, 0), last)
+    height, heading = _FIGURES[seat.figure]
+    for uid in members(team.members):
+        is_level = abs(report.position[uid].z - height) < _CLOSE_HEIGHT
+        if _is_flying(game, uid) and is_level and abs(wrapped(report.yaw[uid] - heading)) < _CLOSE_HEADING:
+            seat.figure = seat.figure % last + 1
+            break
+    turns = report.steps % 2
+    for uid in members(team.members):
+        send(game, uid, Verb.TURN if turns else Verb.CLIMB, Vector(_FIGURES[seat.figure][turns], 0, 0))
 
 
-class AirAttack(_Flight):
+def _commander_for(game: Game, agent: int) -> Vector:
+    """Each block of planes has the next one, round and round."""
+    uid, left = -1, agent // _PLANES_PER_TARGET + 1
+    while left:
+        uid = (uid + 1) % len(game.agents)
+        left -= game.task.members[uid].family == Family.FIXED
+    return game.report.position[uid]
+
+
+def _ends_phase(game: Game, team: Team, uid: int, phase: int) -> bool:
+    place = game.report.position[uid]
+    if phase == _CLIMBING:
+        return abs(place.z - _ATTACK_HEIGHT) < _CLOSE_HEIGHT
+    if phase == _ACCELERATING:
+        return length(game.report.velocity[uid]) > 599
+    return phase == _APPROACHING and ground_gap(place, _commander_for(game, uid - team.start)) < 50_000
+
+
+@rare
+def air_attack(game: Game, team: Team) -> None:
     """Climbs, speeds up, and sends each block of planes down on one commander."""
-
-    needs_classes = ("Commander",)
-
-    def __init__(self, roster: Roster, team: int, num_envs: int) -> None:
-        super().__init__(roster, team, num_envs)
-        commanders = np.flatnonzero([unit.class_name == "Commander" for unit in roster.units])
-        self._targets = commanders[np.arange(self.shape[1]) // _PLANES_PER_TARGET % len(commanders)]
-
-    def orders(self, world: WorldState, episode_keys: streams.Keys) -> Commands:
-        phase, own = self.memory["phase"], world.position[:, self.members]
-        phase[world.steps == 0] = _CLIMBING
-        way = (world.position[:, self._targets] - own)[..., :2]
-        reached = {
-            _CLIMBING: np.abs(own[..., 2] - 15_000) < _CLOSE_HEIGHT,
-            _ACCELERATING: np.linalg.norm(world.velocity[:, self.members], axis=2) > 599,
-            _APPROACHING: np.linalg.norm(way, axis=2) < 50_000,
-        }
-        flying = world.alive[:, self.members] & self.is_plane
-        done = [(phase == number) & (flying & planes).any(axis=1) for number, planes in reached.items()]
-        phase += np.any([*done, phase == _DESCENDING], axis=0)
-        commands = self.towards(Verb.TURN, 45 * np.rint(np.degrees(np.arctan2(way[..., 1:], way[..., :1])) / 45))
-        commands.put(phase == _CLIMBING, Command(Verb.CLIMB, AT_POINT, (15_000, 0, 0)))
-        commands.put(phase == _ACCELERATING, Command(Verb.THROTTLE))
-        commands.put(phase == _DESCENDING, Command(Verb.CLIMB, AT_POINT, (5000, 0, 0)))
-        return commands
+    seat = game.seats[team.number]
+    phase = _CLIMBING if game.report.steps == 0 else seat.sortie
+    is_done = phase == _DESCENDING
+    for uid in members(team.members):
+        is_done = is_done or (_is_flying(game, uid) and _ends_phase(game, team, uid, phase))
+    seat.sortie = phase = phase + is_done
+    for uid in members(team.members):
+        if phase == _CLIMBING:
+            send(game, uid, Verb.CLIMB, Vector(_ATTACK_HEIGHT, 0, 0))
+        elif phase == _DESCENDING:
+            send(game, uid, Verb.CLIMB, Vector(_STRIKE_HEIGHT, 0, 0))
+        elif phase == _ACCELERATING:
+            give(game, uid, Verb.THROTTLE, 0)
+        else:
+            way = _commander_for(game, uid - team.start) - game.report.position[uid]
+            send(game, uid, Verb.TURN, Vector(45 * math.floor(atan2(way.y, way.x) * (4 / math.pi) + 0.5), 0, 0))

@@ -1,104 +1,129 @@
 """Scripts for the tasks that have a goal of their own."""
 
-import numpy as np
-
-from hmp_pl import streams
-from hmp_pl.envs.uhmap.levels import Prop
-from hmp_pl.envs.uhmap.scripts.base import Script, ground_gaps, pick
-from hmp_pl.envs.uhmap.task.roster import Roster
+from hmp_pl.compiler.language import Vector, members, rare
+from hmp_pl.compiler.maths import INFINITY, ONE, ZERO, cos, sin
+from hmp_pl.envs.uhmap.scripts.base import GUARD, PURSUE, give_all, ground_gap
+from hmp_pl.envs.uhmap.task.orders import give, send
+from hmp_pl.envs.uhmap.task.state import Game, Team
 from hmp_pl.envs.uhmap.units.classes import Role
-from hmp_pl.envs.uhmap.units.commands import Command, Commands, Verb, parse_command
-from hmp_pl.envs.uhmap.world import Event, WorldState
+from hmp_pl.envs.uhmap.units.commands import NOBODY, Verb
+from hmp_pl.envs.uhmap.world import Event
 
-_QUARRY = {Role.PREDATOR: Role.PREY, Role.ATTACKER: Role.LANDMARK, Role.DEFENDER: Role.ATTACKER, Role.DROP: Role.SHIP}
+_ORBIT_RADIUS = 2000
+_FULL_TURN = 2 * 3.14159  # as upstream has it
 
 
-class Chase(Script):
+def _quarry_of(role: int) -> int:
+    if role == Role.PREDATOR:
+        return Role.PREY
+    if role == Role.ATTACKER:
+        return Role.LANDMARK
+    if role == Role.DEFENDER:
+        return Role.ATTACKER
+    return Role.SHIP if role == Role.DROP else NOBODY
+
+
+@rare
+def chase(game: Game, team: Team) -> None:
     """Each hunter heads for the nearest free unit of the class that it hunts. Upstream has no such script."""
-
-    def __init__(self, roster: Roster, team: int, num_envs: int) -> None:
-        super().__init__(roster, team, num_envs)
-        roles = [unit.unit_class.role for unit in roster.units]
-        self._hunts = np.array([[_QUARRY.get(own) == role for role in roles] for own in roles[self.members]])
-        self.memory["caught"] = np.zeros((num_envs, len(roster)), np.bool_)
-
-    def orders(self, world: WorldState, episode_keys: streams.Keys) -> Commands:
-        caught = self.memory["caught"]
-        caught[world.steps == 0] = False
-        happened = np.arange(world.events.shape[1]) < world.num_events[:, None]
-        catches = np.nonzero(happened & (world.events[..., 0] == Event.CAUGHT))
-        caught[catches[0], world.events[..., 1][catches]] = True
-        wanted = self._hunts & (world.alive & ~caught)[:, None]
-        gaps = np.where(wanted, ground_gaps(world.position[:, self.members], world.position), np.inf)
-        commands = self.towards(Verb.GO, pick(world.position, gaps.argmin(axis=2)))
-        commands.put(~wanted.any(axis=2), Command(Verb.KEEP))
-        return commands
+    report, caught = game.report, game.caught[team.number]
+    for uid in range(len(caught) if report.steps == 0 else 0):
+        caught[uid] = False
+    for index in range(report.num_events):
+        if report.events[index][0] == Event.CAUGHT and report.events[index][1] != NOBODY:
+            caught[report.events[index][1]] = True
+    for uid in members(team.members):
+        quarry, least = _quarry_of(game.task.members[uid].role), INFINITY
+        give(game, uid, Verb.KEEP, 0)
+        for other in range(len(caught)):
+            if game.task.members[other].role == quarry and report.alive[other] and not caught[other]:
+                away = ground_gap(report.position[uid], report.position[other])
+                if away < least:
+                    least = away
+                    send(game, uid, Verb.GO, report.position[other])
 
 
-class EscapeGreen(Script):
+def escape_green(game: Game, team: Team) -> None:
     """Everyone attacks the first enemy, even once it is dead."""
-
-    def orders(self, world: WorldState, episode_keys: streams.Keys) -> Commands:
-        commands = Commands.keep(*self.shape)
-        commands.put(..., Command(Verb.ATTACK, self.enemies[0]))
-        return commands
+    give_all(game, team, Verb.ATTACK, team.enemy_uids[0])
 
 
-class AttackPost(EscapeGreen):
+def attack_post(game: Game, team: Team) -> None:
     """The same, but whoever is far ahead of the others, towards -X, waits for them."""
+    report, total, count = game.report, ZERO, 0
+    escape_green(game, team)
+    for uid in members(team.members):
+        if report.alive[uid]:
+            total, count = total + report.position[uid].x, count + 1
+    for uid in members(team.members):
+        if report.position[uid].x <= total / max(count, 1) - 1000:
+            give(game, uid, Verb.IDLE, GUARD)
 
-    def orders(self, world: WorldState, episode_keys: streams.Keys) -> Commands:
-        x, alive = world.position[:, self.members, 0], world.alive[:, self.members]
-        mean = (x * alive).sum(axis=1, keepdims=True) / alive.sum(axis=1, keepdims=True).clip(min=1)
-        commands = super().orders(world, episode_keys)
-        commands.put(x <= mean - 1000, parse_command("Idle;DynamicGuard"))
-        return commands
 
-
-class EscapeRed(Script):
+def escape_red(game: Game, team: Team) -> None:
     """The first two drive along -X, and the others along +X."""
+    for uid in members(team.members):
+        send(game, uid, Verb.HEAD, Vector(-ONE if uid - team.start < 2 else ONE, ZERO, ZERO))
 
-    def orders(self, world: WorldState, episode_keys: streams.Keys) -> Commands:
-        return self.towards(Verb.HEAD, np.where(np.arange(self.shape[1]) < 2, -1.0, 1.0)[:, None])
+
+def _first_living_enemy(game: Game, team: Team) -> int:
+    """Without one, it is the first enemy."""
+    for uid in members(team.enemies):
+        if game.report.alive[uid]:
+            return uid
+    return team.enemy_uids[0]
 
 
-class EscapeHunt(EscapeRed):
+def escape_hunt(game: Game, team: Team) -> None:
     """The same until step 50, and then all make for the first living enemy."""
+    if game.report.steps < 50:
+        escape_red(game, team)
+        return
+    goal = game.report.position[_first_living_enemy(game, team)]
+    for uid in members(team.members):
+        send(game, uid, Verb.GO, goal)
 
-    def orders(self, world: WorldState, episode_keys: streams.Keys) -> Commands:
-        commands, late = super().orders(world, episode_keys), world.steps >= 50
-        first = self.enemies[world.alive[:, self.enemies].argmax(axis=1), None]
-        commands.verb[late], commands.point[late] = Verb.GO, pick(world.position, first)[late]
-        return commands
 
-
-class CarrierAssault(Script):
+@rare
+def carrier_assault(game: Game, team: Team) -> None:
     """All go for the enemy's carrier, and two drones are launched on every fifth step."""
+    report, target = game.report, _first_living_enemy(game, team)
+    for uid in members(team.enemies):
+        if report.alive[uid] and game.task.members[uid].role == Role.CARRIER:
+            target = uid
+            break
+    for uid in members(team.members):
+        if (uid - team.start) // 2 == report.steps // 5:
+            give(game, uid, Verb.DETACH, 0)
+        elif report.steps == 0:
+            give(game, uid, Verb.IDLE, PURSUE)
+        elif game.task.members[uid].role == Role.CARRIER:
+            give(game, uid, Verb.ATTACK, target)
+        else:
+            send(game, uid, Verb.PATROL, report.position[target])
 
-    def __init__(self, roster: Roster, team: int, num_envs: int) -> None:
-        super().__init__(roster, team, num_envs)
-        self._is_carrier = roster.with_role(Role.CARRIER)
 
-    def orders(self, world: WorldState, episode_keys: streams.Keys) -> Commands:
-        worth = world.alive[:, self.enemies] * (1 + self._is_carrier[self.enemies])
-        target = self.enemies[worth.argmax(axis=1), None]
-        commands, carriers = self.towards(Verb.PATROL, pick(world.position, target)), self._is_carrier[self.members]
-        commands.verb[:, carriers], commands.argument[:, carriers] = Verb.ATTACK, target
-        commands.put(world.steps == 0, parse_command("Idle;AggressivePersue"))
-        commands.put(np.arange(self.shape[1]) // 2 == world.steps[:, None] // 5, Command(Verb.DETACH))
-        return commands
+def _is_at(game: Game, uid: int, flag: Vector) -> bool:
+    way = game.report.position[uid] - flag
+    return game.report.alive[uid] and abs(way.x) + abs(way.y) <= 50
 
 
-class CaptureFlag(Script):
+@rare
+def capture_flag(game: Game, team: Team) -> None:
     """One flyer goes for the flag, or stays with it, and the others circle it."""
-
-    needs_prop = Prop.FLAG
-
-    def orders(self, world: WorldState, episode_keys: streams.Keys) -> Commands:
-        flag, alive = pick(world.object_position, world.flag_object[:, :1]), world.alive[:, self.members]
-        runs = alive & (np.abs(world.position[:, self.members, :2] - flag[..., :2]).sum(axis=2) <= 50)
-        runs[np.arange(len(runs)), alive.argmax(axis=1)] |= ~runs.any(axis=1)
-        rank = (alive & ~runs).cumsum(axis=1) - 1
-        phase = 2 * 3.14159 * (world.steps[:, None] / 40 + rank / 7)
-        orbit = 2000 * np.stack([np.sin(phase), np.cos(phase), np.zeros_like(phase)], axis=2)
-        return self.towards(Verb.GO, flag + orbit * ~runs[..., None])
+    report, runner, is_held, rank = game.report, team.start, False, -1
+    flag = report.object_position[report.flag_object[0]]
+    for uid in range(team.end - 1, team.start - 1, -1):
+        runner, is_held = uid if report.alive[uid] else runner, is_held or _is_at(game, uid, flag)
+    for uid in members(team.members):
+        if _is_at(game, uid, flag) if is_held else uid == runner:
+            send(game, uid, Verb.GO, flag)
+        else:
+            rank += report.alive[uid]
+            phase = _FULL_TURN * (report.steps / 40 + rank / 7)
+            send(
+                game,
+                uid,
+                Verb.GO,
+                Vector(flag.x + _ORBIT_RADIUS * sin(phase), flag.y + _ORBIT_RADIUS * cos(phase), flag.z),
+            )

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hmp_pl.envs.protocol import ActionHead, Array
+from hmp_pl.envs.protocol import ActionHead
 from hmp_pl.envs.uhmap.task.roster import Roster
 from hmp_pl.envs.uhmap.task.tables import ATTACKS, WITH_CLOSED_PATROLS, Table, entries_of
 from hmp_pl.envs.uhmap.units.classes import SUPPORT_DRONE
-from hmp_pl.envs.uhmap.units.commands import AT_POINT, DIRECTIONS, Command, Commands, Verb, parse_command
+from hmp_pl.envs.uhmap.units.commands import AT_POINT, DIRECTIONS, Command, Verb, parse_command
 from hmp_pl.envs.uhmap.units.settings import UnitSettings
 
 _KEEP = Command(Verb.KEEP)
@@ -53,12 +53,11 @@ class ActionTable:
         rows = {unit: [_as_sent(order, unit, table, masked) for order in orders] for unit in set(units)}
         sent = [rows[unit] for unit in units]
         self.size = len(orders)
-        self.keeps = np.array([order.verb == Verb.KEEP for order in orders])  # [action]
-        self._verbs = np.array([[order.verb for order in row] for row in sent], np.int32)
-        self._arguments = np.array([[order.argument for order in row] for row in sent], np.int32)
-        self._points = np.array([order.point for order in orders], np.float32)
-        self._has_points = any(order.argument == AT_POINT for order in orders)
-        self._row_starts = self.size * np.arange(len(sent))
+        # What an agent that has given no order shows. In a table without "keep", that is a code of its own.
+        self.no_order = next((action for action, order in enumerate(orders) if order.verb == Verb.KEEP), self.size)
+        self.verbs = np.array([[order.verb for order in row] for row in sent], np.int32)
+        self.arguments = np.array([[order.argument for order in row] for row in sent], np.int32)
+        self.points = np.array([order.point for order in orders], np.float32)
         self.target_uids = np.array([order.argument if order.verb == Verb.ATTACK else -1 for order in orders], np.int32)
         self.available = np.array([[a == b for a, b in zip(row, orders, strict=True)] for row in sent])
         # Targets die, and an agent must always have something to choose.
@@ -70,10 +69,3 @@ class ActionTable:
             target_rows=tuple(enemy_rows.get(uid, -1) for uid in self.target_uids.tolist()),
             directions=tuple(map(_direction, orders)),
         )
-
-    def write(self, actions: Array, commands: Commands, units: slice = slice(None)) -> None:
-        """Give those units the orders behind `actions`, [env, agent]."""
-        cells = np.add(self._row_starts, actions, dtype=np.intp, casting="unsafe")
-        commands.verb[:, units], commands.argument[:, units] = self._verbs.take(cells), self._arguments.take(cells)
-        if self._has_points:
-            commands.point[:, units] = self._points[actions]

@@ -9,6 +9,8 @@ import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from hmp_pl.envs.uhmap.levels import Level
+from hmp_pl.envs.uhmap.task.spawning import place_in_line
+from hmp_pl.envs.uhmap.task.state import Lines
 from hmp_pl.envs.uhmap.units.settings import UnitSettings
 from hmp_pl.settings import Count, Number, Positive, Settings
 
@@ -127,25 +129,30 @@ class SpawnSettings(Settings):
     def starts(self, teams: Sequence[Sequence[str]], units: Mapping[str, UnitSettings]) -> Iterator[Start]:
         """By UID, before the turn."""
         counts, placed = Counter(name for names in teams for name in names), Counter[str]()
+        lines = self.lines(len(teams))
         for team, names in enumerate(teams):
             for index, name in enumerate(names):
                 layout = self.places.get(name) or InLine(kind="line", air=units[name].flies)
                 if isinstance(layout, InLine):
-                    yield self._in_line(team, len(teams), index * layout.stride, len(names), layout.air)
+                    place = place_in_line(lines, team, index * layout.stride, len(names), layout.air)
+                    yield Start(
+                        place, 90 + 360 * team / len(teams) if len(teams) > 2 else 90 - 180 * team, in_line=True
+                    )
                 else:
                     yield Start(layout.place(placed[name], counts[name]), layout.yaw, layout.spread)
                 placed[name] += 1
 
-    def _in_line(self, team: int, num_teams: int, index: int, size: int, air: bool) -> Start:
-        """The zigzag is upstream's, kept because it shapes results."""
-        rows = self.air_rows if air and self.air_rows else self.rows
-        x = 2 * self.spacing * (index - (self.line_size or size) // 2) // rows
-        behind = (self.row_gap or self.spacing) * (index % rows)
-        depth, z = (self.depth, self.air_height) if air else (self.depth + behind, 500)
-        if num_teams <= 2:  # mirror images
-            return Start((x, depth if team else -depth, z), -90 if team else 90, in_line=True)
-        cos, sin = math.cos(math.tau * team / num_teams), math.sin(math.tau * team / num_teams)
-        return Start((x * cos + depth * sin, x * sin - depth * cos, z), 90 + 360 * team / num_teams, in_line=True)
+    def lines(self, num_teams: int) -> Lines:
+        return Lines(
+            num_teams=num_teams,
+            line_size=self.line_size or 0,
+            rows=self.rows,
+            air_rows=self.air_rows or self.rows,
+            spacing=self.spacing,
+            row_gap=self.row_gap or self.spacing,
+            depth=self.depth,
+            air_height=self.air_height,
+        )
 
     def check(self, teams: Sequence[Sequence[str]], units: Mapping[str, UnitSettings], level: Level) -> None:
         """Bodies in given places may overlap, as upstream's do; they part as they move."""

@@ -5,22 +5,36 @@ from dataclasses import dataclass
 import numpy as np
 
 from hmp_pl.envs.protocol import Array
-from hmp_pl.envs.uhmap.task.results import DRAW, broken_out
 from hmp_pl.envs.uhmap.task.settings import RewardSettings
-from hmp_pl.envs.uhmap.world import EndReason, WorldState, wipe_out_word
+from hmp_pl.envs.uhmap.task.state import DRAW
+from hmp_pl.envs.uhmap.world import EndReason
+
+_RUNNING, _TIME_UP, _LOST = map(int, (EndReason.RUNNING, EndReason.TIME_UP, EndReason.LOST))  # quicker than enums
 
 
 @dataclass(frozen=True)
 class Step:
-    """What has just happened in a batch of worlds. Those that it ended have not been restarted yet."""
+    """What has just happened in a batch of worlds, as the referee saw it before any restart."""
 
-    world: WorldState
+    alive: Array  # bool [env, unit]
+    died: Array  # bool [env, unit]
+    hp: Array  # [env, unit]; -1 for the classes that report none
+    last_seen: Array  # [env, unit, 3]: where it is, or was when it was last reported alive
+    object_position: Array  # [env, object, 3]
+    deaths: Array  # [env, team]
+    flags_held: Array  # [env, team]
+    steps_at_centre: Array  # [env, team]: over its units and the episode
+    ranking: Array  # [env, team]: 0 for the winner, 1 for a loser, or DRAW, as it also is before the end
+    end_reason: Array  # [env]
+    wiped_out: Array  # [env]: the team, if that ended the episode, or -1
+    broken_out: Array  # [env]: at the end, team 0's survivors that are not between its living enemies, along x
+    length: Array  # [env]: the episode's steps so far
     is_member: Array  # bool [unit, team]
-    death_world: Array  # [death], in the order of the deaths
-    death_uid: Array  # [death]
-    ended: Array  # [ended]: the worlds whose episodes are over
-    ranking: Array  # [ended, team]: 0 for the winner, 1 for a loser, or DRAW
-    memory: dict[str, Array]  # what the referee keeps through an episode
+
+    @property
+    def ended(self) -> Array:
+        """bool [env]. A lost server's episode has no end."""
+        return (self.end_reason != _RUNNING) & (self.end_reason != _LOST)
 
 
 def team_reward(step: Step, values: RewardSettings) -> Array:
@@ -28,39 +42,32 @@ def team_reward(step: Step, values: RewardSettings) -> Array:
     reward = for_deaths(step, values)
     if values.flag or values.object_distance:
         reward += for_positions(step, values)
-    for index, ranks in zip(step.ended.tolist(), step.ranking.tolist(), strict=True):
-        outcome = for_outcome(step, values, index, ranks)
-        replaces_step = values.draw_replaces_step if DRAW in ranks else values.outcome_replaces_step
-        reward[index] = outcome if replaces_step else reward[index] + outcome
-    return reward
+    replaces_step = np.where(step.ranking == DRAW, values.draw_replaces_step, values.outcome_replaces_step)
+    return np.where(step.ended[:, None], for_outcome(step, values) + reward * ~replaces_step, reward)
 
 
 def for_deaths(step: Step, values: RewardSettings) -> Array:
-    reward = np.zeros((len(step.world.alive), step.is_member.shape[1]))
-    np.add.at(reward, step.death_world, np.where(step.is_member[step.death_uid], values.death, values.kill))
-    return reward
+    is_own = np.eye(step.deaths.shape[1], dtype=bool)
+    return step.deaths * values.death + step.deaths @ (1.0 - is_own) * values.kill
 
 
 def for_positions(step: Step, values: RewardSettings) -> Array:
-    world = step.world
-    reward = values.flag * world.flags_held(step.is_member.shape[1])
+    reward = values.flag * step.flags_held
     if values.object_distance:
-        places = step.memory["last_seen"]
-        nearest = np.linalg.norm(places[:, :, None] - world.object_position[:, None], axis=3).min(axis=2)
+        nearest = np.linalg.norm(step.last_seen[:, :, None] - step.object_position[:, None], axis=3).min(axis=2)
         reward = reward + values.object_distance * (nearest[..., None] * step.is_member).sum(axis=1, dtype=float)
-    return reward * (world.end_reason != EndReason.LOST)[:, None]
+    return reward * (step.end_reason != _LOST)[:, None]
 
 
-def for_outcome(step: Step, values: RewardSettings, index: int, ranks: list[int]) -> list[float]:
-    """Each team's reward for the end of one world's episode."""
-    world, reason = step.world, step.world.end_reason.item(index)
-    paid = [{0: values.win, 1: values.loss, DRAW: values.draw}[rank] for rank in ranks]
-    if values.breakout is not None and reason == EndReason.TIME_UP:
-        paid[0] = values.breakout * broken_out(world, index, step.is_member[:, 0])
-    if values.clearance is not None and world.end_reason_text(index) == wipe_out_word(1):
-        paid[0] = values.clearance
+def for_outcome(step: Step, values: RewardSettings) -> Array:
+    """Each team's reward for the end of an episode. It counts only where there is one."""
+    paid = np.array([values.win, values.loss, values.draw], float).take(step.ranking)
+    timed_out = step.end_reason == _TIME_UP
+    if values.breakout is not None:
+        paid[:, 0] = np.where(timed_out, values.breakout * step.broken_out, paid[:, 0])
+    if values.clearance is not None:
+        paid[:, 0] = np.where(step.wiped_out == 1, values.clearance, paid[:, 0])
     if values.centre:
-        steps = step.memory["steps_at_centre"][index]
-        steps = steps.sum() * np.equal(ranks, 0) if reason == EndReason.TEAM_DEAD else steps
-        paid = (paid + values.centre * steps).tolist()
-    return [one + values.time_out for one in paid] if reason == EndReason.TIME_UP else paid
+        to_survivor = step.steps_at_centre.sum(axis=1, keepdims=True) * (step.ranking == 0)
+        paid += values.centre * np.where(step.wiped_out[:, None] >= 0, to_survivor, step.steps_at_centre)
+    return paid + values.time_out * timed_out[:, None]

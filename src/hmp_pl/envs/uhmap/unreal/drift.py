@@ -9,13 +9,15 @@ from typing import Any
 import numpy as np
 
 from hmp_pl import streams
+from hmp_pl.compiler.memory import open_device
 from hmp_pl.envs.protocol import Array
+from hmp_pl.envs.uhmap.channel import Channel
 from hmp_pl.envs.uhmap.native.assumptions import Assumptions
-from hmp_pl.envs.uhmap.scripts import make_script
-from hmp_pl.envs.uhmap.task.referee import Referee
-from hmp_pl.envs.uhmap.task.roster import Roster, Spawner
-from hmp_pl.envs.uhmap.task.settings import MAX_STEPS, ResultSettings, RewardSettings, TaskSettings, for_team
-from hmp_pl.envs.uhmap.units.commands import Commands
+from hmp_pl.envs.uhmap.scripts import SCRIPT_NUMBERS
+from hmp_pl.envs.uhmap.step import Work
+from hmp_pl.envs.uhmap.task.games import Games
+from hmp_pl.envs.uhmap.task.roster import Roster
+from hmp_pl.envs.uhmap.task.settings import MAX_STEPS, TaskSettings, for_team
 from hmp_pl.envs.uhmap.unreal.engine import UnrealEngine
 from hmp_pl.envs.uhmap.unreal.exchange import MAX_EXCHANGE_BYTES, Exchange
 from hmp_pl.envs.uhmap.unreal.framing import WireError
@@ -36,12 +38,14 @@ _SHOWN_STEPS = (0, 1, 2, 5, 10, 20, 50, 100)
 def record(settings: TaskSettings, *, episodes: int, seed: int) -> Exchange:
     """Scripts play on one server. An episode that the server fails to finish is played again."""
     units = {name: unit.model_copy(update={"dodge": _NEVER_DODGES}) for name, unit in settings.units.items()}
-    settings = settings.model_copy(update={"units": units, "num_envs": 1})
+    scripts = tuple((names[0], "random") for names in settings.scripts)
+    settings = settings.model_copy(update={"units": units, "num_envs": 1, "scripts": scripts})
     roster, messages = Roster.of(settings), list[tuple[bytes, bytes]]()
     with closing(UnrealEngine(settings, roster, listener=lambda *pair: messages.append(pair))) as engine:
+        games = Games(settings, roster, Channel(open_device("cpu"), engine.state))
         for episode in range(episodes):
-            keys, start = streams.fold(streams.derive_seed(seed, "compare"), episode), len(messages)
-            while not _play(engine, settings, roster, keys, episode):
+            start = len(messages)
+            while not _play(engine, games, settings, streams.derive_seed(seed, "compare"), episode):
                 del messages[start:]
             # Escaped quotes make a saved message up to a quarter longer.
             if 1.25 * sum(len(request) + len(reply) for request, reply in messages) > MAX_EXCHANGE_BYTES:
@@ -51,16 +55,24 @@ def record(settings: TaskSettings, *, episodes: int, seed: int) -> Exchange:
     return Exchange(settings.name, str(server), settings.step_seconds, messages, settings.level, version)
 
 
-def _play(engine: UnrealEngine, settings: TaskSettings, roster: Roster, keys: streams.Keys, episode: int) -> bool:
-    engine.reset(np.zeros(1, np.int64), Spawner(settings).draw(keys))
-    names = [for_team(settings.scripts, team)[0] for team in range(roster.num_teams)]
+def _play(engine: UnrealEngine, games: Games, settings: TaskSettings, seed: int, episode: int) -> bool:
+    sheets, names = games.new_sheets(), [for_team(settings.scripts, team)[0] for team in range(len(settings.teams))]
     if episode % 2:  # so that every kind of order is given
         names[0] = "random"
-    scripts = [make_script(name, settings, roster, team) for team, name in enumerate(names)]
+    sheets.scripts[0] = [SCRIPT_NUMBERS[name] for name in names]
+    games.seed(seed, first_world=episode)
+    games.run(Work.DRAW, sheets)
+    engine.reset(*games.drawn())
     while engine.state.end_reason[0] == EndReason.RUNNING:
-        orders = [vars(script.orders(engine.state, keys)).values() for script in scripts]
-        engine.step(Commands(*(np.concatenate(parts, axis=1) for parts in zip(*orders, strict=True))))
+        games.run(Work.ORDER, sheets)
+        engine.step(games.channel.commands)
     return bool(engine.state.end_reason[0] != EndReason.LOST)
+
+
+def _stronger_team(world: WorldState, roster: Roster) -> int:
+    """An exchange does not hold its task's rules for a result, so survivors decide. A draw is -1."""
+    teams = world.strengths(0, roster)
+    return teams.index(max(teams)) if teams.count(max(teams)) == 1 else -1
 
 
 @dataclass(frozen=True)
@@ -80,9 +92,8 @@ class _Course:
             reply.store(world, 0)
             steps.append((world.alive[0].copy(), world.position[0].copy(), world.hp[0].copy(), reply.objects[:, :3]))
             if reply.end_reason != EndReason.RUNNING:
-                ranking = Referee(RewardSettings(), ResultSettings(), roster).judge(world)[2][0]
                 alive, position, hp, objects = zip(*steps, strict=True)
-                winner = int(ranking.argmin()) if ranking.min() == 0 else -1
+                winner = reply.winner if reply.winner >= 0 else _stronger_team(world, roster)
                 return cls(np.array(alive), np.array(position), np.array(hp), objects[0], winner)
         raise WireError("it does not end")
 

@@ -91,9 +91,8 @@ def write_reply(
 
 def _units(engine: NativeEngine, agents: Sequence[Agent]) -> str:
     state, in_sight, records = engine.state, engine.seen(0) & engine.state.alive[0], []
-    alive, position, velocity, yaw, hp = (
-        array[0].tolist() for array in (state.alive, state.position, state.velocity, state.yaw, state.hp)
-    )
+    arrays = state.alive, state.position, state.velocity, state.yaw, state.hp, engine.units["airspeed"]
+    alive, position, velocity, yaw, hp, airspeed = (array[0].tolist() for array in arrays)
     for uid, agent in enumerate(agents):
         name = _NAME % ("true" if alive[uid] else "false", agent.team, agent.index, uid)
         if not alive[uid]:
@@ -102,7 +101,7 @@ def _units(engine: NativeEngine, agents: Sequence[Agent]) -> str:
         unit, scale = agent.unit, (agent.unit.scale,) * 3
         family = unit.unit_class.family
         cooldown = unit.cooldown if family in (Family.COMBAT, Family.CARRIER) else -1
-        status = f"{engine.specials['airspeed'][0, uid]:.7g}" if family == Family.PLANE else ""
+        status = f"{airspeed[uid]:.7g}" if family == Family.PLANE else ""
         body = fill(_BODY, (unit.speed, *position[uid], yaw[uid], *scale, *velocity[uid], hp[uid], cooldown))
         seen = ",".join(map(str, in_sight[uid].nonzero()[0].tolist()))
         records.append(name + body + _REST % (seen, json.dumps(agent.sent_class), status))
@@ -123,5 +122,5 @@ def _objects(engine: NativeEngine, agents: Sequence[Agent]) -> str:
 
 
 def _event(engine: NativeEngine, agents: Sequence[Agent], kind: Event, uid: int) -> str:
-    culprit = engine.specials["culprit"][0, uid] if engine.specials.size else None
+    culprit = engine.units["culprit"][0, uid]
     return _UNIT_EVENTS[kind].format(team=agents[uid].team, index=agents[uid].index, uid=uid, culprit=culprit)

@@ -79,7 +79,7 @@ class Simulation:
             level=level_in_version(self._level, self._assumptions),
             step_seconds=self._step_seconds,
         )
-        engine.clocks["total_steps"] = self._total_steps  # the centre marker spins on
+        engine.worlds["total_steps"][:] = self._total_steps  # the centre marker spins on
         position, yaw, hp = (np.array([[getattr(a, name) for a in agents]]) for name in ("position", "yaw", "hp"))
         engine.reset(np.zeros(1, np.int64), Spawn(position, yaw, hp, np.array([next(self._dice)], np.uint64)))
 
@@ -87,7 +87,7 @@ class Simulation:
         self._total_steps += 1
         if (engine := self._engine) is None:
             return
-        engine.clocks["steps"] = self._steps - 1  # the engine counts every call, and a skipped frame is not a step
+        engine.state.steps[:] = self._steps - 1  # the engine counts every call, and a skipped frame is not a step
         engine.step(self._commands(texts, engine))
         if not self._end_reason and engine.state.end_reason[0] != EndReason.RUNNING:
             self._end_reason = end_reason_text(engine, self._agents)

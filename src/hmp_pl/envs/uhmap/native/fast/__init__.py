@@ -1,1 +1,0 @@
-"""The vector form of the rules, and the guard that keeps it and the other shortcuts from hiding an edit."""

@@ -1,1 +1,0 @@
-VARIANTS: tuple[str, ...]
