@@ -4,8 +4,8 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -28,18 +28,21 @@ class Peers:
         printed = subprocess.run(command, env=os.environ | SETTINGS, stdout=subprocess.PIPE, check=True).stdout
         return json.loads(printed.splitlines()[-1])
 
-    @contextmanager
-    def serve(self, program: str, argument: object) -> Iterator[Callable[[], float]]:
-        """For a program that answers each line of its input with `rate NUMBER`, and otherwise sleeps."""
-        command = [self.python, PROGRAMS / f"{program}.py", json.dumps(argument)]
-        pipe = subprocess.PIPE
-        with subprocess.Popen(command, env=os.environ | SETTINGS, stdin=pipe, stdout=pipe, text=True) as process:
+    def serve(self, program: str, argument: object) -> AbstractContextManager[Callable[[], float]]:
+        return serve([self.python, PROGRAMS / f"{program}.py", json.dumps(argument)], SETTINGS)
 
-            def ask() -> float:
-                print(file=process.stdin, flush=True)
-                for line in process.stdout or ():
-                    if line.startswith("rate "):
-                        return float(line.split()[1])
-                sys.exit(f"{program} failed")
 
-            yield ask
+@contextmanager
+def serve(command: Sequence[str | Path], variables: Mapping[str, str]) -> Iterator[Callable[[], float]]:
+    """For a program that answers each line of its input with `rate NUMBER`, and otherwise sleeps."""
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, env=os.environ | variables, stdin=pipe, stdout=pipe, text=True) as process:
+
+        def ask() -> float:
+            print(file=process.stdin, flush=True)
+            for line in process.stdout or ():
+                if line.startswith("rate "):
+                    return float(line.split()[1])
+            sys.exit(f"{command} failed")
+
+        yield ask

@@ -28,7 +28,7 @@ def overrides_of(task: str) -> list[str]:
     return BATTLES.get(task, [f"env={task}"])
 
 
-def timer(task: str, num_envs: int, threads: int = 1) -> Timer:
+def timer(task: str, num_envs: int, threads: int = 1, observed: int = 1) -> Timer:
     """Team 0 acts at random, which keeps most units moving. One thread is timed by its CPU time."""
     clock = time.thread_time if threads == 1 else time.perf_counter
     env = TaskEnv(load_config([*overrides_of(task), f"env.num_envs={num_envs}"]).env, threads=threads)
@@ -39,7 +39,8 @@ def timer(task: str, num_envs: int, threads: int = 1) -> Timer:
     def rate() -> float:
         started = clock()
         for chosen in actions:
-            env.observe(0)
+            for team in range(min(observed, len(env.spec.teams))):
+                env.observe(team)
             env.step([TeamActions(chosen), *others])
         return STEPS * num_envs / (clock() - started)
 
