@@ -11,8 +11,6 @@ from cpython.pythread cimport (
     PyThread_type_lock,
 )
 
-from hmp_pl._numeric cimport start_of
-
 cdef extern from * nogil:
     """
     #include <time.h>
@@ -122,11 +120,6 @@ cdef void share(Part run, void* job, int num_parts) noexcept:
             if not run_a_part():
                 give_way()
     in_use = False
-
-
-def run_parts(size_t run, job, int num_parts):
-    """`share`, for a function that is known by its address, and a job that is a contiguous array."""
-    share(<Part>run, start_of(job), num_parts)
 
 
 def _forget_helpers():

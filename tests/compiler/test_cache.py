@@ -28,7 +28,7 @@ def kernel(index: int, answers: Array[Answer]) -> None:
     answers[index].digits = 1000 * FIRST + 100 * second() + 10 * numbers_of_mine.BY_MODULE + Digit.FOURTH
 
 answers = Records(device := open_device("cpu"), Answer, 1)
-device.launch(kernel, 1, answers.address)
+device.launch(kernel, 1, answers)
 print(answers["digits"][0], "numba" in sys.modules)
 """,
 }

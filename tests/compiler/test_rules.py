@@ -43,7 +43,7 @@ def test_the_series_are_as_good_as_a_librarys_functions():
     sums = Records(CPU, Sums, count, angle=angle, x=x, y=y, key=keys)
     x, y = sums["x"].astype(float), sums["y"].astype(float)
 
-    CPU.launch(work_out, count, sums.address)
+    CPU.launch(work_out, count, sums)
 
     np.testing.assert_allclose([sums["sine"], sums["cosine"]], [np.sin(angle), np.cos(angle)], rtol=1e-13)
     np.testing.assert_allclose(sums["turned"], (angle + 180) % 360 - 180, atol=1e-10)
@@ -78,7 +78,7 @@ def test_the_host_and_the_rules_agree_on_tables_and_sets(size):
     balls["position"] = (1, 2, 3)
     pitches = Records(CPU, Pitch, 5, balls=balls, chosen=as_sets(chosen))
 
-    CPU.launch(kick, 5, pitches.address)
+    CPU.launch(kick, 5, pitches)
 
     assert balls["position"].tolist() == [[(1 + 2 * uid, 4, 3) for uid in range(size)]] * 5
     assert (balls["turn"] == chosen.cumsum(axis=1) * chosen).all()

@@ -7,46 +7,30 @@ import numpy as np
 from llvmlite import binding
 from numpy.typing import DTypeLike, NDArray
 
-from hmp_pl._cores import run_parts
+from hmp_pl.compiler._worlds import run_worlds
 from hmp_pl.compiler.building import Target, build
 from hmp_pl.compiler.language import Kernel
+from hmp_pl.compiler.memory import Records, as_words
 
 _ONE_LANE = """
 define i64 @lane() { ret i64 0 }
 define i64 @num_lanes() { ret i64 1 }
 define void @meet(i64) { ret void }
 define void @or_atomically(ptr, i32) { unreachable }
+"""
+_RUN = """
 declare void @entry(i64, ptr)
-
-; A job is the number of worlds, the number of parts that they are cut into, and the kernel's arguments.
-define void @run(ptr %job, i32 %number) {
-start:
-  %count = load i64, ptr %job
-  %second = getelementptr i64, ptr %job, i64 1
-  %parts = load i64, ptr %second
-  %arguments = getelementptr i64, ptr %job, i64 2
-  %part = zext i32 %number to i64
-  %before = mul i64 %count, %part
-  %through = add i64 %before, %count
-  %first = udiv i64 %before, %parts
-  %end = udiv i64 %through, %parts
-  br label %world
-world:
-  %index = phi i64 [%first, %start], [%next, %world]
+define void @run(i64 %index, ptr %arguments) {
   call void @entry(i64 %index, ptr %arguments)
-  %next = add i64 %index, 1
-  %more = icmp ult i64 %next, %end
-  br i1 %more, label %world, label %done
-done:
   ret void
 }
 """
 _LINE = 64  # bytes of cache, and of the widest vector
 
 
-def this_machine(prelude: str = _ONE_LANE) -> Target:
+def this_machine(lanes: str = _ONE_LANE) -> Target:
     features = binding.get_host_cpu_features().flatten()
-    return Target(binding.get_process_triple(), binding.get_host_cpu_name(), features, prelude)
+    return Target(binding.get_process_triple(), binding.get_host_cpu_name(), features, lanes + _RUN)
 
 
 def load(kernel: Kernel, target: Target) -> tuple[int, Any]:
@@ -76,9 +60,9 @@ class Cpu:
     def describe(self, array: Any) -> dict[str, Any]:
         return array.__array_interface__
 
-    def launch(self, kernel: Kernel, count: int, *arguments: int) -> None:
-        parts = min(self.threads, count)
-        run_parts(_loaded(kernel)[0], np.array([count, parts, *arguments], np.uint64), parts)
+    def launch(self, kernel: Kernel, count: int, *arguments: Records | int) -> None:
+        spans = np.concatenate([one.spans for one in arguments if isinstance(one, Records)])
+        run_worlds(_loaded(kernel)[0], as_words(arguments), spans, count, min(self.threads, count))
 
     def wait(self) -> None:
         """A launch is over when it returns."""

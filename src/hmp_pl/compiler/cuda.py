@@ -13,6 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from hmp_pl.compiler.building import Target, build
 from hmp_pl.compiler.language import BLOCK, Kernel
+from hmp_pl.compiler.memory import Records, as_words
 from hmp_pl.errors import UserError
 
 # From sm_70 on, the lanes of a warp may come to a barrier by different paths. The driver fits the PTX to newer cards.
@@ -105,9 +106,9 @@ class Cuda:
                 raise ValueError("a simulator on the GPU cannot use an array in the host's ordinary memory")
         return found
 
-    def launch(self, kernel: Kernel, count: int, *arguments: int) -> None:
+    def launch(self, kernel: Kernel, count: int, *arguments: Records | int) -> None:
         self._enter()
-        words = np.array(arguments, np.uint64)
+        words = as_words(arguments)
         parameters = np.array([words.ctypes.data], np.uint64)
         shape = (count, 1, 1, BLOCK, 1, 1)
         _checked(

@@ -1,5 +1,7 @@
 """The host's view of records and tables, and how arrays are tied to their fields."""
 
+import functools
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
@@ -10,6 +12,8 @@ from hmp_pl.compiler.language import BLOCK, Kernel, Matrix, Vector
 from hmp_pl.compiler.layout import VECTOR, Kind, dtype_of, fields_of
 from hmp_pl.extras import require_cuda
 
+_LARGEST_SPAN = 16_384  # bytes; more would push the present world out of the cache
+
 
 class Device(Protocol):
     def zeros(self, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
@@ -18,7 +22,7 @@ class Device(Protocol):
     def describe(self, array: Any) -> dict[str, Any]:
         """The array interface of one of those, or of a caller's array on this device."""
 
-    def launch(self, kernel: Kernel, count: int, *arguments: int) -> None:
+    def launch(self, kernel: Kernel, count: int, *arguments: "Records | int") -> None:
         """Calls `kernel(index, *arguments)` for each of `count` worlds."""
 
     def wait(self) -> None: ...
@@ -97,11 +101,21 @@ class Records:
     def __init__(self, device: Device, record: type, *shape: int, **fields: Any) -> None:
         self._device, self._kinds, self._tied = device, fields_of(record), dict[str, Any]()
         self.values = device.zeros(shape, dtype_of(record))
-        self.address: int = self.values.ctypes.data
+        self._spans = dict[str, list[tuple[int, int]]]()
         self.set(fields)
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         return self.values[name]
+
+    @functools.cached_property
+    def address(self) -> int:
+        return self.values.ctypes.data
+
+    @functools.cached_property
+    def spans(self) -> NDArray[np.int64]:
+        """[span, 2]: where each small array that differs between records starts, and its bytes for each of them."""
+        found = {(self.address, self.values.strides[0]), *itertools.chain(*self._spans.values())}
+        return np.array(sorted(span for span in found if 0 < span[1] <= _LARGEST_SPAN), np.int64).reshape(-1, 2)
 
     def set(self, fields: Mapping[str, Any]) -> None:
         for name, value in fields.items():
@@ -137,6 +151,7 @@ class Records:
         """Gives each record an array with an item from each of the parts."""
         self.allocate(name, len(parts))[...] = np.stack([part.values for part in parts], axis=-1)
         self._tied[name] = self._tied[name], parts
+        self._spans[name] += [tuple(span) for part in parts for span in part.spans]
 
     def _tie(self, name: str, owner: Any) -> None:
         self._tied[name], kind, axes = owner, self._kinds[name], self.values.ndim
@@ -146,6 +161,8 @@ class Records:
         strides = found.get("strides") or [size * int(np.prod(shape[axis + 1 :])) for axis in range(len(shape))]
         steps = [stride * (length > 1) for stride, length in zip(strides[:axes], shape, strict=False)]
         addresses = found["data"][0] + sum(map(np.multiply, steps, np.indices(self.values.shape)))
+        is_shared, own_span = not steps[0], (found["data"][0], steps[0])
+        self._spans[name] = [*map(tuple, owner.spans)] if isinstance(owner, Records) and not is_shared else [own_span]
         if not isinstance(owner, Records | Tables):
             _check(name, found, kind.item or kind, strides[axes:])
         if kind.item is None:
@@ -154,3 +171,7 @@ class Records:
         field, is_matrix = self.values[name], kind.form is Matrix
         field["address"], field["length"] = addresses, shape[axes + is_matrix]
         field["stride"] = strides[axes] if is_matrix else 0
+
+
+def as_words(arguments: Sequence[Records | int]) -> NDArray[np.uint64]:
+    return np.array([one.address if isinstance(one, Records) else one for one in arguments], np.uint64)

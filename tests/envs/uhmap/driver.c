@@ -4,7 +4,7 @@
 #include <string.h>
 
 enum { OK = 0, INVALID_VALUE = 1, INVALID_CONTEXT = 201, NOT_FOUND = 500 };
-void (*cpu_run)(uint64_t *job, int part);
+void (*cpu_run)(uint64_t index, uint64_t *arguments);
 void *last_stream;
 static void *current, *const CONTEXT = (void *)0xC0, *const MODULE = (void *)0xD0, *const FUNCTION = (void *)0xF0;
 static char *arena, *unused;
@@ -27,13 +27,12 @@ static int attribute(void **value, int which, char *address) {
 }
 static int launch(void *function, unsigned worlds, unsigned grid_y, unsigned grid_z, unsigned lanes, unsigned y,
                   unsigned z, unsigned shared, void *stream, uint64_t **parameters, void **extra) {
-    uint64_t job[6] = {worlds, 1};
+    char **arguments = (char **)parameters[0];
     if (function != FUNCTION || lanes != 32 || grid_y * grid_z * y * z != 1 || extra) return INVALID_VALUE;
-    for (int i = 0; i < 4; i++) job[2 + i] = parameters[0][i];
-    for (int i = 3; i < 6; i++)
-        if (job[i] && !(arena <= (char *)job[i] && (char *)job[i] < unused)) return INVALID_VALUE;
+    for (int i = 1; i < 4; i++)
+        if (arguments[i] && !(arena <= arguments[i] && arguments[i] < unused)) return INVALID_VALUE;
     last_stream = stream;
-    cpu_run(job, 0);
+    for (unsigned index = 0; index < worlds; index++) cpu_run(index, parameters[0]);
     return OK;
 }
 static int nothing(void *handle) { return OK; }

@@ -4,17 +4,16 @@ import ctypes
 import functools
 import random
 
-import numpy as np
 from greenlet import getcurrent, greenlet
 from llvmlite import binding
 
 from hmp_pl.compiler.cpu import Cpu, load, this_machine
 from hmp_pl.compiler.language import BLOCK
+from hmp_pl.compiler.memory import as_words
 
 PRELUDE = """
 @present_lane = external global i64
 declare void @wait_for_the_others(i64)
-declare void @entry(i64, ptr)
 define i64 @lane() {
   %lane = load i64, ptr @present_lane
   ret i64 %lane
@@ -26,10 +25,6 @@ define void @meet(i64 %meeting) {
 }
 define void @or_atomically(ptr %word, i32 %bits) {
   atomicrmw or ptr %word, i32 %bits monotonic
-  ret void
-}
-define void @run(i64 %index, ptr %arguments) {
-  call void @entry(i64 %index, ptr %arguments)
   ret void
 }
 """
@@ -59,7 +54,7 @@ class Lanes(Cpu):
         self._dice = random.Random(0)
 
     def launch(self, kernel, count, *arguments):
-        words = np.array(arguments, np.uint64)
+        words = as_words(arguments)
         for index in range(count):
             run = functools.partial(_loaded(kernel)[0], index, words.ctypes.data)
             lanes = [(lane, greenlet(run)) for lane in range(BLOCK)]

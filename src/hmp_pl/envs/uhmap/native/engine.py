@@ -98,7 +98,7 @@ class NativeEngine:
         self._run(Work.ADVANCE)
 
     def _run(self, work: int) -> None:
-        self.device.launch(play, len(self.state.steps), work, self.worlds.address, 0, 0)
+        self.device.launch(play, len(self.state.steps), work, self.worlds, 0, 0)
         self.device.wait()
 
     def seen(self, world: int) -> Array:

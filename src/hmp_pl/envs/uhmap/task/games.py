@@ -59,8 +59,7 @@ class Games:
 
     def launch(self, work: int, sheets: Sheets) -> None:
         """On a GPU this returns at once."""
-        worlds = self._worlds.address if self._worlds else 0
-        self.channel.device.launch(play, len(self._seats), work, worlds, self.records.address, sheets.records.address)
+        self.channel.device.launch(play, len(self._seats), work, self._worlds or 0, self.records, sheets.records)
 
     def run(self, work: int, sheets: Sheets) -> None:
         self.launch(work, sheets)

@@ -63,7 +63,11 @@ def _show_legal_actions(game: Game, team: Team, view: View) -> None:
 
 @rare
 def observe(game: Game, sheet: Sheet, teams: int) -> None:
-    """`teams` has a bit for each that is to be observed."""
+    """`teams` has a bit for each that is to be observed. Nobody looks at a paused world, so any observation will do."""
+    for number in among(0, teams if game.paused else 0):
+        teams ^= bit_if(sheet.views[number].shown_order[0] != UNWRITTEN, number)
+    if not teams:
+        return
     for block in shared_out(len(game.living)):
         living = 0
         for uid in range(BLOCK * block, min(BLOCK * (block + 1), len(game.agents))):
