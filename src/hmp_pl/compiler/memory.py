@@ -12,7 +12,7 @@ from hmp_pl.compiler.language import BLOCK, Kernel, Matrix, Vector
 from hmp_pl.compiler.layout import VECTOR, Kind, dtype_of, fields_of
 from hmp_pl.extras import require_cuda
 
-_LARGEST_SPAN = 16_384  # bytes; more would push the present world out of the cache
+_LARGEST_SPAN = 65_536  # bytes; more would push the present world out of the cache
 
 
 class Device(Protocol):
