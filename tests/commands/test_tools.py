@@ -1,4 +1,5 @@
 import csv
+import importlib
 import json
 import pathlib
 
@@ -6,6 +7,7 @@ import pytest
 import torch
 
 from hmp_pl.commands import evaluate, matrix
+from hmp_pl.commands.main import _COMMANDS
 from hmp_pl.errors import UserError
 from hmp_pl.evaluation.matrix import frontier_splits
 from tests.helpers import HMP_PL, load, run, train
@@ -121,3 +123,12 @@ def test_bad_checkpoints_are_refused_and_never_executed(folder, tmp_path):
         with pytest.raises(UserError, match=message):
             evaluate.evaluate(file)
     assert not (tmp_path / "sprung").exists()
+
+
+@pytest.mark.parametrize("name", [name for name in _COMMANDS if name != "train"])
+def test_every_command_has_its_help(name, capsys):
+    with pytest.raises(SystemExit) as stop:
+        importlib.import_module(_COMMANDS[name][0]).run(["--help"])
+
+    assert stop.value.code == 0
+    assert f"usage: hmp-pl {name}" in capsys.readouterr().out

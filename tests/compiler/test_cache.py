@@ -87,7 +87,8 @@ def test_a_damaged_file_is_made_again(folder):
     assert run(folder) == ("1111", "True", True)
 
 
-def test_a_folder_that_cannot_be_made_is_named(folder):
-    _, errors = start(folder, cache="helper.py/cache").communicate()
+def test_a_folder_that_cannot_be_made_is_named_and_the_run_goes_on(folder):
+    output, errors = start(folder, cache="helper.py/cache").communicate()
 
-    assert errors.splitlines()[-1].endswith("helper.py/cache': Not a directory; set HMP_PL_CACHE_DIR")
+    assert output.split() == ["1111", "True"]
+    assert errors.count("helper.py/cache' cannot be used: Not a directory") == 1

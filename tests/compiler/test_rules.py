@@ -8,7 +8,7 @@ import pytest
 from hmp_pl import streams
 from hmp_pl.compiler.building import build
 from hmp_pl.compiler.cpu import this_machine
-from hmp_pl.compiler.language import Array, Double, Key, Record, Row, Set, Table, Vector, across, f32, members
+from hmp_pl.compiler.language import Array, Double, Key, Record, Row, Set, Short, Table, Vector, across, f32, members
 from hmp_pl.compiler.maths import atan2, cos, exp, fold, sin, uniform, wrapped
 from hmp_pl.compiler.memory import Records, Tables, as_sets, open_device
 from hmp_pl.errors import UserError
@@ -133,3 +133,11 @@ def test_a_rule_that_cannot_run_everywhere_is_refused_in_one_line(rule, lines_on
     (line,) = str(refusal.value).splitlines()
     assert line.startswith(f"{__file__}:{rule.__code__.co_firstlineno + lines_on}: the rule {rule.__name__} ")
     assert cause in line
+
+
+@pytest.mark.parametrize("annotation", [Double, Key, Short, Sums, Array[int]])
+def test_a_table_refuses_a_field_that_is_not_made_of_words(annotation):
+    tank = type("Tank", (Row,), {"__annotations__": {"fuel": annotation}})
+
+    with pytest.raises(UserError, match=r"Tank\.fuel cannot be in a table"):
+        Tables(CPU, tank, 1, 3)

@@ -76,7 +76,7 @@ def run(arguments: list[str]) -> None:
         description="Record one episode as a self-contained page, a GIF or data.",
         epilog=f"{PLAYER_HELP} Give a .json replay instead to draw it again.",
     )
-    parser.add_argument("player", nargs="?", default=PRETRAINED, metavar="PLAYER", help="default: %(default)s")
+    parser.add_argument("player", nargs="?", default=PRETRAINED, metavar="PLAYER", help=f"default: {PRETRAINED}")
     add_override_arguments(parser)
     parser.add_argument("-o", "--output", metavar="FILE", help="ends in .html, .gif or .json; default: a new page")
     parser.add_argument("--episode", type=int, default=0, metavar="N", help="a row of hmp-pl eval --csv; default: 0")

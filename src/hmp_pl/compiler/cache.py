@@ -1,14 +1,15 @@
 """The user's store of compiled code. A file's name says all that it was made from, so none is ever out of date."""
 
+import functools
 import hashlib
 import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from hmp_pl.errors import UserError
 from hmp_pl.files import write_atomically
 
 VARIABLE = "HMP_PL_CACHE_DIR"
@@ -25,6 +26,11 @@ def read(name: str) -> bytes | None:
     return stored[32:] if stored[:32] == hashlib.sha256(stored[32:]).digest() else None
 
 
+@functools.cache
+def _warn(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
 def cached(name: str, make: Callable[[], bytes]) -> bytes:
     """Of several processes that want the same file, one makes it and the others wait."""
     if (content := read(name)) is not None:
@@ -37,5 +43,5 @@ def cached(name: str, make: Callable[[], bytes]) -> bytes:
                 content = make()
                 write_atomically(file, hashlib.sha256(content).digest() + content)
     except OSError as error:
-        raise UserError(f"cannot keep compiled code in '{file.parent}': {error.strerror}; set {VARIABLE}") from None
-    return content
+        _warn(f"Every run will compile until {VARIABLE} is set, as '{file.parent}' cannot be used: {error.strerror}.")
+    return make() if content is None else content

@@ -7,6 +7,7 @@ from typing import Annotated, Any, get_args, get_origin, get_type_hints
 import numpy as np
 
 from hmp_pl.compiler.language import BLOCK, Array, Matrix, Record, Row, Table
+from hmp_pl.errors import UserError
 
 _STORED_AS = {float: np.float32, int: np.int32, bool: np.bool_}
 VECTOR = np.dtype([(axis, np.float32) for axis in "xyz"])
@@ -58,7 +59,13 @@ def fields_of(record: type) -> dict[str, Kind]:
     if not issubclass(record, Row):
         return kinds
     word = Kind(bool, np.dtype(np.int32))
-    return {name: word if kind.form is bool else kind for name, kind in kinds.items() if name != "uid"}
+    kinds = {name: word if kind.form is bool else kind for name, kind in kinds.items() if name != "uid"}
+    for name, kind in kinds.items():
+        if kind.as_field.base not in (np.float32, np.int32, np.uint32, VECTOR):
+            raise UserError(
+                f"{record.__name__}.{name} cannot be in a table, whose fields are float, int, bool, Bits or Vector"
+            )
+    return kinds
 
 
 @functools.cache

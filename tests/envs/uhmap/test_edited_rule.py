@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 from hmp_pl import builds
+from tests.envs.uhmap.tasks import make_env
 from tests.helpers import ROOT
 
 PROGRAM = """
@@ -26,3 +27,10 @@ def test_an_edit_takes_effect_on_the_next_run_with_no_build(tmp_path):
     rules.write_text(rules.read_text().replace("unit.hp -= damage", "unit.hp -= damage + damage"))
 
     assert lost() == 2 * before > 0
+
+
+def test_any_script_has_room_to_attack_in_groups():
+    """So a new one may call `lined_attack`."""
+    games = make_env("uhmap_huge", scripts=[["idle"]]).games
+
+    assert games.records["leaders"]["length"].min() > 50

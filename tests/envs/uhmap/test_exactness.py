@@ -110,18 +110,36 @@ def test_damaged_state_is_refused_and_changes_nothing(name, value):
     [
         (lambda state: state.pop("task"), "'task' is missing"),
         (lambda state: state["engine"].pop("hp"), "'hp' is missing"),
+        (lambda state: state["task"].pop("returns"), "'returns' is missing"),
         (lambda state: state["task"]["order/0"].fill(19), "not actions"),
         (lambda state: state["scripts"].append({}), "3 teams"),
         (lambda state: state.update(make_env(num_envs=1).state_dict()), r"shape \(1,\), expected \(4,\)"),
     ],
 )
-def test_incomplete_or_foreign_state_is_refused(spoil, message):
-    env = make_env()
+def test_incomplete_or_foreign_state_is_refused_and_play_goes_on(spoil, message):
+    env, undisturbed = make_env(), make_env()
     state = env.state_dict()
     spoil(state)
+    assert same(play(env, 5), play(undisturbed, 5))
 
     with pytest.raises(UserError, match=message):
         env.load_state_dict(state)
+
+    assert same(play(env, 5), play(undisturbed, 5))
+
+
+def test_all_that_a_task_keeps_is_saved():
+    """A new field of a seat or an agent belongs in `Games._script_memory`, unless it is worked out before each use."""
+    afresh = {"num_allies_seen", "num_enemies_seen", "first_draw", "index_in_line"}
+    games, other = make_env().games, make_env().games
+    for records in (games._seats, games._agents):
+        for name in records.dtype.names:
+            records[name] = 3
+
+    other.load_state_dict(games.state_dict())
+
+    for saved, loaded in ((games._seats, other._seats), (games._agents, other._agents)):
+        assert {name for name in saved.dtype.names if (saved[name] != loaded[name]).any()} <= afresh
 
 
 def test_damaged_timers_cannot_overfill_the_list_of_shots():

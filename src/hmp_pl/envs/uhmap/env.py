@@ -207,6 +207,14 @@ class TaskEnv:
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         if missing := {"engine", "task", "scripts"} - set(state):
             raise damaged(f"'{min(missing)}' is missing")
+        before = self.state_dict()
+        try:
+            self._load(state)
+        except UserError:
+            self._load(before)  # since each part is checked only as it is taken
+            raise
+
+    def _load(self, state: Mapping[str, Any]) -> None:
         self.engine.load_state_dict(state["engine"])
         self.games.load_state_dict(state)
         restore({"returns": self._returns}, state["task"])

@@ -48,6 +48,11 @@ END_WORDS = {
 }
 
 
+def most_events(num_units: int) -> int:
+    """In one step: the episode's end, and for each unit its death and one other."""
+    return 2 * num_units + 1
+
+
 def wipe_out_word(team: int) -> str:
     return f"Team_{team}_AllDead"
 
@@ -105,7 +110,7 @@ class WorldState:
             object_yaw=zeros(num_objects),
             flag_object=zeros(num_flags, dtype=np.int32),
             flag_team=zeros(num_flags, dtype=np.int32),
-            events=zeros(2 * num_units + 1, 2, dtype=np.int32),  # each unit has a death and one other event at most
+            events=zeros(most_events(num_units), 2, dtype=np.int32),
             num_events=zeros(dtype=np.int32),
             steps=zeros(dtype=np.int32),
             end_reason=zeros(dtype=np.int32),

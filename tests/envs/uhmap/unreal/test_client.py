@@ -102,6 +102,19 @@ def test_an_episode_that_overruns_its_limit_is_cut(tmp_path):
         assert play(env).cut.tolist() == [0]
 
 
+def test_a_flag_that_moves_beyond_the_key_objects_cuts_the_episode(tmp_path):
+    def crowd(document):
+        objects = document["dataGlobal"]["keyObjArr"]
+        objects[:0] = objects[:1] * 50
+
+    with (
+        ThreadServer({1: edited(crowd)}, level="UhmapFlagCapture") as server,
+        unreal_env(tmp_path, address=[server.address], task={"name": "uhmap_flag_capture"}) as env,
+    ):
+        env.reset(0)
+        assert env.step(scripted(env, "capture_flag", "capture_flag")).cut.tolist() == [0]
+
+
 def test_a_failed_reset_is_sent_again(tmp_path):
     stillborn = edited(lambda document: document["dataArr"][3].update(agentAlive=False))
     with ThreadServer({0: stillborn}) as server, unreal_env(tmp_path, address=[server.address]) as env:

@@ -271,3 +271,20 @@ def test_the_flag_says_who_holds_it():
     statuses = [reply["dataGlobal"]["keyObjArr"][1]["rSVD1"] for reply in (client.first, client.step())]
 
     assert statuses == ["Captured By No Team", "Captured By Team 3"]
+
+
+def test_every_death_is_reported_when_a_step_has_more_events_than_room():
+    """Each falling prey is caught, hits the round wall and dies."""
+    above_the_wall = {"InitLocation": {"x": 12_250, "y": 0, "z": 3060}}
+    prey = [car(uid, 0, 0, ClassName="Prey", **above_the_wall) for uid in range(30)]
+    hunter = car(31, 1, 0, ClassName="Predator", InitLocation={"x": 11_800, "y": 0, "z": 3060})
+    client = Client([*prey, car(30, 0, -5000, ClassName="Prey"), hunter], limit=1, level="UhmapCarrier")
+
+    events = client.step()["dataGlobal"]["events"]
+
+    assert len(events) <= 2 * 32 + 1
+    assert [sum(word in event for event in events) for word in ("AgentCaught", "Destroyed", "EndEpisode")] == [
+        30,
+        30,
+        1,
+    ]

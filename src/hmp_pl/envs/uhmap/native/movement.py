@@ -2,7 +2,7 @@
 
 import math
 
-from hmp_pl.compiler.language import EVERYONE, Vector, across, add, f32, highest, is_among, members, own_bits
+from hmp_pl.compiler.language import BLOCK, EVERYONE, Vector, across, add, f32, highest, is_among, members, own_bits
 from hmp_pl.compiler.maths import ONE, ZERO, gap_beyond, ground_gap2, square
 from hmp_pl.envs.uhmap.native.bodies import neighbours_of
 from hmp_pl.envs.uhmap.native.bounds import check_walls, is_near_bounds
@@ -141,7 +141,7 @@ def move_in_turn(world: World, tick: int) -> None:
         while waiting:
             place = highest(waiting & -waiting if rising else waiting)
             waiting ^= 1 << place
-            _roll(world, world.units[32 * block + place])
+            _roll(world, world.units[BLOCK * block + place])
         world.driving[block] = world.resting[block] = 0
     world.near_bounds = False
 

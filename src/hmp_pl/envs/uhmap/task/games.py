@@ -23,8 +23,6 @@ from hmp_pl.envs.uhmap.task.sight import team_spec
 from hmp_pl.envs.uhmap.task.state import Game
 from hmp_pl.envs.uhmap.world import Spawn
 
-_LEADING = ("lined_attack", "lined_attack_cars", "lined_attack_fourths")
-
 
 class Games:
     """`worlds` are the simulator's, if that is the engine at the other end of the channel."""
@@ -46,9 +44,7 @@ class Games:
         games.allocate("gaps", BLOCK)
         for name in ("ally_ranks", "enemy_ranks"):
             games.allocate(name, 1 + max(task["most_allies"].item(), task["most_enemies"].item()), BLOCK)
-        leading = [team for team in teams if set(_LEADING) & set(for_team(settings.scripts, team))]
-        most_leaders = max((roster.team_size(team) for team in leading), default=0)
-        most_enemies = max((len(roster.enemies[team]) for team in leading), default=0)
+        most_leaders, most_enemies = max(map(roster.team_size, teams)), max(map(len, roster.enemies))
         games.allocate("leaders", most_leaders + 1)
         games.set({"assignment": make_room(device, num_envs, most_leaders, most_enemies)})
 

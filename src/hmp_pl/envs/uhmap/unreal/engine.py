@@ -81,9 +81,8 @@ class UnrealEngine:
         if reply.steps != 0 or reply.events or not reply.units[:, -1].all():
             raise WireError("the reply to a reset does not show a new episode with every unit alive")
         found, expected = len(reply.objects), self.state.object_yaw.shape[1]
-        flags = sum(index < expected for index, _ in reply.flags)
         are_paid_for = self._settings.reward.object_distance or self._settings.training_reward.object_distance
-        if flags < self.state.flag_team.shape[1] or (are_paid_for and found < expected):
+        if self._lacks_flags(reply) or (are_paid_for and found < expected):
             level = self._settings.level
             raise UserError(
                 f"the server's level lacks the key objects of {level}, which this task needs; open that one"
@@ -91,7 +90,13 @@ class UnrealEngine:
         if found < min(self._settings.observation.objects, expected):
             raise UserError(f"the server's level has {found} key objects; set env.observation.objects={found}")
 
+    def _lacks_flags(self, reply: Reply) -> bool:
+        """Only those count that are among the objects for which the state has room."""
+        return sum(index < self.state.object_yaw.shape[1] for index, _ in reply.flags) < self.state.flag_team.shape[1]
+
     def _check_step(self, reply: Reply, step: int) -> None:
+        if self._lacks_flags(reply):
+            raise WireError(f"the reply to step {step} has lost a flag from among its key objects")
         # There is no error reply: a request that the server did not understand shows only in its count.
         if reply.steps != step:
             raise WireError(f"the reply to step {step} has timeCnt {reply.steps}")
