@@ -54,10 +54,8 @@ class SlowMotion:
         engine = self._engine
         was_alive, was_at = engine.state.alive[0].copy(), engine.state.position[0].copy()
         engine.step(self._no_orders)
-        has_fired, (locks,) = (
-            was_alive & (engine.units["cooldown"] == engine.traits["cooldown_ticks"]),
-            engine.units["lock"],
-        )
+        has_fired = was_alive & (engine.units["cooldown"][0] == engine.traits["cooldown_ticks"])
+        locks = engine.units["lock"][0]
         for uid in np.flatnonzero(has_fired).tolist():
             self._shots[uid, self._tick] = _Shot(int(locks[uid]), [was_at[uid]])
             self._in_flight[uid, self._tick] = was_at[uid]

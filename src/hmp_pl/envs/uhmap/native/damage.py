@@ -10,10 +10,10 @@ from hmp_pl.envs.uhmap.units.commands import NOBODY
 from hmp_pl.envs.uhmap.world import EndReason, Event, most_events
 
 
-def _is_room_for(world: World, kind: int) -> bool:
+def _has_spare_room(world: World) -> bool:
     """A place is kept for the episode's end, and one for the death of each unit that lives."""
-    spare = most_events(world.rules.num_units) - world.report.num_events - (kind != Event.END_EPISODE)
-    if spare <= world.rules.num_units and kind != Event.END_EPISODE:
+    spare = most_events(world.rules.num_units) - world.report.num_events - 1
+    if spare <= world.rules.num_units:
         for _ in members(world.living):
             spare -= 1
     return spare > 0
@@ -23,7 +23,7 @@ def _is_room_for(world: World, kind: int) -> bool:
 def announce(world: World, kind: int, subject: int) -> None:
     """Events that follow the end of the episode are dropped."""
     report = world.report
-    if report.end_reason == EndReason.RUNNING and _is_room_for(world, kind):
+    if report.end_reason == EndReason.RUNNING and (kind == Event.END_EPISODE or _has_spare_room(world)):
         event = report.events[report.num_events]
         event[0], event[1] = kind, subject
         report.num_events += 1

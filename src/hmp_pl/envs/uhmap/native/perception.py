@@ -111,10 +111,8 @@ def _look_around(world: World, unit: Unit) -> None:
             for uid in across(block, enemies):
                 away = math.sqrt(gap2(surveyed_place(report, uid), place))
                 is_seen = (away <= reach) & is_among(enemies, uid)
-                found, nearest = (
-                    u32(found | bit_if(is_seen, uid)),
-                    min(nearest, rank(away, uid) if is_seen else UNRANKED),
-                )
+                found = u32(found | bit_if(is_seen, uid))
+                nearest = min(nearest, rank(away, uid) if is_seen else UNRANKED)
         seen[block] = found
     unit.nearest = NOBODY if nearest == UNRANKED else ranked_uid(nearest)
     assess_threats(world, unit)

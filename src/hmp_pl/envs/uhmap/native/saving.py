@@ -50,9 +50,8 @@ class Memory:
         arrays = {name: array.copy() for name, array in self._in_place().items()}
         arrays |= {key: tables[name].copy() for key, (tables, name) in self._columns().items()}
         for name in ("seen", "neighbours"):
-            arrays[name] = np.pad(self.sets[name].copy(), [(0, 0), (0, 0), (0, self.sets[name].shape[2] % 2)]).view(
-                "<u8"
-            )
+            words = self.sets[name].copy()
+            arrays[name] = np.pad(words, [(0, 0), (0, 0), (0, words.shape[2] % 2)]).view("<u8")
         arrays["neighbours"][self.state.surveyed[:, 3, : self.units.shape[1]] == 0] = 0
         for name in fields_of(Flight):
             arrays[f"shots/{name}"][np.arange(self.shots.shape[1]) >= self.worlds["num_shots"][:, None]] = 0

@@ -144,7 +144,7 @@ class Unit(Special, Body, Traits):
 
 
 class Flight(Row):
-    """A missile in flight, or a laser beam."""
+    """A missile in flight, or a laser beam. `advance_shots` must copy each of these fields when it closes a gap."""
 
     shooter: int
     target: int

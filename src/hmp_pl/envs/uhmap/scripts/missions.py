@@ -121,9 +121,5 @@ def capture_flag(game: Game, team: Team) -> None:
         else:
             rank += report.alive[uid]
             phase = _FULL_TURN * (report.steps / 40 + rank / 7)
-            send(
-                game,
-                uid,
-                Verb.GO,
-                Vector(flag.x + _ORBIT_RADIUS * sin(phase), flag.y + _ORBIT_RADIUS * cos(phase), flag.z),
-            )
+            goal = Vector(flag.x + _ORBIT_RADIUS * sin(phase), flag.y + _ORBIT_RADIUS * cos(phase), flag.z)
+            send(game, uid, Verb.GO, goal)
