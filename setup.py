@@ -12,7 +12,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
 
 PACKAGE = Path("src/hmp_pl")
-builds = SimpleNamespace(**runpy.run_path(str(PACKAGE / "builds.py")))
+builds = SimpleNamespace(**runpy.run_path(str(PACKAGE / "system" / "builds.py")))
 
 # No -march flag, so a wheel runs on any CPU. Without -ffp-contract=off the plain and vector paths would differ.
 _OPTIMISE = [] if "-O0" in os.environ.get("CFLAGS", "").split() else ["-O3"]

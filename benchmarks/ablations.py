@@ -20,10 +20,10 @@ from hmp_pl.commands import report
 from hmp_pl.commands.arguments import make_contest
 from hmp_pl.evaluation.contest import held_out_seed, open_for_episodes
 from hmp_pl.evaluation.matrix import play_matrix
-from hmp_pl.machine import available_cores
 from hmp_pl.reports.statistics import bootstrap_interval, interquartile_mean
 from hmp_pl.runs.checkpoint import LAST, find_checkpoint, read_checkpoint
 from hmp_pl.runs.players import find_contestant, load_actor, saved_league
+from hmp_pl.system.machine import available_cores
 
 TRAIN = Path(__file__).parents[1] / "train.py"
 SHARED = "evaluation.sampled_episodes=0 threads=1 logger=none trainer.progress_bar=false"

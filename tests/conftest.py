@@ -3,9 +3,9 @@ import shutil
 
 import pytest
 
-from hmp_pl.checkouts import require_own
 from hmp_pl.compiler.cache import cache_folder
-from hmp_pl.machine import importing_quickly
+from hmp_pl.system.checkouts import require_own
+from hmp_pl.system.machine import importing_quickly
 from tests import quick  # noqa: F401 - for its effect
 
 require_own(__file__)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from hmp_pl import streams
-from hmp_pl._rows import copy_rows, distinct_rows
+from hmp_pl.cpu._rows import copy_rows, distinct_rows
 
 
 def test_the_streams_are_splitmix64():

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from hmp_pl import builds
+from hmp_pl.system import builds
 from tests.helpers import ROOT
 
 # Each kind of file gives one digit of the answer.
@@ -62,7 +62,7 @@ def built(tmp_path_factory):
     for name, text in SOURCES.items():
         (package / name).parent.mkdir(parents=True, exist_ok=True)
         (package / name).write_text(text)
-    for name in ("setup.py", "src/hmp_pl/__init__.py", "src/hmp_pl/builds.py", "src/hmp_pl/checkouts.py"):
+    for name in ("setup.py", "src/hmp_pl/__init__.py", "src/hmp_pl/system/builds.py", "src/hmp_pl/system/checkouts.py"):
         shutil.copy(ROOT / name, checkout / name)
     assert "_tiny.pyx has not been compiled" in refusal(checkout)
     do_as_told(checkout)

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from hmp_pl.machine import available_cores, importing_quickly
+from hmp_pl.system.machine import available_cores, importing_quickly
 
 V1 = "5:memory:/job\n3:cpu,cpuacct:/job/step\n"
 

@@ -5,7 +5,7 @@ import sys
 import tarfile
 import zipfile
 
-from hmp_pl import builds
+from hmp_pl.system import builds
 from tests.helpers import ROOT, rows, run, tiny
 
 

@@ -2,7 +2,7 @@
 
 import sys
 
-from hmp_pl import builds, checkouts
+from hmp_pl.system import builds, checkouts
 
 __version__ = "0.1.0"
 

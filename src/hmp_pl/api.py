@@ -13,7 +13,6 @@ from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Env, TeamActions
 from hmp_pl.envs.scripted import register_script
 from hmp_pl.errors import UserError
-from hmp_pl.extras import require_pettingzoo
 from hmp_pl.inference.policy import TrainedPolicy, evaluation_seed, load_policy
 from hmp_pl.league.matchmaking import Standings, register_matchmaker
 from hmp_pl.modules.algorithms.ppo.advantages import generalised_advantages
@@ -26,8 +25,9 @@ from hmp_pl.modules.networks.general.network import GeneralNet
 from hmp_pl.modules.networks.general.recurrent import RecurrentNet
 from hmp_pl.modules.networks.policy import Policy
 from hmp_pl.modules.networks.relative.network import RelativeNet
-from hmp_pl.records import Batch, Context, Exploration, Resonance, Rollout
-from hmp_pl.settings import Tunable
+from hmp_pl.schema.settings import Tunable
+from hmp_pl.system.extras import require_pettingzoo
+from hmp_pl.tensors.records import Batch, Context, Exploration, Resonance, Rollout
 
 if TYPE_CHECKING:
     from pettingzoo import ParallelEnv

@@ -10,7 +10,7 @@ import hashlib
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hmp_pl._streams import fill_folded, fill_uniform
+from hmp_pl.cpu._streams import fill_folded, fill_uniform
 
 Keys = NDArray[np.uint64]
 

@@ -48,7 +48,7 @@ def test_so_have_the_processes_that_it_starts(second):
     show = "from hmp_pl.commands.composition import load_config; print(load_config().seed)"
     script = (
         f"import subprocess, sys; sys.path.insert(0, {str(second / 'src')!r})\n"
-        "from hmp_pl.machine import same_imports\n"
+        "from hmp_pl.system.machine import same_imports\n"
         f"subprocess.run([sys.executable, '-P', '-c', {show!r}], env=same_imports())"
     )
     assert python(second, "-c", script).stdout == "41\n"

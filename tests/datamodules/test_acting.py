@@ -13,7 +13,7 @@ from hmp_pl.evaluation.episodes import play_episodes
 from hmp_pl.league.lineups import FRONTIER, FixedSampler, LeagueSampler, Lineup, SpreadSampler
 from hmp_pl.league.members import Member
 from hmp_pl.modules.networks.relative import kernels
-from hmp_pl.records import Resonance, log_probs_by_head
+from hmp_pl.tensors.records import Resonance, log_probs_by_head
 from tests.envs.uhmap.tasks import make_env
 from tests.helpers import build_policy, team_spec, tiny_config
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from hmp_pl import fast_paths
+from hmp_pl.cpu import fast_paths
 from hmp_pl.datamodules.rollout import choosing, choosing_kernel
-from hmp_pl.records import Resonance
+from hmp_pl.tensors.records import Resonance
 
 SIZES = 3, 6
 

@@ -10,7 +10,7 @@ from hmp_pl.envs.sides import DrawnSides
 from hmp_pl.errors import UserError
 from hmp_pl.evaluation.episodes import play_episodes
 from hmp_pl.league.lineups import SpreadSampler
-from hmp_pl.records import Resonance
+from hmp_pl.tensors.records import Resonance
 from tests.datamodules.test_acting import prefers
 from tests.envs.uhmap.tasks import make_env
 

@@ -8,7 +8,7 @@ import torch
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import ActionHead, Geometry, TeamSpec
 from hmp_pl.modules.learner import build_learner
-from hmp_pl.records import Context
+from hmp_pl.tensors.records import Context
 from tests.helpers import tiny_config
 
 numbered = ActionHead.numbered

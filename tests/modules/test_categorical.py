@@ -6,8 +6,9 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from hmp_pl import fast_paths, records
+from hmp_pl.cpu import fast_paths
 from hmp_pl.modules import _categorical, categorical, categorical_kernel
+from hmp_pl.tensors import records
 
 
 @pytest.fixture(autouse=True)

@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from hmp_pl import fast_paths
+from hmp_pl.cpu import fast_paths
 from hmp_pl.modules import newton_schulz, newton_schulz_kernel
 from hmp_pl.modules.networks.relative.kernels import _call
 

@@ -13,10 +13,10 @@ import torch
 from hmp_pl.callbacks.schedules import LearnerUpkeep
 from hmp_pl.errors import UserError
 from hmp_pl.modules import networks
-from hmp_pl.records import log_probs_by_head
 from hmp_pl.runs.checkpoint import read_checkpoint
 from hmp_pl.runs.folder import RunFolder
 from hmp_pl.runs.players import load_actor
+from hmp_pl.tensors.records import log_probs_by_head
 from hmp_pl.training.assembly import build_job
 from tests.helpers import (
     HMP_PL,

@@ -14,7 +14,7 @@ from hmp_pl.modules.algorithms.ppo.advantages import discounts, generalised_adva
 from hmp_pl.modules.algorithms.ppo.resonance import scheduled_resonance
 from hmp_pl.modules.algorithms.ppo.settings import ResonanceSettings
 from hmp_pl.modules.networks.common.normaliser import Normaliser
-from hmp_pl.records import Resonance
+from hmp_pl.tensors.records import Resonance
 from tests.reference.vectors import load_arrays, load_json
 
 CLOSE = {"rtol": 1e-5, "atol": 1e-5}

@@ -10,7 +10,7 @@ from hmp_pl.envs.observation import EMPTY_SLOT, Observation
 from hmp_pl.importers.weights import load_policy
 from hmp_pl.league.lineups import Lineup
 from hmp_pl.modules.networks.published.network import HeteNet, SharedTrunkNet
-from hmp_pl.records import log_probs_by_head
+from hmp_pl.tensors.records import log_probs_by_head
 from tests.helpers import team_spec
 from tests.reference.vectors import load_arrays
 

@@ -11,10 +11,10 @@ from playwright.sync_api import expect
 
 from hmp_pl.commands.watch import run
 from hmp_pl.errors import UserError
-from hmp_pl.files import write_atomically
 from hmp_pl.replay.common.liveness import is_being_trained
 from hmp_pl.replay.common.server import LiveServer
 from hmp_pl.runs.folder import RunFolder
+from hmp_pl.system.files import write_atomically
 from tests.forked import Command
 from tests.helpers import HMP_PL, resume, tiny
 from tests.replay.samples import grid_replay

@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from hmp_pl import extras
 from hmp_pl.errors import UserError
 from hmp_pl.reports import reading
 from hmp_pl.runs.folder import RunFolder
+from hmp_pl.system import extras
 from tests import helpers
 from tests.reports.folders import make_run, read_report, write_report
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from benchmarks.isolation import is_isolated
-from hmp_pl import plugins
 from hmp_pl.datamodules.remote.cluster import local_cluster
 from hmp_pl.errors import RunFailure, UserError
+from hmp_pl.schema import plugins
 from tests.helpers import ROOT, rows
 from tests.scaling.jobs import assert_same_segment, collect, opened_job, sabotage, short_config, train
 

@@ -4,9 +4,9 @@ import os
 
 import torch
 
-from hmp_pl import ranks
 from hmp_pl.callbacks.checkpoints import Checkpoints
-from hmp_pl.files import write_atomically
+from hmp_pl.system.files import write_atomically
+from hmp_pl.tensors import ranks
 
 _after_update = Checkpoints.after_update
 

@@ -10,9 +10,9 @@ import time
 import pytest
 import yaml
 
-from hmp_pl import files
 from hmp_pl.runs import metrics
 from hmp_pl.runs.folder import FolderLost, RunFolder
+from hmp_pl.system import files
 from tests.forked import Command
 from tests.helpers import TRAIN, differences, load, rows, run, tiny, train, training_state, wait_for
 

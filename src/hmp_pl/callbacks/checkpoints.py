@@ -9,13 +9,13 @@ from pytorch_lightning import LightningModule, Trainer
 from pytorch_lightning.callbacks import Checkpoint
 from pytorch_lightning.plugins.io import CheckpointIO
 
-from hmp_pl import ranks
 from hmp_pl.callbacks.base import Job, UpdateCallback
 from hmp_pl.callbacks.storage import SavedBuffers
 from hmp_pl.errors import RunFailure
 from hmp_pl.runs.checkpoint import BEST, LAST, checkpoint_bytes, require_plain, stamp, write_checkpoint
 from hmp_pl.runs.checkpoint import Checkpoint as SavedCheckpoint
 from hmp_pl.runs.folder import RunFolder
+from hmp_pl.tensors import ranks
 
 
 class SafeCheckpointIO(CheckpointIO):

@@ -17,13 +17,13 @@ from hmp_pl.callbacks.stopping import Stopping, spent_budgets
 from hmp_pl.datamodules.rollout.plans import ScriptPlayer
 from hmp_pl.evaluation.contest import open_for_episodes
 from hmp_pl.evaluation.matrix import play_matrix
-from hmp_pl.extras import has_plots
 from hmp_pl.league.lineups import FRONTIER
 from hmp_pl.league.pool import Pool
 from hmp_pl.replay.catalogue import VIEWERS
 from hmp_pl.replay.common.page import replay_page
 from hmp_pl.replay.common.viewer import Take
 from hmp_pl.reports.matrix import matrix_heat_map
+from hmp_pl.system.extras import has_plots
 
 
 def _pool_tables(pool: Pool) -> dict[str, tuple[list[Any], list[list[Any]]]]:

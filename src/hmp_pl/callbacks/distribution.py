@@ -1,10 +1,10 @@
 """What a job of several processes adds to an update's row."""
 
-from hmp_pl import ranks
 from hmp_pl.callbacks.base import Job, UpdateCallback
 from hmp_pl.callbacks.evaluation import Evaluation
 from hmp_pl.datamodules.remote.worker_pool import WorkerPool
 from hmp_pl.errors import EnvFailure
+from hmp_pl.tensors import ranks
 
 
 class FirstRankEvaluation(Evaluation):

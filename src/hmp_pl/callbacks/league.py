@@ -7,13 +7,13 @@ import numpy as np
 from pytorch_lightning import LightningModule, Trainer
 from torch import nn
 
-from hmp_pl import ranks
 from hmp_pl.callbacks.base import Job, UpdateCallback, moved, say
 from hmp_pl.datamodules.rollout.plans import NetworkPlayer
 from hmp_pl.league.lineups import FRONTIER, LeagueSampler
 from hmp_pl.league.members import League
 from hmp_pl.modules.learner import Learner
 from hmp_pl.runs.checkpoint import league_key
+from hmp_pl.tensors import ranks
 
 
 class TeammateLeague(UpdateCallback):

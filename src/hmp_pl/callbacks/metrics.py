@@ -8,10 +8,11 @@ from dataclasses import asdict
 from statistics import fmean
 from typing import Any
 
-from hmp_pl import fast_paths, ranks
 from hmp_pl.callbacks.base import Job, UpdateCallback, say
+from hmp_pl.cpu import fast_paths
 from hmp_pl.datamodules.rollout.collector import Episode
 from hmp_pl.league.lineups import FRONTIER
+from hmp_pl.tensors import ranks
 
 
 def _means(episodes: Sequence[Episode], headline: str) -> dict[str, float]:

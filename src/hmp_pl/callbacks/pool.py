@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 from pytorch_lightning import LightningModule, Trainer
 from torch import nn
 
-from hmp_pl import ranks, streams
+from hmp_pl import streams
 from hmp_pl.callbacks.base import Job, UpdateCallback, moved, say
 from hmp_pl.datamodules.rollout.collector import Episode
 from hmp_pl.datamodules.rollout.plans import NetworkPlayer, Plan, Player, ScriptPlayer
@@ -18,6 +18,7 @@ from hmp_pl.league.settings import MAIN, PoolSettings
 from hmp_pl.runs.checkpoint import POOL_KEY
 from hmp_pl.runs.players import find_contestant
 from hmp_pl.runs.store import ActorSpec, StoredActor
+from hmp_pl.tensors import ranks
 
 if TYPE_CHECKING:
     from hmp_pl.callbacks.rivals import Rival

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import torch
 from torch.optim import Optimizer
 
-from hmp_pl import ranks, streams
+from hmp_pl import streams
 from hmp_pl.callbacks.base import UpdateCallback
 from hmp_pl.modules.learner import Learner
-from hmp_pl.records import Rollout
+from hmp_pl.tensors import ranks
+from hmp_pl.tensors.records import Rollout
 
 
 def prepare_update(learner: Learner, optimizers: Sequence[Optimizer], horizon_share: float) -> None:

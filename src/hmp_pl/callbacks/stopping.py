@@ -10,9 +10,9 @@ from typing import Any
 
 from pytorch_lightning import LightningModule, Trainer
 
-from hmp_pl import ranks
 from hmp_pl.callbacks.base import Job, UpdateCallback
-from hmp_pl.signals import INTERRUPTS, stop_requested, stopping_signals
+from hmp_pl.system.signals import INTERRUPTS, stop_requested, stopping_signals
+from hmp_pl.tensors import ranks
 
 CLOSING_KEY = "closing"
 

@@ -6,11 +6,11 @@ from typing import Any
 
 from pytorch_lightning import LightningModule, Trainer
 
-from hmp_pl import ranks
 from hmp_pl.callbacks.base import Job, UpdateCallback, say
 from hmp_pl.errors import UserError
 from hmp_pl.modules.learner import Learner
 from hmp_pl.runs.checkpoint import STORE_KEY, checkpoint_bytes, load_tensors
+from hmp_pl.tensors import ranks
 
 
 class FrozenActors(UpdateCallback):

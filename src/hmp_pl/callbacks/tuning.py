@@ -5,10 +5,10 @@ from typing import Any
 
 from pytorch_lightning import LightningModule, Trainer
 
-from hmp_pl import ranks
 from hmp_pl.callbacks.base import Job, UpdateCallback, say
 from hmp_pl.errors import UserError
 from hmp_pl.runs import tuning
+from hmp_pl.tensors import ranks
 
 _SETTLE_SECONDS = 0.25
 

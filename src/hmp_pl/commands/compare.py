@@ -11,7 +11,7 @@ from hmp_pl.envs.uhmap.task.settings import TaskSettings
 from hmp_pl.envs.uhmap.unreal.drift import HP_TOLERANCE, POSITION_TOLERANCE, measure, record
 from hmp_pl.envs.uhmap.unreal.exchange import Exchange
 from hmp_pl.errors import UserError, unknown_name
-from hmp_pl.files import check_output, write_atomically
+from hmp_pl.system.files import check_output, write_atomically
 
 _MAX_EPISODES = 200
 _FOR_A_LIVE_SERVER: dict[str, Any] = {"env": "uhmap_adversial", "episodes": 10, "seed": 0, "save": None}

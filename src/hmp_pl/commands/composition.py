@@ -23,10 +23,10 @@ from hmp_pl.config import Config, RayRolloutSettings
 from hmp_pl.envs.catalogue import EnvSettings
 from hmp_pl.envs.scripted import script_names
 from hmp_pl.errors import UserError, unknown_name
-from hmp_pl.extras import missing_extra
-from hmp_pl.plugins import load_plugins
-from hmp_pl.presets import is_shipped, shipped_text
-from hmp_pl.settings import field_of, flatten
+from hmp_pl.schema.plugins import load_plugins
+from hmp_pl.schema.presets import is_shipped, shipped_text
+from hmp_pl.schema.settings import field_of, flatten
+from hmp_pl.system.extras import missing_extra
 
 CONFIG_MODULE = "hmp_pl.conf"
 HYDRA_VERSION = "1.3"

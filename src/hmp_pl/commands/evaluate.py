@@ -22,10 +22,10 @@ from hmp_pl.evaluation.contest import Contest
 from hmp_pl.evaluation.scorecard import opposing_scripts, scorecard
 from hmp_pl.evaluation.scoring import Result
 from hmp_pl.evaluation.trajectories import episode_file
-from hmp_pl.files import check_output, write_atomically
 from hmp_pl.reports.catalogue import score_text
 from hmp_pl.runs.players import find_contestant
 from hmp_pl.runs.trust import allowing
+from hmp_pl.system.files import check_output, write_atomically
 
 
 def evaluate(

@@ -4,8 +4,8 @@ import argparse
 
 import torch
 
-from hmp_pl.extras import require_onnx
-from hmp_pl.files import check_output
+from hmp_pl.system.extras import require_onnx
+from hmp_pl.system.files import check_output
 
 
 def run(arguments: list[str]) -> None:

@@ -15,7 +15,6 @@ from hmp_pl.commands.shell import hydra_quoted, program
 from hmp_pl.config import Config
 from hmp_pl.envs.catalogue import check_env, without_servers
 from hmp_pl.errors import UserError, unknown_name
-from hmp_pl.files import check_output, write_atomically
 from hmp_pl.importers.experiment import ABSOLUTE_IDS, IDS_NOTE, Experiment, read_experiment
 from hmp_pl.importers.hydra_file import render
 from hmp_pl.importers.options import HMP2G, UNREAL_MAP
@@ -23,6 +22,7 @@ from hmp_pl.importers.outputs import GROUP, check_config_path, output_paths
 from hmp_pl.importers.pymarl import buffer_limits
 from hmp_pl.importers.sections import Fate
 from hmp_pl.importers.tasks import HMP2G_TASKS, TASKS
+from hmp_pl.system.files import check_output, write_atomically
 
 _DEFAULT_TASK = "uhmap_large_scale"
 _COMMAND_TITLES = {"train": "Train", "eval": "Evaluate", "replay": "Watch", "matrix": "Policy matrix"}

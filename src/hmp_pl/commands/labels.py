@@ -8,7 +8,7 @@ from hmp_pl.config import Config
 from hmp_pl.config.algo import algorithms
 from hmp_pl.envs.pettingzoo.settings import PettingZooSettings
 from hmp_pl.errors import UserError
-from hmp_pl.presets import is_shipped, outside_presets
+from hmp_pl.schema.presets import is_shipped, outside_presets
 
 _SINGLE_CHOICE = r"\+*(env|algo|model|opponent|league|rollout)=\s*\[(.*)\]"
 

@@ -20,9 +20,9 @@ from hmp_pl.commands.resuming import (
 from hmp_pl.commands.shell import hydra_quoted, search_path
 from hmp_pl.config import Config
 from hmp_pl.errors import UserError
-from hmp_pl.machine import importing_quickly
 from hmp_pl.runs import trust
 from hmp_pl.runs.folder import RunFolder, unique_name
+from hmp_pl.system.machine import importing_quickly
 
 if TYPE_CHECKING:
     from pytorch_lightning import Callback

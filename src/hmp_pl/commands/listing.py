@@ -7,7 +7,7 @@ import os
 from hmp_pl.commands.composition import group_options
 from hmp_pl.commands.plugin_presets import plugin_algorithms
 from hmp_pl.envs.scripted import plugin_scripts
-from hmp_pl.plugins import VARIABLE
+from hmp_pl.schema.plugins import VARIABLE
 
 _SECTIONS = {
     "tasks": "env",

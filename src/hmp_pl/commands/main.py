@@ -12,8 +12,8 @@ from contextlib import contextmanager
 import hmp_pl
 from hmp_pl.commands.shell import program
 from hmp_pl.errors import NotAllowed, RunFailure, UserError, naming_memory_errors, unknown_name
-from hmp_pl.machine import importing_quickly, share_cores_politely
-from hmp_pl.plugins import load_plugins
+from hmp_pl.schema.plugins import load_plugins
+from hmp_pl.system.machine import importing_quickly, share_cores_politely
 
 _typed: list[str] = []  # the command line, since `train` rewrites `sys.argv` for Hydra
 

@@ -11,11 +11,11 @@ from hmp_pl.commands.arguments import add_contest_flags, make_contest
 from hmp_pl.errors import UserError
 from hmp_pl.evaluation.contest import held_out_seed, open_for_episodes
 from hmp_pl.evaluation.matrix import play_matrix
-from hmp_pl.extras import require_plots
-from hmp_pl.files import check_output, write_atomically
 from hmp_pl.reports.matrix import matrix_heat_map, matrix_table
 from hmp_pl.runs.checkpoint import BEST, find_checkpoint, read_checkpoint
 from hmp_pl.runs.players import Contestant, load_actor, saved_league
+from hmp_pl.system.extras import require_plots
+from hmp_pl.system.files import check_output, write_atomically
 
 
 def run(arguments: list[str]) -> None:

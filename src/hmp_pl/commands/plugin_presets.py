@@ -10,7 +10,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from hmp_pl.config.algo import algorithms
 from hmp_pl.errors import UserError
-from hmp_pl.presets import is_shipped, preset_values
+from hmp_pl.schema.presets import is_shipped, preset_values
 
 _DEFAULT_LEAGUE = "teammates"
 

@@ -10,8 +10,6 @@ from hmp_pl.commands.arguments import PLAYER_HELP, add_contest_flags, add_overri
 from hmp_pl.commands.task_overrides import TaskOverrides
 from hmp_pl.config import MAX_EPISODES
 from hmp_pl.errors import UserError
-from hmp_pl.extras import require_plots
-from hmp_pl.files import check_output, unused_name, write_atomically
 from hmp_pl.replay.catalogue import viewer_of
 from hmp_pl.replay.common.page import replay_page
 from hmp_pl.replay.common.viewer import DEFAULT_TICKS, AnyReplay
@@ -20,6 +18,8 @@ from hmp_pl.replay.reading import read_replay
 from hmp_pl.runs.names import PRETRAINED
 from hmp_pl.runs.players import find_contestant
 from hmp_pl.runs.trust import allowing
+from hmp_pl.system.extras import require_plots
+from hmp_pl.system.files import check_output, unused_name, write_atomically
 
 _RECORDING_FLAGS = ("episode", "teammate", "opponent", "env", "side", "seed", "sample", "ticks", "config_dir")
 

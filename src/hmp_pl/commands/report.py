@@ -12,11 +12,11 @@ from typing import Any
 from hmp_pl.commands.composition import group_options, load_config
 from hmp_pl.envs.catalogue import kind_named
 from hmp_pl.errors import UserError
-from hmp_pl.extras import require_plots
-from hmp_pl.files import check_output, write_atomically
 from hmp_pl.reports import tables
 from hmp_pl.reports.summary import WIN_RATE_THRESHOLD, Report, summarise
-from hmp_pl.settings import flatten
+from hmp_pl.schema.settings import flatten
+from hmp_pl.system.extras import require_plots
+from hmp_pl.system.files import check_output, write_atomically
 
 _SUFFIXES = (".html", ".png", ".pdf", ".csv")
 _GROUPS = ("env", "opponent", "algo", "model", "rollout")

@@ -13,7 +13,7 @@ from hmp_pl.envs.uhmap.task.curriculum_settings import CurriculumSettings
 from hmp_pl.errors import UserError, unknown_name
 from hmp_pl.runs.folder import RunFolder
 from hmp_pl.runs.metrics import read_rows
-from hmp_pl.settings import flatten
+from hmp_pl.schema.settings import flatten
 
 _CIRCUMSTANCES = (
     "threads",

@@ -16,9 +16,9 @@ from typing import Self
 from omegaconf import DictConfig
 
 from hmp_pl.config import Config
-from hmp_pl.machine import available_cores
 from hmp_pl.runs.folder import unique_name
-from hmp_pl.signals import INTERRUPTS, stopping_signals
+from hmp_pl.system.machine import available_cores
+from hmp_pl.system.signals import INTERRUPTS, stopping_signals
 
 _VARIABLE = "HMP_PL_SWEEP"  # both launchers hand the environment on to their jobs
 

@@ -11,7 +11,7 @@ from hmp_pl.commands.composition import hydra_errors
 from hmp_pl.envs.catalogue import EnvSettings
 from hmp_pl.errors import UserError
 from hmp_pl.runs.trust import spell
-from hmp_pl.settings import Settings
+from hmp_pl.schema.settings import Settings
 
 _ON_SERVERS = "to play on Unreal servers, give --executable or --address"
 _ANOTHER_TASK = "to play another task, write env=NAME"

@@ -9,10 +9,10 @@ import torch
 from hmp_pl.commands.arguments import PLAYER_HELP, choose_task
 from hmp_pl.evaluation.catalogue import SCORINGS, scoring_of
 from hmp_pl.evaluation.tournament import MAX_PLAYERS, find_entrants
-from hmp_pl.extras import require_plots
-from hmp_pl.files import check_output, write_atomically
 from hmp_pl.reports.catalogue import presentation_of
 from hmp_pl.reports.labels import player_labels
+from hmp_pl.system.extras import require_plots
+from hmp_pl.system.files import check_output, write_atomically
 
 
 def _parser() -> argparse.ArgumentParser:

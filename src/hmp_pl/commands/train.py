@@ -38,12 +38,12 @@ from hmp_pl.commands.sweeping import SpreadSweep, ending_on_signal, jobs_at_once
 from hmp_pl.config import Config
 from hmp_pl.envs.scripted import script_names
 from hmp_pl.errors import RunFailure, UserError, naming_memory_errors
-from hmp_pl.extras import require_ray
 from hmp_pl.league.settings import PoolSettings
-from hmp_pl.plugins import launch_folder, load_plugins
-from hmp_pl.presets import preset_values
 from hmp_pl.runs.folder import RunFolder
 from hmp_pl.runs.names import locate, split_player
+from hmp_pl.schema.plugins import launch_folder, load_plugins
+from hmp_pl.schema.presets import preset_values
+from hmp_pl.system.extras import require_ray
 
 if TYPE_CHECKING:
     from hmp_pl.training.summary import Summary

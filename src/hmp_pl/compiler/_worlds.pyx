@@ -2,8 +2,8 @@
 
 from libc.stdint cimport int64_t
 
-from hmp_pl._cores cimport share
-from hmp_pl._numeric cimport start_of
+from hmp_pl.cpu._cores cimport share
+from hmp_pl.cpu._numeric cimport start_of
 
 cdef extern from * nogil:
     """

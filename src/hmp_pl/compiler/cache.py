@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from hmp_pl.files import write_atomically
+from hmp_pl.system.files import write_atomically
 
 VARIABLE = "HMP_PL_CACHE_DIR"
 

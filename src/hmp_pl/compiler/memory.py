@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from hmp_pl.compiler.language import BLOCK, Kernel, Matrix, Vector
 from hmp_pl.compiler.layout import VECTOR, Kind, dtype_of, fields_of
-from hmp_pl.extras import require_cuda
+from hmp_pl.system.extras import require_cuda
 
 _LARGEST_SPAN = 65_536  # bytes; more would push the present world out of the cache
 

@@ -16,7 +16,7 @@ from hmp_pl.envs.scripted import script_names
 from hmp_pl.envs.uhmap.task.curriculum_settings import CurriculumSettings
 from hmp_pl.envs.uhmap.unreal.settings import Seconds, split_address
 from hmp_pl.league.settings import LeagueSettings, PoolSettings
-from hmp_pl.settings import Count, CountOrZero, NonNegative, Positive, Settings, Tunable
+from hmp_pl.schema.settings import Count, CountOrZero, NonNegative, Positive, Settings, Tunable
 
 MAX_WORKERS = 4096
 

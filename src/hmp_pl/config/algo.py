@@ -12,8 +12,8 @@ from pydantic import BeforeValidator, Field, SerializeAsAny
 from pydantic_core import to_jsonable_python
 
 from hmp_pl.errors import UserError, unknown_name
-from hmp_pl.plugins import PLUGIN_HINT, require_free
-from hmp_pl.settings import Number, Positive, Settings, Share, Tunable, field_of, flatten
+from hmp_pl.schema.plugins import PLUGIN_HINT, require_free
+from hmp_pl.schema.settings import Number, Positive, Settings, Share, Tunable, field_of, flatten
 
 _BUILT_IN = "hmp_pl.modules.algorithms"  # registers ours when it is imported, as a plugin does
 

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, ConfigDict, Field, JsonValue, model_validat
 
 from hmp_pl.envs.uhmap.unreal.settings import Seconds
 from hmp_pl.errors import unknown_name
-from hmp_pl.settings import Count, CountOrZero, Settings
+from hmp_pl.schema.settings import Count, CountOrZero, Settings
 
 MAX_EPISODES = 1_000_000  # in one evaluation
 MAX_RANKS = 64
@@ -46,6 +46,8 @@ class TrainerSettings(Settings):
     accelerator: Literal["cpu", "gpu", "cuda", "mps", "auto"]
     devices: Annotated[Count, Field(le=MAX_RANKS)]
     timeout: Seconds = 1800.0
+    precision: Literal["32-true", "bf16-mixed"] = "32-true"
+    capture: bool = True
     progress_bar: bool
 
     @property

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Discriminator, Field, JsonValue, Tag
 
-from hmp_pl.settings import Count, NonNegative, Settings, Share, field_of
+from hmp_pl.schema.settings import Count, NonNegative, Settings, Share, field_of
 
 Width = Annotated[Count, Field(ge=2, le=4096)]
 

@@ -8,7 +8,7 @@ from hmp_pl.config.algo import AnyAlgoSettings, algorithms
 from hmp_pl.config.models import CustomModelSettings, ModelSettings
 from hmp_pl.envs.scripted import require_script
 from hmp_pl.league.settings import LeagueSettings, PoolSettings
-from hmp_pl.settings import Settings
+from hmp_pl.schema.settings import Settings
 
 
 class LearnerSettings(Settings):

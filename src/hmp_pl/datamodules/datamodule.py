@@ -10,7 +10,7 @@ import torch
 from pytorch_lightning import LightningDataModule
 from torch.utils.data import IterableDataset
 
-from hmp_pl import ranks, streams
+from hmp_pl import streams
 from hmp_pl.config import Config, RayRolloutSettings
 from hmp_pl.datamodules.rollout.collector import Segment, in_order
 from hmp_pl.datamodules.rollout.plans import NetworkPlayer, Plan
@@ -19,7 +19,8 @@ from hmp_pl.datamodules.rollout.tensors import as_rollout
 from hmp_pl.envs.protocol import Array, Env
 from hmp_pl.errors import UserError
 from hmp_pl.league.lineups import FRONTIER
-from hmp_pl.records import Learns, Progress, Rollout
+from hmp_pl.tensors import ranks
+from hmp_pl.tensors.records import Learns, Progress, Rollout
 
 _END = object()
 

@@ -20,7 +20,7 @@ from hmp_pl.envs.uhmap.kind import UhmapKind
 from hmp_pl.envs.uhmap.task.curriculum_settings import CurriculumSettings
 from hmp_pl.envs.uhmap.task.settings import TaskSettings
 from hmp_pl.errors import UserError
-from hmp_pl.settings import field_of
+from hmp_pl.schema.settings import field_of
 
 # A line registers a kind: its settings, its `env.kind` and its `EnvKind`. As a union, it also serves the type checker.
 _Registered = (

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from hmp_pl.envs.protocol import Env
-from hmp_pl.settings import Settings
+from hmp_pl.schema.settings import Settings
 
 MAX_EVALUATION_ENVS = 256
 

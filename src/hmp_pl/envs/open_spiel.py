@@ -7,7 +7,7 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from hmp_pl.errors import UserError, unknown_name
-from hmp_pl.extras import require_open_spiel
+from hmp_pl.system.extras import require_open_spiel
 
 
 def load_game(name: str) -> Any:

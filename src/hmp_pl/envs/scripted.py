@@ -9,7 +9,7 @@ from hmp_pl.envs.catalogue import KINDS
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, EnvSpec, TeamSpec
 from hmp_pl.errors import UserError, unknown_name
-from hmp_pl.plugins import PLUGIN_HINT, require_free
+from hmp_pl.schema.plugins import PLUGIN_HINT, require_free
 
 STANDARD = "standard"  # stands for the script that a task names first
 ALL_SCRIPTS = "all"  # as an opponent: each script in turn

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hmp_pl import streams
-from hmp_pl._rows import copy_rows
+from hmp_pl.cpu._rows import copy_rows
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, Env, StepResult, TeamActions, TeamFeedback, pause, set_stage
 from hmp_pl.envs.saved import restore

@@ -10,7 +10,7 @@ from hmp_pl.evaluation.episodes import play_episodes
 from hmp_pl.evaluation.intervals import wilson_interval
 from hmp_pl.league.lineups import FRONTIER, FixedSampler, Lineup
 from hmp_pl.league.members import Member
-from hmp_pl.records import Actor
+from hmp_pl.tensors.records import Actor
 
 _MOST_TYPES_FOR_ALL_SPLITS = 4
 

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from pathlib import Path
 
 from hmp_pl.errors import UserError
-from hmp_pl.files import check_output
 from hmp_pl.importers.hydra_file import is_unedited_import
+from hmp_pl.system.files import check_output
 
 GROUP = "experiment"
 

@@ -97,7 +97,7 @@ def buffer_limits(config: Config, notes: list[str]) -> dict[str, Any]:
     """Room for pymarl2's buffer, in the learners whose usual limit would refuse it."""
     if not any(key.endswith("algo.buffer_env_steps") for key in config.by_key()):
         return {}
-    from hmp_pl.records import bytes_per_step  # late, since it brings torch
+    from hmp_pl.tensors.records import bytes_per_step  # late, since it brings torch
 
     specs, limits = describe_env(without_servers(config.env)).teams, {}
     for team in config.learning_teams(len(specs)):

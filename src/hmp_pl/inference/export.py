@@ -11,11 +11,11 @@ import onnx
 import hmp_pl
 from hmp_pl.config.models import RelativeModelSettings
 from hmp_pl.errors import UserError
-from hmp_pl.files import write_atomically
 from hmp_pl.inference import agreement, graph
 from hmp_pl.inference.policy import TrainedPolicy, find_network
 from hmp_pl.runs.players import SavedActor
 from hmp_pl.runs.store import ActorSpec
+from hmp_pl.system.files import write_atomically
 
 _LIBRARIES = {"", "torch", "sympy", "numpy", "onnx", "onnx_ir", "onnxscript", "onnxruntime", *sys.stdlib_module_names}
 

@@ -10,12 +10,12 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from hmp_pl.clipped_normal import ClippedNormal
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array
 from hmp_pl.inference.policy import TrainedPolicy
 from hmp_pl.inference.tracing import leaving_sizes_open
-from hmp_pl.records import Context, logits_and_memory, memory_size
+from hmp_pl.tensors.clipped_normal import ClippedNormal
+from hmp_pl.tensors.records import Context, logits_and_memory, memory_size
 
 OPSET = 18
 _MAX_WORLDS = 2**20  # only for tracing, where the bounds on sizes would otherwise overflow 64 bits

@@ -7,9 +7,9 @@ import numpy as np
 
 from hmp_pl.envs.catalogue import EnvSettings
 from hmp_pl.errors import UserError
-from hmp_pl.extras import require_open_spiel
 from hmp_pl.inference.policy import TrainedPolicy, find_network
-from hmp_pl.records import memory_size
+from hmp_pl.system.extras import require_open_spiel
+from hmp_pl.tensors.records import memory_size
 
 MAX_HISTORIES = 100_000
 _MODULE = "hmp_pl.envs.open_spiel"

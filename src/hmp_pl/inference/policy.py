@@ -20,9 +20,9 @@ from hmp_pl.errors import UserError
 from hmp_pl.evaluation.contest import check_seats, held_out_seed
 from hmp_pl.inference.observations import checked
 from hmp_pl.league.lineups import FRONTIER, Lineup
-from hmp_pl.records import Context, logits_and_memory, memory_size
 from hmp_pl.runs.players import SavedActor, actor_for, find_contestant
 from hmp_pl.runs.trust import allowing
+from hmp_pl.tensors.records import Context, logits_and_memory, memory_size
 
 _CPU = torch.device("cpu")
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hmp_pl import streams
-from hmp_pl._rows import distinct_rows
+from hmp_pl.cpu._rows import distinct_rows
 from hmp_pl.league.members import Member
 from hmp_pl.league.settings import LeagueSettings
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hmp_pl.errors import RunFailure, UserError, unknown_name
-from hmp_pl.plugins import PLUGIN_HINT, require_free
+from hmp_pl.schema.plugins import PLUGIN_HINT, require_free
 
 Floats = NDArray[np.float64]
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import Field, field_validator, model_validator
 
 from hmp_pl.errors import UserError
-from hmp_pl.settings import Count, CountOrZero, NonNegative, Settings, Share, Tunable, flatten
+from hmp_pl.schema.settings import Count, CountOrZero, NonNegative, Settings, Share, Tunable, flatten
 
 MAIN = "main"  # the run's own learner
 

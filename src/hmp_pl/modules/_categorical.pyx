@@ -3,8 +3,8 @@
 from libc.math cimport INFINITY, logf
 from libc.stdint cimport int64_t, uint8_t
 
-from hmp_pl._cores cimport share
-from hmp_pl._numeric cimport exponentials, start_of
+from hmp_pl.cpu._cores cimport share
+from hmp_pl.cpu._numeric cimport exponentials, start_of
 
 cdef enum:
     BLOCK = 64  # samples

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
-from hmp_pl import records
 from hmp_pl.modules import categorical_kernel
+from hmp_pl.tensors import records
 
 
 def log_probs_and_entropies(

@@ -8,14 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hmp_pl.definitions import Definition
-from hmp_pl.fast_paths import Guard
+from hmp_pl.cpu.definitions import Definition
+from hmp_pl.cpu.fast_paths import Guard
 from hmp_pl.modules import _categorical
 
 # The code that the kernel was written from. Give a module its new digest only once the kernel follows the edit.
 DEFINITION = Definition(
-    {"hmp_pl.modules.categorical": "97c98d804a9e", "hmp_pl.records": "48b377081c11"},
-    only={"hmp_pl.records": ["log_probs_by_head"]},
+    {"hmp_pl.modules.categorical": "87522dc9d4b4", "hmp_pl.tensors.records": "48b377081c11"},
+    only={"hmp_pl.tensors.records": ["log_probs_by_head"]},
 )
 GUARD = Guard("log_probs", DEFINITION, check_every=256)
 _NUM_CHECKED = 64  # samples

@@ -13,8 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from hmp_pl import ranks, streams
-from hmp_pl.clipped_normal import ClippedNormal
+from hmp_pl import streams
 from hmp_pl.config import Config
 from hmp_pl.config.algo import AlgoSettings, algorithms
 from hmp_pl.config.models import ModelSettings
@@ -26,8 +25,10 @@ from hmp_pl.modules.copies import copies_in
 from hmp_pl.modules.networks import build_network
 from hmp_pl.modules.networks.separate import separate_policy
 from hmp_pl.modules.optimizers import clip_gradients, make_optimizers, parameters_of
-from hmp_pl.records import Batch, Context, Exploration, Progress, Rollout
-from hmp_pl.shortcuts import times
+from hmp_pl.tensors import ranks
+from hmp_pl.tensors.clipped_normal import ClippedNormal
+from hmp_pl.tensors.records import Batch, Context, Exploration, Progress, Rollout
+from hmp_pl.tensors.shortcuts import times
 
 
 class _Buffer(UserDict[int, dict[str, Tensor]]):

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
-from hmp_pl.definitions import Definition
-from hmp_pl.fast_paths import Guard
+from hmp_pl.cpu.definitions import Definition
+from hmp_pl.cpu.fast_paths import Guard
 from hmp_pl.modules.networks.relative.kernels import _call
 
 # The code that the kernel was written from. Give it its new digest only once the kernel follows the edit.

@@ -11,7 +11,7 @@ from hmp_pl.envs.uhmap.task.curriculum_settings import CurriculumSettings
 from hmp_pl.league.settings import PoolSettings
 from hmp_pl.reports.labels import told_apart
 from hmp_pl.reports.reading import Run, printable
-from hmp_pl.settings import Settings
+from hmp_pl.schema.settings import Settings
 
 # From a run's config to the one that its choices would give with no other override. Both are by dotted key.
 Presets = Callable[[Mapping[str, Any]], Mapping[str, Any]]

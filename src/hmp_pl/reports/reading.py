@@ -16,7 +16,7 @@ from hmp_pl.reports.statistics import Series
 from hmp_pl.runs.folder import FORMAT_VERSION, RunFolder
 from hmp_pl.runs.metrics import read_rows
 from hmp_pl.runs.peeking import update_of
-from hmp_pl.settings import flatten
+from hmp_pl.schema.settings import flatten
 
 MAX_RUNS = 1000
 MAX_METRICS_MIB = 256

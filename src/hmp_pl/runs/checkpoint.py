@@ -15,11 +15,11 @@ import torch
 
 from hmp_pl.config import Config
 from hmp_pl.errors import UserError
-from hmp_pl.files import write_atomically
 from hmp_pl.runs.folder import RunFolder
 from hmp_pl.runs.migrations import gather_frozen_actors, name_pool_learner
 from hmp_pl.runs.names import locate
 from hmp_pl.runs.trust import require_allowed
+from hmp_pl.system.files import write_atomically
 
 FORMAT_VERSION = 2
 MAX_BYTES = 8 * 2**30

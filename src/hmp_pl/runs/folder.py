@@ -15,10 +15,10 @@ from filelock import FileLock, Timeout
 
 from hmp_pl.config import Config
 from hmp_pl.errors import RunFailure, UserError
-from hmp_pl.files import write_atomically
-from hmp_pl.plugins import user_sources
 from hmp_pl.runs.metrics import append_row, read_rows, sync_rows
 from hmp_pl.runs.provenance import describe_launch
+from hmp_pl.schema.plugins import user_sources
+from hmp_pl.system.files import write_atomically
 
 FORMAT_VERSION = 1
 _LOCK = ".lock"

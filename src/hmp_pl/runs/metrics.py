@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from hmp_pl.files import open_within
+from hmp_pl.system.files import open_within
 
 
 def append_row(path: Path, row: Mapping[str, Any], *, within: int | None, check: Callable[[], None]) -> None:

@@ -11,10 +11,10 @@ from hmp_pl.errors import UserError
 from hmp_pl.league.members import League
 from hmp_pl.modules.learner import Learner, learner_for
 from hmp_pl.modules.networks.relative.rosters import can_refit, refitted
-from hmp_pl.plugins import load_plugins
 from hmp_pl.runs.checkpoint import BEST, POOL_KEY, Checkpoint, find_checkpoint, league_key, read_checkpoint, restoring
 from hmp_pl.runs.names import split_player
 from hmp_pl.runs.store import ActorSpec, rebuilt
+from hmp_pl.schema.plugins import load_plugins
 
 
 @dataclass(frozen=True)

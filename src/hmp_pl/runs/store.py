@@ -11,7 +11,7 @@ from hmp_pl.config.models import ModelSettings
 from hmp_pl.config.opponents import LearnerSettings
 from hmp_pl.envs.protocol import TeamSpec
 from hmp_pl.modules.learner import build_learner
-from hmp_pl.settings import Settings
+from hmp_pl.schema.settings import Settings
 
 
 class ActorSpec(Settings):

@@ -19,8 +19,8 @@ import platformdirs
 from hmp_pl.config import Config, RayRolloutSettings
 from hmp_pl.envs.pettingzoo.settings import PettingZooSettings
 from hmp_pl.errors import NotAllowed
-from hmp_pl.plugins import launch_folder
-from hmp_pl.presets import outside_presets, shipped_targets
+from hmp_pl.schema.plugins import launch_folder
+from hmp_pl.schema.presets import outside_presets, shipped_targets
 
 _VARIABLE = "HMP_PL_ALLOWED"  # so that a sweep's jobs and DDP ranks know what the command line said
 

@@ -10,7 +10,7 @@ import yaml
 
 from hmp_pl.config import Config
 from hmp_pl.errors import UserError, unknown_name
-from hmp_pl.settings import flatten
+from hmp_pl.schema.settings import flatten
 
 MAX_BYTES = 16_384
 ACTIONS = ("save_now", "stop")

@@ -24,11 +24,11 @@ from lightning_fabric.plugins.environments.lightning import LightningEnvironment
 from pytorch_lightning.strategies import DDPStrategy
 from torch import distributed
 
-from hmp_pl import ranks
 from hmp_pl.config import Config, RayRolloutSettings
 from hmp_pl.errors import RunFailure
-from hmp_pl.machine import same_imports
-from hmp_pl.plugins import same_launch_folder
+from hmp_pl.schema.plugins import same_launch_folder
+from hmp_pl.system.machine import same_imports
+from hmp_pl.tensors import ranks
 
 _POLL_SECONDS = 0.05
 _EXIT_SECONDS = 30

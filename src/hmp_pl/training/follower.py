@@ -7,8 +7,8 @@ import threading
 
 from hmp_pl.config import Config
 from hmp_pl.errors import RunFailure, UserError, naming_memory_errors
-from hmp_pl.machine import importing_quickly
-from hmp_pl.plugins import load_plugins
+from hmp_pl.schema.plugins import load_plugins
+from hmp_pl.system.machine import importing_quickly
 
 
 def _end_with_first_rank() -> None:

@@ -11,18 +11,18 @@ from pytorch_lightning import Callback
 from pytorch_lightning.loggers import Logger
 from pytorch_lightning.loggers.logger import DummyLogger
 
-from hmp_pl import fast_paths
 from hmp_pl.callbacks.stopping import CLOSING_KEY, spent_budgets
 from hmp_pl.config import Config
+from hmp_pl.cpu import fast_paths
 from hmp_pl.envs.catalogue import check_env
 from hmp_pl.errors import RunFailure, UserError
-from hmp_pl.extras import require_ray
-from hmp_pl.machine import available_cores
-from hmp_pl.plugins import VARIABLE
 from hmp_pl.runs import trust
 from hmp_pl.runs.checkpoint import BEST, LAST, Checkpoint, checkpoint_bytes, keep_ending, make_newest, read_untrusted
 from hmp_pl.runs.folder import FolderLost, RunFolder
 from hmp_pl.runs.metrics import read_rows
+from hmp_pl.schema.plugins import VARIABLE
+from hmp_pl.system.extras import require_ray
+from hmp_pl.system.machine import available_cores
 from hmp_pl.training.assembly import describe_teams
 from hmp_pl.training.ddp import RankArgs, in_group, leading_ranks
 from hmp_pl.training.rank import Rank, assembled

@@ -17,9 +17,9 @@ from hmp_pl.errors import UserError
 from hmp_pl.league.lineups import FRONTIER, Lineup
 from hmp_pl.modules.learner import Learner
 from hmp_pl.modules.networks.policy import Policy
-from hmp_pl.records import Exploration, Rollout, logits_and_memory, memory_size
 from hmp_pl.runs.checkpoint import require_plain
 from hmp_pl.runs.folder import RunFolder
+from hmp_pl.tensors.records import Exploration, Rollout, logits_and_memory, memory_size
 from hmp_pl.training.assembly import build_job
 
 _WEIGHT_NOISE = 0.05

@@ -21,10 +21,10 @@ from hmp_pl.callbacks.checkpoints import SafeCheckpointIO
 from hmp_pl.config import Config
 from hmp_pl.config.lightning import TrainerSettings
 from hmp_pl.errors import UserError
-from hmp_pl.extras import require_tensorboard
 from hmp_pl.modules.module import LeagueModule
-from hmp_pl.plugins import look_in_current_folder
 from hmp_pl.runs.checkpoint import Checkpoint, require_plain
+from hmp_pl.schema.plugins import look_in_current_folder
+from hmp_pl.system.extras import require_tensorboard
 from hmp_pl.training.ddp import OwnRanks, ddp_strategy
 
 # The beginnings of those of Lightning's warnings that do not apply here.

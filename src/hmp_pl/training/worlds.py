@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import hmp_pl
-from hmp_pl import plugins
 from hmp_pl.config import Config, RayRolloutSettings
 from hmp_pl.datamodules.remote.cluster import joined, local_cluster
 from hmp_pl.datamodules.remote.stepping import RemoteEnv
@@ -16,6 +15,7 @@ from hmp_pl.datamodules.remote.worker_pool import WorkerPool
 from hmp_pl.datamodules.rollout.shares import divide, settings_for
 from hmp_pl.envs.catalogue import open_env
 from hmp_pl.envs.protocol import Env, EnvSpec
+from hmp_pl.schema import plugins
 from hmp_pl.training.assembly import check_teams, draws_sides, seat
 
 _PASSED_ON = (plugins.VARIABLE, "HOME")

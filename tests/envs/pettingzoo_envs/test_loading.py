@@ -3,10 +3,10 @@ import sys
 
 import pytest
 
-from hmp_pl import extras
 from hmp_pl.commands.composition import load_config
 from hmp_pl.envs.catalogue import describe_env
 from hmp_pl.errors import UserError
+from hmp_pl.system import extras
 from tests.envs.pettingzoo_envs.opening import GAMES, TINY, game_settings
 from tests.helpers import HMP_PL, run
 

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 
-from hmp_pl import builds
+from hmp_pl.system import builds
 from tests.envs.uhmap.tasks import make_env
 from tests.helpers import ROOT
 

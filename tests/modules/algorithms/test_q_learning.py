@@ -9,7 +9,7 @@ from hmp_pl.modules.algorithms.q_learning.actor import EpsilonGreedy
 from hmp_pl.modules.algorithms.q_learning.replay import ReplayBuffer, as_rows
 from hmp_pl.modules.algorithms.q_learning.targets import RewardScale, lambda_returns
 from hmp_pl.modules.learner import learner_for
-from hmp_pl.records import bytes_per_step, log_probs_by_head
+from hmp_pl.tensors.records import bytes_per_step, log_probs_by_head
 from tests.envs.gymnasium_envs import test_gymnasium
 from tests.envs.pettingzoo_envs.opening import GAMES, game_settings, play
 from tests.helpers import differences, load, resume, rows, team_spec, tiny_config, train, training_state

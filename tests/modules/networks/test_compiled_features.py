@@ -7,7 +7,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from hmp_pl import fast_paths
+from hmp_pl.cpu import fast_paths
 from hmp_pl.modules.networks.relative import features as plain
 from hmp_pl.modules.networks.relative.kernels import _call, features
 from tests.modules.networks.test_compiled import CASES, case

@@ -14,8 +14,8 @@ from torch import nn
 from torch.nn.utils import parametrizations
 
 import hmp_pl
-from hmp_pl import fast_paths
-from hmp_pl.definitions import digest_of
+from hmp_pl.cpu import fast_paths
+from hmp_pl.cpu.definitions import digest_of
 from hmp_pl.modules import networks
 from hmp_pl.modules.networks.relative import features, kernels, network
 from tests.helpers import ROOT, build_policy, differences, load, team_spec, tiny_config, train

@@ -7,7 +7,7 @@ from torch.testing import assert_close
 from hmp_pl.envs.protocol import ActionHead
 from hmp_pl.errors import UserError
 from hmp_pl.modules.networks.general.scaling import ValueOutput
-from hmp_pl.records import memory_size
+from hmp_pl.tensors.records import memory_size
 from tests.modules.specs import SPECS, make_spec, network, numbered, random_inputs, with_geometry
 
 EVERYTHING = SPECS["everything"]

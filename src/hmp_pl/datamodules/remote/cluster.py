@@ -16,7 +16,7 @@ from pathlib import Path
 from hmp_pl.compiler import cache
 from hmp_pl.envs.uhmap.unreal.settings import split_address
 from hmp_pl.errors import RunFailure, UserError
-from hmp_pl.machine import same_imports
+from hmp_pl.system.machine import same_imports
 
 _CONNECT_SECONDS = 10
 # Ray reads these when it is imported. Despite its name, the first keeps every service on loopback on Linux too.

@@ -17,7 +17,7 @@ from hmp_pl.datamodules.rollout.plans import Plan
 from hmp_pl.datamodules.rollout.shares import join_observations
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array
-from hmp_pl.records import Actor
+from hmp_pl.tensors.records import Actor
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, StepResult, TeamActions, set_stage
 from hmp_pl.envs.sides import DrawnSides
 from hmp_pl.errors import UserError
-from hmp_pl.plugins import load_plugins
+from hmp_pl.schema.plugins import load_plugins
 
 if TYPE_CHECKING:
     from hmp_pl.datamodules.rollout.collector import Segment

@@ -4,8 +4,8 @@ from libc.math cimport INFINITY, isfinite, logf
 from libc.stdint cimport int64_t, uint8_t
 from libc.stdlib cimport free, malloc
 
-from hmp_pl._cores cimport share
-from hmp_pl._numeric cimport exponentials, start_of
+from hmp_pl.cpu._cores cimport share
+from hmp_pl.cpu._numeric cimport exponentials, start_of
 
 cdef enum:
     BLOCK = 64  # samples

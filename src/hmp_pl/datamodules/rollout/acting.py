@@ -15,7 +15,7 @@ from hmp_pl.envs.protocol import Array, TeamSpec
 from hmp_pl.envs.scripted import random_legal
 from hmp_pl.errors import RunFailure
 from hmp_pl.league.lineups import Lineup, context_table
-from hmp_pl.records import Actor, Context, logits_and_memory, memory_size
+from hmp_pl.tensors.records import Actor, Context, logits_and_memory, memory_size
 
 # Folded into a key. Larger than any agent's or head's number, which the same keys are folded with.
 _EPSILON = 2**32

@@ -7,7 +7,7 @@ import numpy as np
 from hmp_pl.datamodules.rollout import choosing_kernel
 from hmp_pl.envs.protocol import Array
 from hmp_pl.errors import RunFailure
-from hmp_pl.records import Resonance
+from hmp_pl.tensors.records import Resonance
 
 
 class Choice(NamedTuple):

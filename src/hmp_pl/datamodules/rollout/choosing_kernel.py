@@ -6,11 +6,11 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
+from hmp_pl.cpu.definitions import Definition
+from hmp_pl.cpu.fast_paths import Guard
 from hmp_pl.datamodules.rollout._choosing import fill_choices
-from hmp_pl.definitions import Definition
 from hmp_pl.envs.protocol import Array
-from hmp_pl.fast_paths import Guard
-from hmp_pl.records import Resonance
+from hmp_pl.tensors.records import Resonance
 
 # The code that the kernel was written from. Give it its new digest only once the kernel follows the edit.
 DEFINITION = Definition({"hmp_pl.datamodules.rollout.choosing": "4313833199b5"})

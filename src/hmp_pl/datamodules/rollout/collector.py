@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from hmp_pl._rows import copy_rows
+from hmp_pl.cpu._rows import copy_rows
 from hmp_pl.datamodules.rollout.match import Decision, Match
 from hmp_pl.datamodules.rollout.plans import Plan
 from hmp_pl.envs.observation import Observation

@@ -3,11 +3,11 @@
 import numpy as np
 import torch
 
-from hmp_pl.clipped_normal import ClippedNormal
 from hmp_pl.datamodules.rollout.choosing import Choice, choose
 from hmp_pl.envs.protocol import Array, TeamSpec
 from hmp_pl.errors import RunFailure, UserError
-from hmp_pl.records import Resonance
+from hmp_pl.tensors.clipped_normal import ClippedNormal
+from hmp_pl.tensors.records import Resonance
 
 
 def choose_for(

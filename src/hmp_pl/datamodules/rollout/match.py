@@ -14,7 +14,7 @@ from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, Env, StepResult, TeamActions, pause, set_stage
 from hmp_pl.envs.scripted import first_legal, run_script
 from hmp_pl.league.lineups import Lineup
-from hmp_pl.records import memory_size
+from hmp_pl.tensors.records import memory_size
 
 
 @dataclass(frozen=True)

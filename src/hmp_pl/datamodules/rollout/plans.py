@@ -10,7 +10,7 @@ import torch
 from hmp_pl import streams
 from hmp_pl.envs.protocol import Array, EnvSpec, TeamSpec
 from hmp_pl.league.lineups import FRONTIER, FixedSampler, Lineup, LineupSampler
-from hmp_pl.records import Actor, PackedActor, Resonance
+from hmp_pl.tensors.records import Actor, PackedActor, Resonance
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,12 @@
 import torch
 from torch import Tensor
 
-from hmp_pl.clipped_normal import split
 from hmp_pl.datamodules.rollout.acting import make_context, on_device
 from hmp_pl.datamodules.rollout.collector import Segment
 from hmp_pl.envs.protocol import Array, EnvSpec
 from hmp_pl.league.lineups import FRONTIER
-from hmp_pl.records import Context, Rollout
+from hmp_pl.tensors.clipped_normal import split
+from hmp_pl.tensors.records import Context, Rollout
 
 
 def as_rollout(segment: Segment, spec: EnvSpec, team: int, device: torch.device) -> Rollout:

@@ -24,7 +24,7 @@ from hmp_pl.envs.protocol import (
 )
 from hmp_pl.envs.saved import restore
 from hmp_pl.errors import UserError
-from hmp_pl.settings import Count, Settings
+from hmp_pl.schema.settings import Count, Settings
 
 
 class DiagnosticSettings(Settings):

@@ -3,7 +3,7 @@
 from hmp_pl.envs.gymnasium.settings import is_gymnasium_id
 from hmp_pl.envs.kind import Stored
 from hmp_pl.envs.pettingzoo.kind import PettingZooKind
-from hmp_pl.extras import require_gymnasium
+from hmp_pl.system.extras import require_gymnasium
 
 
 class GymnasiumKind(PettingZooKind):

@@ -13,8 +13,8 @@ from hmp_pl.envs.gymnasium.settings import GymnasiumSettings
 from hmp_pl.envs.pettingzoo.contract import blaming, summary
 from hmp_pl.envs.pettingzoo.loading import import_named
 from hmp_pl.errors import UserError
-from hmp_pl.extras import missing_extra
-from hmp_pl.plugins import look_in_current_folder
+from hmp_pl.schema.plugins import look_in_current_folder
+from hmp_pl.system.extras import missing_extra
 
 _EXTRAS = ("lbforaging", "rware")
 _FORAGING = "lbforaging.foraging:ForagingEnv"

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import field_validator
 
 from hmp_pl.envs.pettingzoo.settings import PettingZooSettings, explained
-from hmp_pl.settings import Count
+from hmp_pl.schema.settings import Count
 
 _ID = re.compile(r"([^\W\d]\w*(\.[^\W\d]\w*)*:)?([\w-]+/)?\w[\w.-]*")  # [module:][namespace/]name
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from hmp_pl.envs.kind import EnvKind, Stored
 from hmp_pl.envs.pettingzoo.settings import PettingZooSettings
 from hmp_pl.envs.protocol import Env
-from hmp_pl.extras import require_pettingzoo
+from hmp_pl.system.extras import require_pettingzoo
 
 
 class PettingZooKind(EnvKind[PettingZooSettings]):

@@ -11,7 +11,7 @@ from typing import Any
 
 from hmp_pl.envs.pettingzoo.settings import PettingZooSettings
 from hmp_pl.errors import UserError
-from hmp_pl.plugins import look_in_current_folder
+from hmp_pl.schema.plugins import look_in_current_folder
 
 _FACTORIES = {"auto": ("parallel_env", "env", "raw_env"), "parallel": ("parallel_env",), "aec": ("env", "raw_env")}
 

@@ -7,7 +7,7 @@ from enum import IntEnum
 from typing import Any
 
 from hmp_pl.errors import EnvFailure
-from hmp_pl.signals import stop_requested
+from hmp_pl.system.signals import stop_requested
 
 POLL_SECONDS = 0.1
 _NOTE_SECONDS = 10.0

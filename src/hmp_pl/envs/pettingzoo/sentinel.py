@@ -17,8 +17,8 @@ from pathlib import Path
 
 from hmp_pl.envs.pettingzoo.patience import POLL_SECONDS, Patience, Progress
 from hmp_pl.errors import EnvFailure
-from hmp_pl.machine import same_imports
-from hmp_pl.signals import stop_requested, stopping_signals
+from hmp_pl.system.machine import same_imports
+from hmp_pl.system.signals import stop_requested, stopping_signals
 
 _GRACE_SECONDS = 3.0  # a call that is only slow may still return, and then nothing is lost
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, JsonValue, WrapValidator, field_validator, model_validator
 from pydantic.functional_validators import ModelWrapValidatorHandler
 
-from hmp_pl.settings import Count, CountOrZero, Number, Positive, Settings, Whole
+from hmp_pl.schema.settings import Count, CountOrZero, Number, Positive, Settings, Whole
 
 MAX_ENVS = 4096
 MAX_WORKERS = 256

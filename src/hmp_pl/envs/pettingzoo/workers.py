@@ -28,7 +28,7 @@ from hmp_pl.envs.pettingzoo.settings import PettingZooSettings
 from hmp_pl.envs.pettingzoo.worlds import Report, Views
 from hmp_pl.envs.protocol import Array
 from hmp_pl.errors import EnvFailure
-from hmp_pl.plugins import same_launch_folder
+from hmp_pl.schema.plugins import same_launch_folder
 
 
 class _Worker:

@@ -4,7 +4,7 @@ from libc.stdint cimport INT32_MAX, int8_t, int16_t, int32_t, int64_t, uint8_t, 
 from libc.stdlib cimport abs
 from libc.string cimport memchr, memcpy, memset
 
-from hmp_pl._splitmix cimport next_uniform
+from hmp_pl.cpu._splitmix cimport next_uniform
 
 include "state.pxi"
 include "rules.pxi"

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from hmp_pl.settings import Count, CountOrZero, Number, Settings, Share
+from hmp_pl.schema.settings import Count, CountOrZero, Number, Settings, Share
 
 BORDER = 9  # tiles of lava around the land
 MAX_POPULATIONS = 128

@@ -23,9 +23,9 @@ from hmp_pl.modules.networks.general.recurrent import RecurrentNet
 from hmp_pl.modules.networks.policy import Policy
 from hmp_pl.modules.networks.published.network import HeteNet, SharedTrunkNet, require_entities_alone
 from hmp_pl.modules.networks.relative.network import RelativeNet
-from hmp_pl.plugins import PLUGIN_HINT, require_free
-from hmp_pl.presets import preset_values
-from hmp_pl.settings import Settings
+from hmp_pl.schema.plugins import PLUGIN_HINT, require_free
+from hmp_pl.schema.presets import preset_values
+from hmp_pl.schema.settings import Settings
 
 _CUSTOM: dict[str, Callable[..., Policy]] = {}
 # A registered subclass of one of these is built as it is, with `model.options` over the values of its preset.

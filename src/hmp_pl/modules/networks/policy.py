@@ -3,7 +3,7 @@
 from torch import Tensor, nn, optim
 
 from hmp_pl.envs.observation import Observation
-from hmp_pl.records import Batch, Context
+from hmp_pl.tensors.records import Batch, Context
 
 
 class Policy(nn.Module):
@@ -11,6 +11,11 @@ class Policy(nn.Module):
     critic: nn.Module
     warmup_updates = 0  # collects that only feed `update_statistics` before learning starts
     sequence_steps = 1  # above 1, `assess` gets runs of up to so many consecutive steps, to unroll over
+
+    @property
+    def takes_everyone(self) -> bool:
+        """Whether `assess` and `logits` follow `batch.samples`, and so can keep to fixed shapes."""
+        return False
 
     def forward(self, observation: Observation[Tensor], context: Context, acting: Tensor) -> tuple[Tensor, Tensor]:
         """Logits of the acting agents, and values of all agents."""

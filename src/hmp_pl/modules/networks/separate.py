@@ -18,7 +18,7 @@ from hmp_pl.modules.networks.general.recurrent import unrolled
 from hmp_pl.modules.networks.general.scaling import ValueOutput
 from hmp_pl.modules.networks.policy import Policy
 from hmp_pl.modules.networks.relative.network import RelativeNet
-from hmp_pl.records import Context, logits_and_memory, memory_size
+from hmp_pl.tensors.records import Context, logits_and_memory, memory_size
 
 MAX_ACTORS = 128
 

@@ -11,8 +11,8 @@ from hmp_pl.datamodules.rollout.match import Decision, Match
 from hmp_pl.datamodules.rollout.plans import NetworkPlayer, Plan
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array
-from hmp_pl.records import Context, log_probs_by_head
 from hmp_pl.replay.battle.format import CERTAIN, NONE, Choices
+from hmp_pl.tensors.records import Context, log_probs_by_head
 
 ValueFunction = Callable[[Observation[torch.Tensor], Context], torch.Tensor]
 

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from hmp_pl.envs.uhmap.versions import UNSTATED_VERSION, Version, is_version, version_numbers
 from hmp_pl.errors import UserError
-from hmp_pl.settings import Count, NonNegative, Number, Positive, Settings, Share
+from hmp_pl.schema.settings import Count, NonNegative, Number, Positive, Settings, Share
 
 Height = Annotated[Number, Field(ge=-10_000, le=10_000)]
 

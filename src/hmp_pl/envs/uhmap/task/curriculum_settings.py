@@ -9,7 +9,7 @@ from hmp_pl.envs.uhmap.task.layouts import without_nulls
 from hmp_pl.envs.uhmap.units.classes import Family
 from hmp_pl.envs.uhmap.units.settings import UnitSettings
 from hmp_pl.errors import UserError, unknown_name
-from hmp_pl.settings import CountOrZero, NonNegative, Positive, Settings, Share
+from hmp_pl.schema.settings import CountOrZero, NonNegative, Positive, Settings, Share
 
 # The others decide how much memory a world needs, or where units can stand.
 Varied = Literal["hp", "damage", "dodge", "speed", "perception_range", "guard_range", "laser_damage", "catch_range"]

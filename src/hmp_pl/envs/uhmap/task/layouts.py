@@ -12,7 +12,7 @@ from hmp_pl.envs.uhmap.levels import Level
 from hmp_pl.envs.uhmap.task.spawning import place_in_line
 from hmp_pl.envs.uhmap.task.state import Lines
 from hmp_pl.envs.uhmap.units.settings import UnitSettings
-from hmp_pl.settings import Count, Number, Positive, Settings
+from hmp_pl.schema.settings import Count, Number, Positive, Settings
 
 
 def without_nulls(values: Any) -> Any:

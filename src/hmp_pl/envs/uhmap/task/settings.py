@@ -17,7 +17,7 @@ from hmp_pl.envs.uhmap.units.settings import MAX_COORDINATE, OPTION_READERS, Ran
 from hmp_pl.envs.uhmap.unreal.settings import UnrealSettings
 from hmp_pl.envs.uhmap.world import END_WORDS, EndReason, wipe_out_word
 from hmp_pl.errors import unknown_name
-from hmp_pl.settings import Count, CountOrZero, Number, Positive, Settings
+from hmp_pl.schema.settings import Count, CountOrZero, Number, Positive, Settings
 
 MAX_TEAMS = 8
 MAX_TEAM_SIZE = 512

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator, model_validator
 from hmp_pl.envs.uhmap.units.classes import UNIT_CLASSES, Role, UnitClass
 from hmp_pl.envs.uhmap.units.commands import KEEP_ORDER, Verb, parse_command
 from hmp_pl.errors import unknown_name
-from hmp_pl.settings import Count, CountOrZero, NonNegative, Number, Positive, Settings, Share
+from hmp_pl.schema.settings import Count, CountOrZero, NonNegative, Number, Positive, Settings, Share
 
 Range = Annotated[Positive, Field(le=100_000)]
 Damage = Annotated[NonNegative, Field(le=10**6)]

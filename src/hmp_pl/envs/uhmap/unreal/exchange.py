@@ -9,7 +9,7 @@ from hmp_pl.envs.uhmap.levels import BATTLE_LEVEL, LEVELS
 from hmp_pl.envs.uhmap.task.settings import StepSeconds
 from hmp_pl.envs.uhmap.versions import UNSTATED_VERSION, Version
 from hmp_pl.errors import UserError, unknown_name
-from hmp_pl.settings import Settings
+from hmp_pl.schema.settings import Settings
 
 MAX_EXCHANGE_BYTES = 512 * 2**20
 _FORMAT = "hmp-pl-exchange"

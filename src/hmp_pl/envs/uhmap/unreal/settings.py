@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field, field_validator
 
-from hmp_pl.settings import Count, CountOrZero, Positive, Settings
+from hmp_pl.schema.settings import Count, CountOrZero, Positive, Settings
 
 # The server checks every tick's length for equality in float32, and dies above 100. These values pass both tests.
 TIME_DILATIONS = tuple(sorted(base * 2.0**power for base in (1, 1.25) for power in range(-3, 7)))

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from hmp_pl import ranks
-from hmp_pl.shortcuts import where_true
+from hmp_pl.tensors import ranks
+from hmp_pl.tensors.shortcuts import where_true
 
 
 def discounts(next_alive: Tensor, *, gamma: float, forward_gamma: float | None) -> Tensor:

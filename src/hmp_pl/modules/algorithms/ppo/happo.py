@@ -7,14 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hmp_pl import ranks
 from hmp_pl.config.models import ModelSettings
 from hmp_pl.envs.protocol import TeamSpec
 from hmp_pl.errors import UserError
 from hmp_pl.modules.algorithms.ppo.learner import PPO
 from hmp_pl.modules.algorithms.ppo.settings import PPOSettings
 from hmp_pl.modules.networks.separate import sharing_groups
-from hmp_pl.records import Batch, Rollout
+from hmp_pl.tensors import ranks
+from hmp_pl.tensors.records import Batch, Rollout
 
 
 class HAPPO(PPO):

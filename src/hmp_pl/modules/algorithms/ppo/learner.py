@@ -10,7 +10,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hmp_pl import ranks
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
 from hmp_pl.errors import UserError
@@ -18,8 +17,9 @@ from hmp_pl.modules.algorithms.ppo import advantages, losses
 from hmp_pl.modules.algorithms.ppo.resonance import ResonanceSchedule
 from hmp_pl.modules.algorithms.ppo.settings import PPOSettings
 from hmp_pl.modules.learner import Learner
-from hmp_pl.records import Batch, Context, Rollout
-from hmp_pl.shortcuts import count, flat_indices, times, where_true
+from hmp_pl.tensors import ranks
+from hmp_pl.tensors.records import Batch, Context, Rollout
+from hmp_pl.tensors.shortcuts import count, flat_indices, times, where_true
 
 
 class PPO(Learner):

@@ -8,7 +8,7 @@ from pytorch_lightning import Callback, LightningModule
 
 from hmp_pl.modules.algorithms.ppo.settings import ResonanceSettings
 from hmp_pl.modules.learner import Learner
-from hmp_pl.records import Resonance
+from hmp_pl.tensors.records import Resonance
 
 
 def scheduled_resonance(settings: ResonanceSettings, env_steps: int, env_steps_per_update: int) -> Resonance | None:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from hmp_pl.config.algo import AlgoSettings
-from hmp_pl.settings import Count, CountOrZero, NonNegative, Number, Positive, Settings, Share, Tunable
+from hmp_pl.schema.settings import Count, CountOrZero, NonNegative, Number, Positive, Settings, Share, Tunable
 
 
 class ResonanceSettings(Settings):

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from hmp_pl.envs.observation import Observation
-from hmp_pl.records import Context, logits_and_memory, memory_size
+from hmp_pl.tensors.records import Context, logits_and_memory, memory_size
 
 
 def best_legal(action_values: Tensor, legal: Tensor) -> Tensor:

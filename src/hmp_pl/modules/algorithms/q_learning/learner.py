@@ -23,7 +23,7 @@ from hmp_pl.modules.algorithms.q_learning.settings import QLearningSettings
 from hmp_pl.modules.algorithms.q_learning.targets import RewardScale, lambda_returns
 from hmp_pl.modules.learner import Learner
 from hmp_pl.modules.networks.policy import Policy
-from hmp_pl.records import Batch, Context, Exploration, Rollout, bytes_per_step, memory_size
+from hmp_pl.tensors.records import Batch, Context, Exploration, Rollout, bytes_per_step, memory_size
 
 
 class QLearning(Learner):

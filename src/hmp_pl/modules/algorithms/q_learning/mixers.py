@@ -13,7 +13,7 @@ from hmp_pl.modules.networks.common.layers import linear, normalised_relu
 from hmp_pl.modules.networks.general.critic import FieldSurvey, TeamSurvey
 from hmp_pl.modules.networks.general.encoder import has_entities
 from hmp_pl.modules.networks.general.scaling import BoundedNormaliser
-from hmp_pl.records import Context
+from hmp_pl.tensors.records import Context
 
 _QPLEX_HEADS = 4
 

@@ -14,7 +14,7 @@ from torch import Tensor
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
 from hmp_pl.league.lineups import context_table
-from hmp_pl.records import Batch, Context, Rollout
+from hmp_pl.tensors.records import Batch, Context, Rollout
 
 Rows = dict[str, Tensor]  # each [row, ...]
 _OBSERVED = [field.name for field in fields(Observation)]

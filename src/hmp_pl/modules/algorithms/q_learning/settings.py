@@ -6,7 +6,7 @@ from pydantic import Field
 
 from hmp_pl.config.algo import AlgoSettings
 from hmp_pl.config.models import Width
-from hmp_pl.settings import Count, CountOrZero, Positive, Share, Tunable
+from hmp_pl.schema.settings import Count, CountOrZero, Positive, Share, Tunable
 
 
 class QLearningSettings(AlgoSettings):

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from hmp_pl import ranks
+from hmp_pl.tensors import ranks
 
 _EXACT_EXTREMES_UPDATES = 1000
 

@@ -17,7 +17,7 @@ from hmp_pl.modules.networks.general.critic import CentralCritic
 from hmp_pl.modules.networks.general.encoder import EntityEncoder, Mixer, Percept, Senses, has_entities
 from hmp_pl.modules.networks.general.heads import Heads
 from hmp_pl.modules.networks.general.network import ScaledPolicy
-from hmp_pl.records import Batch, Context, through_hooks
+from hmp_pl.tensors.records import Batch, Context, through_hooks
 
 _UNSEEN = -1e9
 

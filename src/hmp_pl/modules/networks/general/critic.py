@@ -10,7 +10,7 @@ from hmp_pl.modules.networks.common.layers import FiLM, linear, marked, place
 from hmp_pl.modules.networks.general.encoder import Encoder, activation
 from hmp_pl.modules.networks.general.scaling import BoundedNormaliser, ValueOutput
 from hmp_pl.modules.networks.relative.kernels.features import CompiledFeatures
-from hmp_pl.records import Context
+from hmp_pl.tensors.records import Context
 
 
 class TeamSurvey(nn.Module):

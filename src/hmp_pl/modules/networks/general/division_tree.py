@@ -13,7 +13,7 @@ from hmp_pl.errors import UserError
 from hmp_pl.modules.networks.common.layers import pick, place
 from hmp_pl.modules.networks.general.critic import CentralCritic
 from hmp_pl.modules.networks.general.network import GeneralActor, ScaledPolicy
-from hmp_pl.records import Context
+from hmp_pl.tensors.records import Context
 
 _MAX_WEIGHTS = 2**25  # in the layers of all agents together
 

@@ -15,7 +15,7 @@ from hmp_pl.modules.networks.general.grids import GridEncoder
 from hmp_pl.modules.networks.general.surroundings import FovealEncoder, OffsetFeatures
 from hmp_pl.modules.networks.relative.features import RelativeFeatures
 from hmp_pl.modules.networks.relative.kernels.features import CompiledFeatures
-from hmp_pl.records import Context
+from hmp_pl.tensors.records import Context
 
 
 @dataclass(frozen=True)

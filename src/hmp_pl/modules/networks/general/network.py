@@ -9,7 +9,7 @@ from hmp_pl.modules.networks.general.critic import CentralCritic
 from hmp_pl.modules.networks.general.encoder import Encoder, Senses
 from hmp_pl.modules.networks.general.heads import Heads
 from hmp_pl.modules.networks.policy import Policy
-from hmp_pl.records import Context
+from hmp_pl.tensors.records import Context
 
 
 class GeneralActor(nn.Module):

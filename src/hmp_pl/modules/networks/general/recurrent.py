@@ -12,7 +12,7 @@ from hmp_pl.modules.networks.common.layers import memory_of, pick, place
 from hmp_pl.modules.networks.general.critic import CentralCritic
 from hmp_pl.modules.networks.general.encoder import Percept
 from hmp_pl.modules.networks.general.network import GeneralActor, ScaledPolicy
-from hmp_pl.records import Batch, Context, through_hooks
+from hmp_pl.tensors.records import Batch, Context, through_hooks
 
 
 class RecurrentActor(GeneralActor):

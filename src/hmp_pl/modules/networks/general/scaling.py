@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from hmp_pl import ranks
 from hmp_pl.modules.networks.common.layers import linear
 from hmp_pl.modules.networks.common.normaliser import Normaliser
+from hmp_pl.tensors import ranks
 
 _BOUND = 10.0
 _RETURN_RATE = 0.1  # the weight of the newest segment

@@ -14,7 +14,7 @@ from hmp_pl.modules.networks.common.layers import marked
 from hmp_pl.modules.networks.common.normaliser import Normaliser
 from hmp_pl.modules.networks.general.encoder import has_entities
 from hmp_pl.modules.networks.policy import Policy
-from hmp_pl.records import Context
+from hmp_pl.tensors.records import Context
 
 
 def require_entities_alone(spec: TeamSpec) -> None:

@@ -13,7 +13,7 @@ from hmp_pl.modules.networks.common.layers import FiLM, linear, normalised_relu
 from hmp_pl.modules.networks.policy import Policy
 from hmp_pl.modules.networks.relative.features import RelativeFeatures
 from hmp_pl.modules.networks.relative.kernels import DEFINITION, Kernels
-from hmp_pl.records import Context, PackedActor
+from hmp_pl.tensors.records import Context, PackedActor
 
 
 class _Watched(nn.Module):

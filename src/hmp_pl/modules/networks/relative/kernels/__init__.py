@@ -5,16 +5,16 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from hmp_pl import fast_paths
 from hmp_pl.config.models import RelativeModelSettings
-from hmp_pl.definitions import Definition
+from hmp_pl.cpu import fast_paths
+from hmp_pl.cpu.definitions import Definition
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, TeamSpec
 from hmp_pl.modules.networks.relative.kernels import _call, passes
 from hmp_pl.modules.networks.relative.kernels.agreement import agrees
 from hmp_pl.modules.networks.relative.kernels.structure import Structure
 from hmp_pl.modules.networks.relative.kernels.tables import Tables
-from hmp_pl.records import PackedActor
+from hmp_pl.tensors.records import PackedActor
 
 # The code that the kernels were written from. Give a module its new digest only once the kernels follow the edit.
 DEFINITION = Definition(

@@ -5,7 +5,7 @@ from torch import Tensor
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array
 from hmp_pl.modules.networks.relative.kernels.tables import Tables
-from hmp_pl.records import Context
+from hmp_pl.tensors.records import Context
 
 VARIANTS: tuple[str, ...]
 WIDTH_STEP: int

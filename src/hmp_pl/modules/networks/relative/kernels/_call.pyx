@@ -4,8 +4,8 @@ cimport cython
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uintptr_t
 from libc.stdlib cimport free
 
-from hmp_pl._cores cimport share
-from hmp_pl._numeric cimport start_of
+from hmp_pl.cpu._cores cimport share
+from hmp_pl.cpu._numeric cimport start_of
 
 cdef extern from "task.h":
     enum:

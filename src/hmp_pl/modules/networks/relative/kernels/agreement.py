@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from hmp_pl.modules.networks.relative.kernels.passes import Inputs, in_kernels, in_pytorch, weights_of
-from hmp_pl.records import Context
+from hmp_pl.tensors.records import Context
 
 _NUM_AGENTS = 40
 _TOLERANCE = 1e-4  # of a tensor's largest entry

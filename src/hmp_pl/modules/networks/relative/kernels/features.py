@@ -6,15 +6,15 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from hmp_pl.cpu.fast_paths import Guard
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
-from hmp_pl.fast_paths import Guard
 from hmp_pl.modules.networks.common.history import History
 from hmp_pl.modules.networks.common.packed import Runs
 from hmp_pl.modules.networks.relative.features import RelativeFeatures, RelativeSightings
 from hmp_pl.modules.networks.relative.kernels import DEFINITION, _call, misfit, unsuited
 from hmp_pl.modules.networks.relative.kernels.tables import Tables
-from hmp_pl.shortcuts import flat_indices
+from hmp_pl.tensors.shortcuts import flat_indices
 
 SIGHTINGS_GUARD, UNITS_GUARD = (Guard("features", DEFINITION, check_every=512) for _ in range(2))
 _NUM_CHECKED = 16  # worlds

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 
 from hmp_pl.envs.observation import Observation
 from hmp_pl.modules.networks.relative.kernels import _call
-from hmp_pl.records import Context
-from hmp_pl.shortcuts import flat_indices
+from hmp_pl.tensors.records import Context
+from hmp_pl.tensors.shortcuts import flat_indices
 
 # In the order of task.h.
 ACTOR_LAYERS = ("encode", "gather", "recall", "mix", "ask", "score", "choose")

@@ -4,8 +4,8 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
-from hmp_pl._cores cimport share
-from hmp_pl._numeric cimport start_of
+from hmp_pl.cpu._cores cimport share
+from hmp_pl.cpu._numeric cimport start_of
 
 import numpy as np
 

@@ -1,6 +1,5 @@
 """The records and protocols through which `modules` and `datamodules` meet."""
 
-import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol, TypeVar, cast
@@ -9,10 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from hmp_pl.cpu._rows import distinct_rows
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, TeamSpec
 from hmp_pl.errors import UserError
-from hmp_pl.shortcuts import flat_indices, rows_of
+from hmp_pl.tensors.shapes import are_fixed, pick
+from hmp_pl.tensors.shortcuts import rows_of
 
 T = TypeVar("T")
 
@@ -46,10 +47,23 @@ class Exploration:
 
 @dataclass(frozen=True)
 class Context:
-    """Who an agent's teammates are. A batch holds few distinct contexts, so each is stored once."""
+    """Who an agent's teammates are. A batch holds few distinct contexts, so a CPU stores each once."""
 
     table: Tensor  # [context, 2 * type]
     index: Tensor  # [env, agent]
+
+    @classmethod
+    def of(cls, skill: Tensor, agent_types: Tensor) -> "Context":
+        """From `skill` [..., type]. A context is the skill of every type, and then the agent's own type, one-hot."""
+        lineups, num_types = skill.flatten(0, -2), skill.shape[-1]
+        if are_fixed(skill):
+            place = torch.arange(len(lineups), device=skill.device)
+        else:
+            first, place = map(torch.from_numpy, distinct_rows(lineups.numpy()))
+            lineups = lineups[first]
+        own = torch.eye(num_types, device=skill.device).expand(len(lineups), -1, -1)
+        table = torch.cat([lineups[:, None].expand_as(own), own], dim=2).flatten(0, 1)
+        return cls(table, place.view(*skill.shape[:-1], 1) * num_types + agent_types)
 
     def select(self, envs: Tensor | slice) -> "Context":
         return Context(self.table, self.index[envs])
@@ -74,17 +88,19 @@ class Batch:
     valued_weight: float = 1.0
     value: Tensor | None = None  # the critic's, before this update
     action_remainders: Tensor | None = None  # what float32 leaves out of continuous `actions`
+    has_every_row: bool = False
 
     def __len__(self) -> int:
         return len(self.actions)
 
-    @functools.cached_property
-    def _learning_samples(self) -> list[Tensor]:
-        return [flat_indices(self.learning)]  # in a list, which `select` leaves alone
+    @property
+    def samples(self) -> Tensor | None:
+        """The agents that `Policy.assess` gives logits for: those that learn, or None for all."""
+        return None if self.has_every_row else self.learning
 
     def of_learning(self, values: Tensor) -> Tensor:
-        """`values[self.learning]`, several times quicker."""
-        return values.flatten(0, 1).index_select(0, self._learning_samples[0])
+        """The rows [sample, ...] of `values` that go with those logits."""
+        return pick(values, self.samples)
 
     def select(self, envs: Tensor | slice) -> "Batch":
         own, blocks = (
@@ -238,6 +254,11 @@ def through_hooks(actor: Any, compute: Callable[..., tuple[Tensor, T]], *inputs:
         return actor(*inputs), more[0]
     finally:
         del vars(actor)["forward"]
+
+
+def takes_everyone(actor: Any) -> bool:
+    """Whether it accepts None for `acting`, and then gives every agent a row. A hook would expect a mask."""
+    return getattr(actor, "fixed_shapes", False) and not (actor._forward_hooks or actor._forward_pre_hooks)
 
 
 def memory_size(actor: Actor) -> int:

@@ -2,8 +2,8 @@
 
 from libc.stdint cimport uint64_t
 
-from hmp_pl._numeric cimport start_of
-from hmp_pl._splitmix cimport fold, next_uniform
+from hmp_pl.cpu._numeric cimport start_of
+from hmp_pl.cpu._splitmix cimport fold, next_uniform
 
 
 def fill_folded(keys_, counters_, out_):

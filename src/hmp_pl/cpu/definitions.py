@@ -12,7 +12,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from hmp_pl._snapshot import Snapshot
+from hmp_pl.cpu._snapshot import Snapshot
 
 _REMARKS = ("annotation", "returns", "type_comment", "kind", "ctx")
 _CODE = operator.attrgetter("__code__")

@@ -15,7 +15,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TypedDict
 
-PACKAGE = Path(__file__).parent
+PACKAGE = Path(__file__).parents[1]
 _MARK = "hmp_pl was built from "
 
 

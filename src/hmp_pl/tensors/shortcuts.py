@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hmp_pl._rows import copy_rows
+from hmp_pl.cpu._rows import copy_rows
 
 
 def count(mask: Tensor) -> int:

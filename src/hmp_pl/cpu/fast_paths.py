@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from hmp_pl.definitions import Definition
+from hmp_pl.cpu.definitions import Definition
 
 
 @dataclass(frozen=True)

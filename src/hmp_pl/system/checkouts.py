@@ -5,7 +5,7 @@ import shlex
 import sys
 from pathlib import Path
 
-_PACKAGE = Path(__file__).resolve().parent
+_PACKAGE = Path(__file__).resolve().parents[1]
 _SCRIPT_FOLDERS = ("benchmarks", "examples", "tests")
 
 

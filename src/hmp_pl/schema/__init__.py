@@ -1,0 +1,1 @@
+"""How settings, presets and plugins are declared and found."""

@@ -1,0 +1,1 @@
+"""What hmp_pl needs of the machine, its files and its own installation."""

@@ -1,0 +1,1 @@
+"""The tensors through which playing and learning meet, and the ways to compute them on any device."""
