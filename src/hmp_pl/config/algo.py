@@ -6,7 +6,7 @@ import json
 import pkgutil
 import re
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny
 from pydantic_core import to_jsonable_python
@@ -38,6 +38,10 @@ class AlgoSettings(Settings):
     @property
     def has_local_critic(self) -> bool:
         return False
+
+    def for_share(self, share: float) -> Self:
+        """The settings of a learner that gets only this share of the worlds in each update."""
+        return self
 
     def problem_with(self, env_steps_per_update: int) -> str | None:
         """Why updates of this size do not suit these settings, starting with the key."""

@@ -1,6 +1,6 @@
 """The `algo` section of the config for PPO."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
@@ -40,6 +40,9 @@ class PPOSettings(AlgoSettings):
     @property
     def has_local_critic(self) -> bool:
         return self.critic == "local"
+
+    def for_share(self, share: float) -> Self:
+        return self.model_copy(update={"minibatches": max(1, round(share * self.minibatches))})
 
     def problem_with(self, env_steps_per_update: int) -> str | None:
         if self.minibatches > env_steps_per_update:

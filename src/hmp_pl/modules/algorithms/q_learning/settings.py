@@ -1,6 +1,6 @@
 """The `algo` section of the config for Q-learning."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
@@ -27,6 +27,9 @@ class QLearningSettings(AlgoSettings):
     buffer_env_steps: Count
     start_env_steps: CountOrZero
     max_buffer_gib: Positive
+
+    def for_share(self, share: float) -> Self:
+        return self.model_copy(update={"gradient_steps": max(1, round(share * self.gradient_steps))})
 
     def problem_with(self, env_steps_per_update: int) -> str | None:
         if self.buffer_env_steps < 3 * env_steps_per_update:  # an update's rows include what it bootstraps from
