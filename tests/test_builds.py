@@ -23,6 +23,7 @@ SOURCES = {
     "part/rules/inner.h": "#define FROM_H 1\n",
     "part/helper.c": "int from_c(void) { return 1; }\n",
     "part/__init__.py": "",
+    "system/__init__.py": "",
 }
 EDITABLE = ["part/_tiny.pyx", "part/rules/rule.pxi", "_inner.pxd", "part/rules/inner.h", "part/helper.c"]
 
@@ -120,7 +121,7 @@ def test_what_is_current_is_not_built_again(checkout):
 
 
 def test_an_installation_without_sources_is_not_checked(checkout):
-    for name in SOURCES.keys() - {"part/__init__.py"}:
+    for name in SOURCES.keys() - {"part/__init__.py", "system/__init__.py"}:
         (checkout / "src" / "hmp_pl" / name).unlink()
 
     assert answer(checkout).stdout == "11111"

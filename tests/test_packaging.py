@@ -54,5 +54,5 @@ def test_a_wheel_built_from_the_source_archive_trains_outside_the_checkout(tmp_p
 
 
 def test_train_py_says_how_to_install():
-    done = subprocess.run([sys.executable, "-S", ROOT / "train.py"], capture_output=True, text=True)
+    done = subprocess.run([sys.executable, "-S", "-E", ROOT / "train.py"], capture_output=True, text=True)
     assert (done.returncode, "make train" in done.stderr, "Traceback" in done.stderr) == (1, True, False)

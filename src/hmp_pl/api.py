@@ -83,7 +83,7 @@ def parallel_env(
     Where the dead go on sharing their team's rewards, they stay among `agents` unless `remove_dead` is set.
     """
     require_pettingzoo("parallel_env")
-    from hmp_pl.envs.pettingzoo.exported import ExportedEnv
+    from hmp_pl.envs.exported import ExportedEnv
 
     settings = load_config([*overrides, "env.num_envs=1"]).env
     check_env(settings)

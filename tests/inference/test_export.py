@@ -10,7 +10,7 @@ import torch
 
 from hmp_pl.api import TeamActions, UserError, load_policy
 from hmp_pl.commands import export as command
-from hmp_pl.envs.scripted import random_legal
+from hmp_pl.envs.legal import random_legal
 from hmp_pl.modules import networks
 from hmp_pl.system import extras
 from tests.helpers import HMP_PL, ROOT, run

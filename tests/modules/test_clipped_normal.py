@@ -9,8 +9,8 @@ import torch
 from numpy.testing import assert_allclose
 
 from hmp_pl.datamodules.rollout.continuous import choose_for
+from hmp_pl.envs.legal import random_legal
 from hmp_pl.envs.protocol import ActionHead, TeamSpec
-from hmp_pl.envs.scripted import random_legal
 from hmp_pl.errors import RunFailure, UserError
 from hmp_pl.tensors.clipped_normal import ClippedNormal, split
 from hmp_pl.tensors.records import Resonance

@@ -6,7 +6,7 @@ from typing import Any
 
 from hmp_pl.config import Config
 from hmp_pl.config.algo import algorithms
-from hmp_pl.envs.pettingzoo.settings import PettingZooSettings
+from hmp_pl.envs.outside.settings import PettingZooSettings
 from hmp_pl.errors import UserError
 from hmp_pl.schema.presets import is_shipped, outside_presets
 

@@ -8,11 +8,9 @@ from typing import Annotated, Any, get_args
 from pydantic import Discriminator, Tag
 
 from hmp_pl.envs.diagnostic.env import DiagnosticKind, DiagnosticSettings
-from hmp_pl.envs.gymnasium.kind import GymnasiumKind
-from hmp_pl.envs.gymnasium.settings import GymnasiumSettings
 from hmp_pl.envs.kind import EnvKind
-from hmp_pl.envs.pettingzoo.kind import PettingZooKind
-from hmp_pl.envs.pettingzoo.settings import PettingZooSettings
+from hmp_pl.envs.outside.kind import GymnasiumKind, PettingZooKind
+from hmp_pl.envs.outside.settings import GymnasiumSettings, PettingZooSettings
 from hmp_pl.envs.protocol import Env, EnvSpec
 from hmp_pl.envs.realm.kind import RealmKind
 from hmp_pl.envs.realm.settings import RealmSettings

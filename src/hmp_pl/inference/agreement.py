@@ -9,9 +9,10 @@ import onnxruntime
 
 from hmp_pl.datamodules.rollout.match import Match
 from hmp_pl.datamodules.rollout.plans import NetworkPlayer, Plan, Player, ScriptPlayer
+from hmp_pl.envs.legal import by_head
 from hmp_pl.envs.observation import ABSENT_SLOT, EMPTY_SLOT, Observation
 from hmp_pl.envs.protocol import Array
-from hmp_pl.envs.scripted import STANDARD, by_head, resolve_script
+from hmp_pl.envs.scripted import STANDARD, resolve_script
 from hmp_pl.inference.policy import TrainedPolicy
 
 _WORLDS, _STEPS = 3, 100

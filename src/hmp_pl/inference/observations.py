@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from hmp_pl.envs.legal import by_head
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, TeamSpec
-from hmp_pl.envs.scripted import by_head
 from hmp_pl.errors import UserError
 
 

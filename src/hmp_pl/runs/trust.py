@@ -17,7 +17,7 @@ from typing import Any
 import platformdirs
 
 from hmp_pl.config import Config, RayRolloutSettings
-from hmp_pl.envs.pettingzoo.settings import PettingZooSettings
+from hmp_pl.envs.outside.settings import PettingZooSettings
 from hmp_pl.errors import NotAllowed
 from hmp_pl.schema.plugins import launch_folder
 from hmp_pl.schema.presets import outside_presets, shipped_targets

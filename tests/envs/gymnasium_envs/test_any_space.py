@@ -12,8 +12,8 @@ from gymnasium import spaces
 
 from hmp_pl.api import TeamActions, load_policy, train
 from hmp_pl.envs.catalogue import describe_env
-from hmp_pl.envs.gymnasium.settings import GymnasiumSettings
-from hmp_pl.envs.scripted import random_legal
+from hmp_pl.envs.legal import random_legal
+from hmp_pl.envs.outside.settings import GymnasiumSettings
 from hmp_pl.inference.export import export_policy
 from tests.envs.gymnasium_envs.spaces import Echo, drawn
 from tests.envs.gymnasium_envs.test_gymnasium import settings, started

@@ -11,7 +11,7 @@ from lbforaging.foraging import ForagingEnv
 from hmp_pl.api import evaluate
 from hmp_pl.commands.composition import load_config
 from hmp_pl.envs.catalogue import describe_env, kind_named, open_env
-from hmp_pl.envs.pettingzoo import games
+from hmp_pl.envs.outside import games
 from hmp_pl.envs.protocol import TeamActions
 from hmp_pl.errors import EnvFailure, NotAllowed, UserError
 from hmp_pl.runs.trust import require_allowed

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from hmp_pl.datamodules.rollout.plans import Plan, ScriptPlayer
-from hmp_pl.envs.pettingzoo import games
+from hmp_pl.envs.outside import games
 from hmp_pl.errors import EnvFailure
 from hmp_pl.evaluation.episodes import play_episodes
 from tests.envs.pettingzoo_envs import sums

@@ -8,7 +8,7 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test
 from hmp_pl.api import TeamActions, UserError, make_env, parallel_env
 from hmp_pl.commands.composition import group_options, load_config
 from hmp_pl.envs.catalogue import open_env
-from hmp_pl.envs.pettingzoo.exported import ExportedEnv
+from hmp_pl.envs.exported import ExportedEnv
 from tests.envs.pettingzoo_envs.opening import game_settings
 from tests.helpers import ROOT
 

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from hmp_pl.envs.catalogue import open_env
-from hmp_pl.envs.pettingzoo import patience, sentinel, worker
+from hmp_pl.envs.outside import patience, sentinel, worker
 from hmp_pl.errors import EnvFailure
 from tests.envs.pettingzoo_envs import sums
 from tests.envs.pettingzoo_envs.opening import game_settings, open_sums, play
@@ -71,7 +71,7 @@ def hanging_program(how, step_timeout):
         id=sums.__name__, kwargs={"hang": ["reset", how, 2]}, num_envs=2, step_timeout=step_timeout
     )
     program = (
-        "import signal, sys; from hmp_pl.envs.pettingzoo import env, settings, watchdog\n"
+        "import signal, sys; from hmp_pl.envs.outside import env, settings, watchdog\n"
         "watchdog._SECONDS_TO_YIELD = 1; signal.signal(signal.SIGTERM, lambda *_: None)\n"
         "env.PettingZooEnv(settings.PettingZooSettings.model_validate_json(sys.argv[1])).reset(0, first_world=10)"
     )

@@ -3,7 +3,7 @@ import pytest
 from gymnasium import spaces
 
 from hmp_pl.envs.catalogue import open_env
-from hmp_pl.envs.pettingzoo.grouping import group_teams, type_names
+from hmp_pl.envs.outside.grouping import group_teams, type_names
 from hmp_pl.errors import EnvFailure, UserError
 from tests.envs.pettingzoo_envs.games import VECTOR, Puppet
 from tests.envs.pettingzoo_envs.opening import game_settings, open_puppet, play

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from hmp_pl.envs.catalogue import describe_env
-from hmp_pl.envs.pettingzoo.settings import PettingZooSettings
+from hmp_pl.envs.outside.settings import PettingZooSettings
 from hmp_pl.envs.protocol import TeamActions
 from hmp_pl.errors import UserError
 from tests.envs.pettingzoo_envs import sums

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from hmp_pl.envs.catalogue import open_env
-from hmp_pl.envs.pettingzoo.env import PettingZooEnv
+from hmp_pl.envs.outside.env import PettingZooEnv
 from tests.envs.pettingzoo_envs.opening import GAMES, TINY, game_settings, open_game, play
 from tests.forked import Command
 from tests.helpers import HMP_PL, rows

@@ -7,8 +7,8 @@ import re
 import numpy as np
 import pytest
 
+from hmp_pl.envs.legal import random_legal
 from hmp_pl.envs.protocol import TeamActions
-from hmp_pl.envs.scripted import random_legal
 from hmp_pl.envs.uhmap.task.roster import Roster
 from hmp_pl.envs.uhmap.units.classes import UNIT_CLASSES
 from hmp_pl.envs.uhmap.units.commands import AT_POINT, Commands, Verb

@@ -10,9 +10,9 @@ import torch
 from hmp_pl import streams
 from hmp_pl.datamodules.rollout.continuous import choose_for
 from hmp_pl.datamodules.rollout.plans import NetworkPlayer, ScriptPlayer, TeamPlan
+from hmp_pl.envs.legal import random_legal
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, TeamSpec
-from hmp_pl.envs.scripted import random_legal
 from hmp_pl.errors import RunFailure
 from hmp_pl.league.lineups import Lineup, context_table
 from hmp_pl.tensors.records import Actor, Context, logits_and_memory, memory_size

@@ -10,9 +10,10 @@ import numpy as np
 from hmp_pl import streams
 from hmp_pl.datamodules.rollout.acting import Turn
 from hmp_pl.datamodules.rollout.plans import NetworkPlayer, Plan, ScriptPlayer
+from hmp_pl.envs.legal import first_legal
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, Env, StepResult, TeamActions, pause, set_stage
-from hmp_pl.envs.scripted import first_legal, run_script
+from hmp_pl.envs.scripted import run_script
 from hmp_pl.league.lineups import Lineup
 from hmp_pl.tensors.records import memory_size
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from hmp_pl.envs.pettingzoo.actions import ActionWriter
-from hmp_pl.envs.pettingzoo.contract import Agent
-from hmp_pl.envs.pettingzoo.games import is_turn_based, open_game
-from hmp_pl.envs.pettingzoo.grouping import Groups, group_teams, names_leave_teams_open
-from hmp_pl.envs.pettingzoo.patience import Call, Progress
-from hmp_pl.envs.pettingzoo.settings import PettingZooSettings
+from hmp_pl.envs.outside.actions import ActionWriter
+from hmp_pl.envs.outside.contract import Agent
+from hmp_pl.envs.outside.games import is_turn_based, open_game
+from hmp_pl.envs.outside.grouping import Groups, group_teams, names_leave_teams_open
+from hmp_pl.envs.outside.patience import Call, Progress
+from hmp_pl.envs.outside.settings import PettingZooSettings
 from hmp_pl.envs.protocol import Array
 from hmp_pl.errors import UserError
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 
-from hmp_pl.envs.pettingzoo.settings import Grouping
+from hmp_pl.envs.outside.settings import Grouping
 from hmp_pl.errors import UserError
 
 Groups = list[list[int]]  # each team's agents, by their places in `possible_agents`

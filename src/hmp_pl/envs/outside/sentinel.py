@@ -1,6 +1,6 @@
 """Ends a process whose environment hangs while it holds the GIL, where no thread or signal handler can run.
 
-The sentinel is a small program of its own: python -m hmp_pl.envs.pettingzoo.sentinel SHARED PARENT TIMEOUT NAME
+The sentinel is a small program of its own: python -m hmp_pl.envs.outside.sentinel SHARED PARENT TIMEOUT NAME
 """
 
 import mmap
@@ -15,7 +15,7 @@ import weakref
 from contextlib import suppress
 from pathlib import Path
 
-from hmp_pl.envs.pettingzoo.patience import POLL_SECONDS, Patience, Progress
+from hmp_pl.envs.outside.patience import POLL_SECONDS, Patience, Progress
 from hmp_pl.errors import EnvFailure
 from hmp_pl.system.machine import same_imports
 from hmp_pl.system.signals import stop_requested, stopping_signals

@@ -9,16 +9,16 @@ import numpy as np
 from gymnasium import spaces
 
 from hmp_pl.envs.observation import ABSENT_SLOT, Observation
-from hmp_pl.envs.pettingzoo.actions import ActionWriter, Choice, Dimension, choices_of
-from hmp_pl.envs.pettingzoo.contract import Agent, Breach, agent_list, brief, summary
-from hmp_pl.envs.pettingzoo.evidence import find_teams
-from hmp_pl.envs.pettingzoo.games import is_turn_based, restart
-from hmp_pl.envs.pettingzoo.grouping import Groups, name_of, type_names
-from hmp_pl.envs.pettingzoo.masks import MAX_ACTIONS
-from hmp_pl.envs.pettingzoo.observations import ObservationReader
-from hmp_pl.envs.pettingzoo.patience import Call, Progress
-from hmp_pl.envs.pettingzoo.settings import HeadSettings, PettingZooSettings
-from hmp_pl.envs.pettingzoo.state import state_size
+from hmp_pl.envs.outside.actions import ActionWriter, Choice, Dimension, choices_of
+from hmp_pl.envs.outside.contract import Agent, Breach, agent_list, brief, summary
+from hmp_pl.envs.outside.evidence import find_teams
+from hmp_pl.envs.outside.games import is_turn_based, restart
+from hmp_pl.envs.outside.grouping import Groups, name_of, type_names
+from hmp_pl.envs.outside.masks import MAX_ACTIONS
+from hmp_pl.envs.outside.observations import ObservationReader
+from hmp_pl.envs.outside.patience import Call, Progress
+from hmp_pl.envs.outside.settings import HeadSettings, PettingZooSettings
+from hmp_pl.envs.outside.state import state_size
 from hmp_pl.envs.protocol import ActionHead, Array, EnvSpec, TeamSpec
 from hmp_pl.errors import UserError, unknown_name
 

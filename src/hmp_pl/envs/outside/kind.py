@@ -1,11 +1,11 @@
-"""Other people's PettingZoo games as a kind of environment."""
+"""Other people's PettingZoo games and Gymnasium environments as kinds of environment."""
 
 from pathlib import Path
 
 from hmp_pl.envs.kind import EnvKind, Stored
-from hmp_pl.envs.pettingzoo.settings import PettingZooSettings
+from hmp_pl.envs.outside.settings import PettingZooSettings, is_gymnasium_id
 from hmp_pl.envs.protocol import Env
-from hmp_pl.system.extras import require_pettingzoo
+from hmp_pl.system.extras import require_gymnasium, require_pettingzoo
 
 
 class PettingZooKind(EnvKind[PettingZooSettings]):
@@ -14,7 +14,7 @@ class PettingZooKind(EnvKind[PettingZooSettings]):
 
     def open(self, settings: PettingZooSettings, *, threads: int, log_dir: Path | None, rollout_steps: int) -> Env:
         self.require_extra()
-        from hmp_pl.envs.pettingzoo.env import PettingZooEnv
+        from hmp_pl.envs.outside.env import PettingZooEnv
 
         return PettingZooEnv(settings, threads=threads, rollout_steps=rollout_steps)
 
@@ -33,3 +33,15 @@ class PettingZooKind(EnvKind[PettingZooSettings]):
         # Hydra would evaluate whatever else a file holds.
         is_module = all(part.isidentifier() for part in str(stored.get("env.id")).split("."))
         return ["env=pettingzoo", f"env.id={stored.get('env.id') if is_module else None}"]
+
+
+class GymnasiumKind(PettingZooKind):
+    def require_extra(self) -> None:
+        require_gymnasium()
+
+    def has_one_team(self, stored: Stored) -> bool | None:
+        return stored.get("env.teams") == "auto" or super().has_one_team(stored)  # all are called `agent`
+
+    def nearest_preset(self, stored: Stored) -> list[str]:
+        # Hydra would evaluate whatever else a file holds.
+        return ["env=gymnasium", f"env.id='{name}'" if is_gymnasium_id(name := stored.get("env.id")) else "env.id=None"]

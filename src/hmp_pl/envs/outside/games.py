@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
-from hmp_pl.envs.pettingzoo.contract import (
+from hmp_pl.envs.outside.contract import (
     EVERYONE,
     Agent,
     Breach,
@@ -18,7 +18,7 @@ from hmp_pl.envs.pettingzoo.contract import (
     summary,
     unpacked,
 )
-from hmp_pl.envs.pettingzoo.state import read_state
+from hmp_pl.envs.outside.state import read_state
 from hmp_pl.envs.protocol import Array
 
 _ENDLESS_STEPS = 10_000  # evaluation waits for whole episodes, so one that may never end is cut here

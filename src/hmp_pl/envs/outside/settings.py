@@ -1,5 +1,6 @@
-"""The `env` section of the config for a PettingZoo environment."""
+"""The `env` section of the config for a PettingZoo or Gymnasium environment."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
@@ -13,6 +14,7 @@ MAX_WORKERS = 256
 MAX_STEPS = 10**6
 MAX_ENV_STEPS_PER_UPDATE = 10**6  # the size in bytes is checked too, once the spaces are known
 MAX_ENTITIES = 4096
+_ID = re.compile(r"([^\W\d]\w*(\.[^\W\d]\w*)*:)?([\w-]+/)?\w[\w.-]*")  # [module:][namespace/]name
 
 
 def explained(expected: str) -> WrapValidator:
@@ -105,3 +107,38 @@ class PettingZooSettings(Settings):
     @property
     def max_env_steps_per_update(self) -> int:
         return MAX_ENV_STEPS_PER_UPDATE
+
+
+def is_gymnasium_id(name: object) -> bool:
+    return isinstance(name, str) and _ID.fullmatch(name) is not None
+
+
+class GymnasiumSettings(PettingZooSettings):
+    """A subclass, so that the rules for trust and for names cannot miss it."""
+
+    kind: Literal["gymnasium"]  # type: ignore[assignment]
+    backend: Literal["gymnasium"]  # type: ignore[assignment]
+    api: Literal["auto"]
+    agents: Literal["auto", "one", "several"]
+    rewards: Literal["shared", "own"]
+    time_limit: Annotated[Literal["auto"] | Count | None, explained("auto, null or a number of steps")]
+
+    @field_validator("id", mode="before")
+    @classmethod
+    def _names_a_module(cls, name: object) -> object:
+        if not is_gymnasium_id(name):
+            got = "" if name is None else f", got {name!r:.60}"
+            raise ValueError(f"should be a Gymnasium id, as in env.id=CartPole-v1 or env.id=MODULE:NAME-v0{got}")
+        return name
+
+    @property
+    def module(self) -> str:
+        return self.id.rpartition(":")[0] or "gymnasium"
+
+    @property
+    def sums_returns(self) -> bool:
+        return True
+
+    @property
+    def shares_rewards(self) -> bool:
+        return self.rewards == "shared"

@@ -9,9 +9,10 @@ from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
 from hmp_pl import streams
+from hmp_pl.envs.legal import by_head, first_legal
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, Env, StepResult, TeamActions, TeamSpec
-from hmp_pl.envs.scripted import by_head, first_legal, resolve_script, run_script
+from hmp_pl.envs.scripted import resolve_script, run_script
 from hmp_pl.errors import UserError
 
 ByAgent = dict[str, Any]

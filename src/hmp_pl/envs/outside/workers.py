@@ -21,11 +21,11 @@ import numpy as np
 
 from hmp_pl import streams
 from hmp_pl.envs.observation import Observation
-from hmp_pl.envs.pettingzoo import worker
-from hmp_pl.envs.pettingzoo.grouping import Groups
-from hmp_pl.envs.pettingzoo.patience import POLL_SECONDS, Patience, Progress
-from hmp_pl.envs.pettingzoo.settings import PettingZooSettings
-from hmp_pl.envs.pettingzoo.worlds import Report, Views
+from hmp_pl.envs.outside import worker
+from hmp_pl.envs.outside.grouping import Groups
+from hmp_pl.envs.outside.patience import POLL_SECONDS, Patience, Progress
+from hmp_pl.envs.outside.settings import PettingZooSettings
+from hmp_pl.envs.outside.worlds import Report, Views
 from hmp_pl.envs.protocol import Array
 from hmp_pl.errors import EnvFailure
 from hmp_pl.schema.plugins import same_launch_folder

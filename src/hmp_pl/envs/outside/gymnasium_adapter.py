@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from hmp_pl.envs.pettingzoo.actions import first_action
-from hmp_pl.envs.pettingzoo.contract import Breach, brief, is_mapping, read_flags, read_rewards, require_values
-from hmp_pl.envs.pettingzoo.games import stated_limit
-from hmp_pl.envs.pettingzoo.observations import MASK
+from hmp_pl.envs.outside.actions import first_action
+from hmp_pl.envs.outside.contract import Breach, brief, is_mapping, read_flags, read_rewards, require_values
+from hmp_pl.envs.outside.games import stated_limit
+from hmp_pl.envs.outside.observations import MASK
 
 ByAgent = dict[Any, Any]
 

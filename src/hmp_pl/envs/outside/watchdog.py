@@ -13,9 +13,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from hmp_pl.envs.pettingzoo.patience import POLL_SECONDS, Patience
-from hmp_pl.envs.pettingzoo.sentinel import Pulse, Sentinel
-from hmp_pl.envs.pettingzoo.settings import PettingZooSettings
+from hmp_pl.envs.outside.patience import POLL_SECONDS, Patience
+from hmp_pl.envs.outside.sentinel import Pulse, Sentinel
+from hmp_pl.envs.outside.settings import PettingZooSettings
 from hmp_pl.errors import EnvFailure
 
 T = TypeVar("T")

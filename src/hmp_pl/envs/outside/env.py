@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from hmp_pl import streams
+from hmp_pl.envs.legal import first_illegal, has_form, random_legal
 from hmp_pl.envs.observation import Observation
-from hmp_pl.envs.pettingzoo.audit import Audit
-from hmp_pl.envs.pettingzoo.local import LocalWorlds
-from hmp_pl.envs.pettingzoo.settings import PettingZooSettings
-from hmp_pl.envs.pettingzoo.watchdog import Watchdog
-from hmp_pl.envs.pettingzoo.workers import Workers
-from hmp_pl.envs.pettingzoo.worlds import Ending, Report, read_layout
+from hmp_pl.envs.outside.audit import Audit
+from hmp_pl.envs.outside.local import LocalWorlds
+from hmp_pl.envs.outside.settings import PettingZooSettings
+from hmp_pl.envs.outside.watchdog import Watchdog
+from hmp_pl.envs.outside.workers import Workers
+from hmp_pl.envs.outside.worlds import Ending, Report, read_layout
 from hmp_pl.envs.protocol import Array, EpisodeResults, StepResult, TeamActions, TeamFeedback
-from hmp_pl.envs.scripted import first_illegal, has_form, random_legal
 from hmp_pl.errors import UserError
 
 MAX_BUFFER_BYTES = 4 * 2**30

@@ -8,16 +8,15 @@ from typing import Any
 import numpy as np
 
 from hmp_pl import streams
-from hmp_pl.envs.gymnasium.loading import make_gymnasium_env
-from hmp_pl.envs.gymnasium.settings import GymnasiumSettings
 from hmp_pl.envs.observation import EMPTY_SLOT, Observation
-from hmp_pl.envs.pettingzoo.contract import Agent, Breach, blaming
-from hmp_pl.envs.pettingzoo.games import Frame, longest_episode, open_game
-from hmp_pl.envs.pettingzoo.grouping import Groups
-from hmp_pl.envs.pettingzoo.layout import Layout, Seat
-from hmp_pl.envs.pettingzoo.loading import make_pettingzoo_env
-from hmp_pl.envs.pettingzoo.patience import Call, Progress
-from hmp_pl.envs.pettingzoo.settings import PettingZooSettings
+from hmp_pl.envs.outside.contract import Agent, Breach, blaming
+from hmp_pl.envs.outside.games import Frame, longest_episode, open_game
+from hmp_pl.envs.outside.grouping import Groups
+from hmp_pl.envs.outside.gymnasium_loading import make_gymnasium_env
+from hmp_pl.envs.outside.layout import Layout, Seat
+from hmp_pl.envs.outside.loading import make_pettingzoo_env
+from hmp_pl.envs.outside.patience import Call, Progress
+from hmp_pl.envs.outside.settings import GymnasiumSettings, PettingZooSettings
 from hmp_pl.envs.protocol import Array
 
 Views = list[Observation[Array]]  # one for each team

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from hmp_pl.envs.pettingzoo.contract import Breach, brief, is_mapping
-from hmp_pl.envs.pettingzoo.observations import MASK
+from hmp_pl.envs.outside.contract import Breach, brief, is_mapping
+from hmp_pl.envs.outside.observations import MASK
 from hmp_pl.envs.protocol import Array
 
 MAX_ACTIONS = 100_000  # of a team, over all its heads

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 
 from hmp_pl import streams
-from hmp_pl.envs.pettingzoo.layout import Layout
-from hmp_pl.envs.pettingzoo.settings import PettingZooSettings
-from hmp_pl.envs.pettingzoo.watchdog import Watchdog
-from hmp_pl.envs.pettingzoo.worlds import Report, Worlds
+from hmp_pl.envs.outside.layout import Layout
+from hmp_pl.envs.outside.settings import PettingZooSettings
+from hmp_pl.envs.outside.watchdog import Watchdog
+from hmp_pl.envs.outside.worlds import Report, Worlds
 from hmp_pl.envs.protocol import Array
 from hmp_pl.errors import EnvFailure
 

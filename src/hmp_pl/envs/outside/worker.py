@@ -1,4 +1,4 @@
-"""The program of a worker process: python -m hmp_pl.envs.pettingzoo.worker CONNECTION PROGRESS LIFELINE"""
+"""The program of a worker process: python -m hmp_pl.envs.outside.worker CONNECTION PROGRESS LIFELINE"""
 
 import mmap
 import os
@@ -8,8 +8,8 @@ import time
 from contextlib import ExitStack, closing, suppress
 from multiprocessing.connection import Connection
 
-from hmp_pl.envs.pettingzoo.patience import Progress
-from hmp_pl.envs.pettingzoo.worlds import Worlds, read_layout
+from hmp_pl.envs.outside.patience import Progress
+from hmp_pl.envs.outside.worlds import Worlds, read_layout
 from hmp_pl.errors import EnvFailure, UserError
 
 GRACE_SECONDS = 2.0  # for environments to close

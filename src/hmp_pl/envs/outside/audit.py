@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hmp_pl.envs.pettingzoo.settings import PettingZooSettings
-from hmp_pl.envs.pettingzoo.worlds import Ending
+from hmp_pl.envs.outside.settings import PettingZooSettings
+from hmp_pl.envs.outside.worlds import Ending
 from hmp_pl.envs.protocol import EnvSpec
 from hmp_pl.errors import UserError
 

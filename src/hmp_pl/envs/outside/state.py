@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from hmp_pl.envs.pettingzoo.contract import Breach, summary
+from hmp_pl.envs.outside.contract import Breach, summary
 from hmp_pl.envs.protocol import Array
 
 MAX_STATE_FEATURES = 4096  # a larger state, such as a picture of the whole field, is left unread

@@ -11,8 +11,8 @@ import numpy as np
 from gymnasium import spaces
 
 from hmp_pl.envs.observation import EMPTY_SLOT
-from hmp_pl.envs.pettingzoo.contract import Breach, brief
-from hmp_pl.envs.pettingzoo.settings import PettingZooSettings, Role
+from hmp_pl.envs.outside.contract import Breach, brief
+from hmp_pl.envs.outside.settings import PettingZooSettings, Role
 from hmp_pl.envs.protocol import Array
 from hmp_pl.errors import UserError
 

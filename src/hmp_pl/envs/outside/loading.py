@@ -9,7 +9,7 @@ from contextlib import redirect_stdout
 from types import ModuleType
 from typing import Any
 
-from hmp_pl.envs.pettingzoo.settings import PettingZooSettings
+from hmp_pl.envs.outside.settings import PettingZooSettings
 from hmp_pl.errors import UserError
 from hmp_pl.schema.plugins import look_in_current_folder
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from hmp_pl.envs.pettingzoo.contract import Breach
-from hmp_pl.envs.pettingzoo.masks import MaskReader, as_multi_discrete, find_mask
-from hmp_pl.envs.pettingzoo.observations import MASK, Path, leaves, path_name, plain_path
+from hmp_pl.envs.outside.contract import Breach
+from hmp_pl.envs.outside.masks import MaskReader, as_multi_discrete, find_mask
+from hmp_pl.envs.outside.observations import MASK, Path, leaves, path_name, plain_path
 from hmp_pl.envs.protocol import Array
 from hmp_pl.envs.ranges import Bounds, Ranges
 from hmp_pl.errors import UserError

@@ -1,1 +1,0 @@
-"""PettingZoo, both ways. Only `settings` may be imported without the extra."""
