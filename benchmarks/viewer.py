@@ -8,8 +8,8 @@ from playwright.sync_api import sync_playwright
 
 from hmp_pl.commands.arguments import make_contest
 from hmp_pl.replay.battle.gif import replay_gif
-from hmp_pl.replay.common.page import replay_page
 from hmp_pl.replay.contests import record_contest
+from hmp_pl.replay.page import replay_page
 from hmp_pl.runs.players import Contestant
 
 TASKS = ("uhmap_adversial", "uhmap_huge")

@@ -1,8 +1,5 @@
 import gc
-import importlib
 import os
-import sys
-from types import SimpleNamespace
 
 import pytest
 
@@ -39,13 +36,3 @@ def test_garbage_is_collected_again_after_a_failed_import():
     with pytest.raises(ImportError), importing_quickly():
         import no_such_module  # noqa: F401
     assert gc.isenabled()
-
-
-def test_the_stand_in_for_scipy_signal_gives_way_and_leaves_no_trace(monkeypatch):
-    monkeypatch.delitem(sys.modules, "scipy.signal", raising=False)
-    real = SimpleNamespace(lfilter=object())
-    monkeypatch.setattr(importlib, "import_module", {"scipy.signal": real}.get)
-    for asks in (False, True):
-        with importing_quickly():
-            assert not asks or sys.modules["scipy.signal"].lfilter is real.lfilter
-        assert "scipy.signal" not in sys.modules

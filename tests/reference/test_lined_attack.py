@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-from hmp_pl.envs.uhmap.task.roster import Roster
 from hmp_pl.envs.uhmap.units.commands import AT_POINT, parse_command
 from tests.envs.uhmap.desk import Desk
 from tests.envs.uhmap.tasks import task_settings
@@ -14,7 +13,7 @@ from tests.reference.vectors import load_json
 @pytest.mark.parametrize("team", [0, 1])
 @pytest.mark.parametrize("case", load_json("lined_attack.json")["cases"], ids=lambda case: case["name"])
 def test_orders(case, team):
-    roster = Roster.of(task_settings())
+    roster = task_settings().roster()
     expected = [parse_command(text, roster.uids) for text in case[f"actions_team{team}"]]
 
     orders = Desk(task_settings(), world_from(case["reply"])).orders(team, "lined_attack")

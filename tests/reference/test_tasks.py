@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from hmp_pl.envs.uhmap.task.actions import ActionTable
-from hmp_pl.envs.uhmap.task.roster import Roster
 from hmp_pl.envs.uhmap.units.commands import parse_command
 from tests.envs.uhmap.desk import Desk
 from tests.envs.uhmap.tasks import task_settings
@@ -44,7 +43,7 @@ def test_reward_and_result(task, case):
 
 @pytest.mark.parametrize("task", FILES)
 def test_units_are_those_of_the_reset_request(task):
-    roster = Roster.of(task_settings(task))
+    roster = task_settings(task).roster()
     requested = json.loads(VECTORS[task]["reset_request"])["AgentSettingArray"]
 
     for uid, (unit, sent) in enumerate(zip(roster.units, requested, strict=True)):
@@ -84,7 +83,7 @@ def test_a_spawn_is_that_of_the_reset_request_up_to_a_turn(task):
 
 
 def test_action_table():
-    expected, roster = load_json("wire.json")["action_table"], Roster.of(task_settings())
+    expected, roster = load_json("wire.json")["action_table"], task_settings().roster()
     table = ActionTable("combat", roster, 0, masked=True)
     commands = Desk(task_settings(), num_envs=table.size).orders(0, actions=np.arange(table.size)[:, None])
 

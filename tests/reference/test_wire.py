@@ -8,7 +8,6 @@ import pytest
 
 from hmp_pl.envs.uhmap.native.assumptions import Assumptions
 from hmp_pl.envs.uhmap.task.actions import ActionTable
-from hmp_pl.envs.uhmap.task.roster import Roster
 from hmp_pl.envs.uhmap.unreal.framing import TERMINATOR, FrameReader, encode_frame
 from hmp_pl.envs.uhmap.unreal.replies import read_reply
 from hmp_pl.envs.uhmap.unreal.requests import RequestWriter, end_request
@@ -20,7 +19,7 @@ from tests.reference.replies import world_from, xyz
 from tests.reference.vectors import load_json
 
 WIRE = load_json("wire.json")
-ROSTER = Roster.of(task_settings())
+ROSTER = task_settings().roster()
 
 
 def test_terminator():
@@ -49,7 +48,7 @@ def test_reset_request_has_the_same_keys_order_and_values(task, file):
     drawn = [(xyz(a["InitLocation"]), a["InitRotator"]["yaw"], a["AgentHp"]) for a in sent["AgentSettingArray"]]
     spawn = Spawn(*(np.array([column]) for column in zip(*drawn, strict=True)), seed=np.zeros(1, np.uint64))
 
-    ours = RequestWriter(Roster.of(task_settings(task)), sent["TimeStepMax"]).reset(spawn, 0)
+    ours = RequestWriter(task_settings(task).roster(), sent["TimeStepMax"]).reset(spawn, 0)
 
     assert json.loads(ours, object_pairs_hook=list) == json.loads(expected, object_pairs_hook=list)
 

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from hmp_pl.commands.watch import run
 from hmp_pl.errors import UserError
 from hmp_pl.replay.common.liveness import is_being_trained
-from hmp_pl.replay.common.server import LiveServer
+from hmp_pl.replay.server import LiveServer
 from hmp_pl.runs.folder import RunFolder
 from hmp_pl.system.files import write_atomically
 from tests.forked import Command

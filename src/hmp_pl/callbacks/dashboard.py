@@ -20,8 +20,8 @@ from hmp_pl.evaluation.matrix import play_matrix
 from hmp_pl.league.lineups import FRONTIER
 from hmp_pl.league.pool import Pool
 from hmp_pl.replay.catalogue import VIEWERS
-from hmp_pl.replay.common.page import replay_page
 from hmp_pl.replay.common.viewer import Take
+from hmp_pl.replay.page import replay_page
 from hmp_pl.reports.matrix import matrix_heat_map
 from hmp_pl.system.extras import has_plots
 

@@ -17,6 +17,7 @@ class Monitors(UpdateCallback):
     """Names a monitored metric that does not exist, and calls `EarlyStopping` only in updates that have its metric.
 
     Left alone that would fail before the first evaluation, and then spend its patience on one stale score.
+    The trainer's `val_check_interval` makes it wait for a validation, and an evaluation stands in for that.
     """
 
     def __init__(self, job: Job, callbacks: Sequence[Callback]) -> None:
@@ -29,10 +30,6 @@ class Monitors(UpdateCallback):
             if isinstance(one, ModelCheckpoint | EarlyStopping) and one.monitor and getattr(one, "strict", True)
         }
         self._seen: set[str] = set()
-
-    def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
-        for watcher in self._watchers:
-            watcher._check_on_train_epoch_end = False
 
     def after_update(self) -> None:
         job, trainer = self.job, self.job.module.trainer

@@ -29,7 +29,7 @@ _COMMAND_TITLES = {"train": "Train", "eval": "Evaluate", "replay": "Watch", "mat
 
 
 @dataclass
-class Result:
+class Imported:
     """What `hmp-pl import --json` prints."""
 
     config: str | None = None
@@ -61,7 +61,7 @@ def _name_sources(problem: str, fates: list[Fate]) -> str:
     return f"{problem} (from {', '.join(keys)})" if keys else problem
 
 
-def _account_for_keys(experiment: Experiment, result: Result) -> None:
+def _account_for_keys(experiment: Experiment, result: Imported) -> None:
     values = experiment.groups | experiment.settings
     for fate in experiment.fates:
         where = {"section": fate.section, "key": fate.key}
@@ -72,7 +72,7 @@ def _account_for_keys(experiment: Experiment, result: Result) -> None:
             result.mapped.append(where | {"target": fate.target, "settings": settings})
 
 
-def _write_model(sources: dict[int, Path], config: Config, path: Path, result: Result, advice: str) -> list[int]:
+def _write_model(sources: dict[int, Path], config: Config, path: Path, result: Imported, advice: str) -> list[int]:
     """`sources` are by team. Returns the teams that have a league."""
     # Imported late: an experiment that has no weights need not wait for torch.
     import torch
@@ -95,7 +95,7 @@ def _write_model(sources: dict[int, Path], config: Config, path: Path, result: R
     return [team for team in teams if teams[team].members]
 
 
-def _import_networks(sources: dict[int, Path], config: Config, path: Path, result: Result) -> None:
+def _import_networks(sources: dict[int, Path], config: Config, path: Path, result: Imported) -> None:
     """Those of an experiment."""
 
     def playing(team: int) -> list[object]:
@@ -109,7 +109,7 @@ def _import_networks(sources: dict[int, Path], config: Config, path: Path, resul
     result.add_command("eval", *playing(next(iter(sources))))
 
 
-def _play_scripts(scripts: list[str], config: Config, path: Path, result: Result) -> None:
+def _play_scripts(scripts: list[str], config: Config, path: Path, result: Imported) -> None:
     """For an experiment in which no team learns."""
     player, *others = scripts
     contest = [player, *(["--opponent", *others] if others else []), "--env", path, "--seed", config.seed]
@@ -125,7 +125,7 @@ def _play_scripts(scripts: list[str], config: Config, path: Path, result: Result
 
 def import_experiment(
     source: Path, output: str, weights: Path | None = None, side: int | None = None, repo: str | None = None
-) -> Result:
+) -> Imported:
     experiment, built_in = read_experiment(source, weights, side, repo), group_options(GROUP)
     path, checkpoint = output_paths(output, source, ".ckpt" if weights else ".yaml", built_in)
     if experiment.weights:
@@ -134,7 +134,7 @@ def import_experiment(
     if limits := buffer_limits(config, experiment.notes):
         experiment, config = replace(experiment, settings=experiment.settings | limits), config.with_values(limits)
     check_config_path(path, built_in)
-    result = Result(config=str(path), repo=experiment.repository, notes=list(experiment.notes))
+    result = Imported(config=str(path), repo=experiment.repository, notes=list(experiment.notes))
     _account_for_keys(experiment, result)
 
     in_group = path.parent.name == GROUP
@@ -152,14 +152,14 @@ def import_experiment(
     return result
 
 
-def import_model(source: Path, output: str, env: str | None = None, side: int = 0) -> Result:
+def import_model(source: Path, output: str, env: str | None = None, side: int = 0) -> Imported:
     from hmp_pl.importers.model_file import algo_of, read_weights
 
     trainable = [task.env for task in (*TASKS.values(), *HMP2G_TASKS.values()) if "untrainable" not in task.file]
     if env is not None and env not in trainable:
         raise UserError(unknown_name("env", env, trainable))
     _, path = output_paths(output, source, ".ckpt", ())
-    weights, result = read_weights(source), Result()
+    weights, result = read_weights(source), Imported()
     if env is None:
         result.notes.append(f"A model.pt does not name its task. {_DEFAULT_TASK} was assumed; --env sets another.")
     overrides = [f"{GROUP}=published", f"env={env or _DEFAULT_TASK}", f"algo={algo_of(weights)}"]
@@ -190,7 +190,7 @@ def _by_section(entries: list[dict[str, Any]], width: int) -> list[str]:
     return lines
 
 
-def _print(result: Result) -> None:
+def _print(result: Imported) -> None:
     width = max((len(entry["key"]) for entry in [*result.mapped, *result.no_effect]), default=0)
     blocks = {
         "Mapped": _by_section(result.mapped, width),

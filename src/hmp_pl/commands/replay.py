@@ -11,9 +11,9 @@ from hmp_pl.commands.task_overrides import TaskOverrides
 from hmp_pl.config import MAX_EPISODES
 from hmp_pl.errors import UserError
 from hmp_pl.replay.catalogue import viewer_of
-from hmp_pl.replay.common.page import replay_page
 from hmp_pl.replay.common.viewer import DEFAULT_TICKS, AnyReplay
 from hmp_pl.replay.contests import record_contest
+from hmp_pl.replay.page import replay_page
 from hmp_pl.replay.reading import read_replay
 from hmp_pl.runs.names import PRETRAINED
 from hmp_pl.runs.players import find_contestant

@@ -16,9 +16,9 @@ from hmp_pl.errors import UserError
 from hmp_pl.evaluation.contest import check_seats, field_contestant
 from hmp_pl.replay.catalogue import DEFAULT_VIEWER, viewer_for, viewer_of
 from hmp_pl.replay.common.liveness import is_being_trained
-from hmp_pl.replay.common.server import LiveServer
 from hmp_pl.replay.common.viewer import AnyReplay, Viewer
 from hmp_pl.replay.contests import record_contest
+from hmp_pl.replay.server import LiveServer
 from hmp_pl.runs.checkpoint import LAST, find_checkpoint, read_checkpoint
 from hmp_pl.runs.folder import RunFolder
 from hmp_pl.runs.players import Contestant, find_contestant, load_actor

@@ -54,7 +54,7 @@ class Entrant:
 
 
 @dataclass(frozen=True)
-class Standing:
+class RatedPlayer:
     player: str
     sides: list[int]
     rating: float
@@ -90,7 +90,7 @@ class Score:
 @dataclass(frozen=True)
 class Tournament:
     episodes: int  # in each game
-    players: list[Standing]  # best first
+    players: list[RatedPlayer]  # best first
     pairs: list[Score]  # both sides together, once from each player's view
     games: list[Score]  # from the view of team 0
     notes: list[str]
@@ -131,7 +131,7 @@ def play_tournament(
     points = [match_points(outcomes.ranking[:, 0]) for outcomes in games.values()]
     ratings = rate_players(list(games), points, np.random.default_rng(streams.derive_seed(seed, "bootstrap")))
     standings = [
-        Standing(name, sorted(sides), rating, (low, high))
+        RatedPlayer(name, sorted(sides), rating, (low, high))
         for name, sides, (rating, low, high) in zip(names, fielded, ratings.tolist(), strict=True)
     ]
     return Tournament(

@@ -12,9 +12,8 @@ from hmp_pl.errors import UserError, unknown_name
 from hmp_pl.evaluation.contest import Contest, held_out_seed
 from hmp_pl.evaluation.episodes import seeded_torch
 from hmp_pl.league.lineups import FRONTIER, FixedSampler, Lineup
-from hmp_pl.replay.battle.policy_trace import ValueFunction
 from hmp_pl.replay.catalogue import viewer_for
-from hmp_pl.replay.common.viewer import DEFAULT_TICKS, AnyReplay, Take
+from hmp_pl.replay.common.viewer import DEFAULT_TICKS, AnyReplay, Take, ValueFunction
 from hmp_pl.runs.players import Contestant, SavedActor, load_actor, load_learner, saved_league
 
 

@@ -14,7 +14,7 @@ MIN_GAMES_FOR_PERCENTAGE = 10
 Games = Annotated[int, Field(ge=0, le=10**15)]
 
 
-class Standing(BaseModel):
+class PoolRow(BaseModel):
     entry: str
     rating: FiniteFloat
     points_against_learner: Annotated[FiniteFloat, Field(ge=0)] = 0
@@ -30,7 +30,7 @@ class Standing(BaseModel):
 class Payoff(BaseModel):
     """A run's pool.json."""
 
-    entries: list[Standing]
+    entries: list[PoolRow]
     payoff: list[list[Annotated[float, Field(ge=0, le=1)] | None]]
     games: list[list[Games]] | None = None  # an older file has no counts
 

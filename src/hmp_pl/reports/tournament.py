@@ -9,7 +9,7 @@ from hmp_pl.reports.reading import printable
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from hmp_pl.evaluation.tournament import Score, Standing, Tournament
+    from hmp_pl.evaluation.tournament import RatedPlayer, Score, Tournament
 
 _CELL_WIDTH, _CELL_HEIGHT, _RATINGS_WIDTH, _LETTER = 0.86, 0.64, 2.4, 0.075  # inches
 _HEADING: dict[str, Any] = {"loc": "left", "fontsize": 10, "fontweight": "bold"}
@@ -67,7 +67,7 @@ def _remark(score: "Score | None") -> str:
     return f"{score.draws:,} drawn" if score and score.draws else ""
 
 
-def _draw_ratings(axes: "Axes", players: list["Standing"]) -> None:
+def _draw_ratings(axes: "Axes", players: list["RatedPlayer"]) -> None:
     for row, standing in enumerate(players):
         axes.plot(standing.rating_interval, [row + 0.5] * 2, color="#2166ac", linewidth=2, solid_capstyle="butt")
         axes.plot(standing.rating, row + 0.5, "o", color="#2166ac", markersize=5, markeredgecolor="white")

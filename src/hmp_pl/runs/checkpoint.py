@@ -208,7 +208,8 @@ def load_tensors(path: Path) -> Any:
                 if archive.testzip() is not None:
                     raise damaged
             file.seek(0)
-            with warnings.catch_warnings(action="ignore"):
+            with warnings.catch_warnings():  # about a foreign file, which is refused below
+                warnings.filterwarnings("ignore", "Detected pickle protocol|.* looks like a TorchScript archive")
                 return torch.load(file, map_location="cpu", weights_only=True)
         except UserError:
             raise

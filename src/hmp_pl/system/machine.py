@@ -1,13 +1,11 @@
 """Facts about the machine that we run on."""
 
 import gc
-import importlib
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from types import ModuleType
 
 
 def available_cores(root: Path = Path("/")) -> int:
@@ -51,40 +49,12 @@ def share_cores_politely() -> None:
 
 
 @contextmanager
-def _without_scipy_signal() -> Iterator[None]:
-    """Lightning's torchmetrics spends a second on loading it, only to see whether it has `hamming`.
-
-    Whoever asks the stand-in for anything else gets the real thing.
-    """
-    name = "scipy.signal"
-
-    def withdraw() -> None:
-        if sys.modules.get(name) is stand_in:
-            del sys.modules[name]
-
-    def real(attribute: str) -> object:
-        if attribute.startswith("__") and attribute != "__path__":  # as in a search through all modules
-            raise AttributeError(attribute)
-        withdraw()
-        return getattr(importlib.import_module(name), attribute)
-
-    stand_in = ModuleType(name)
-    vars(stand_in).update(hamming=None, __getattr__=real)
-    sys.modules.setdefault(name, stand_in)
-    try:
-        yield
-    finally:
-        withdraw()
-
-
-@contextmanager
 def importing_quickly() -> Iterator[None]:
     """Torch and Lightning load very many objects that live for good. Searching them for garbage costs seconds."""
     modules, was_enabled = len(sys.modules), gc.isenabled()
     gc.disable()
     try:
-        with _without_scipy_signal():
-            yield
+        yield
     finally:
         if len(sys.modules) > modules:  # or each job of a sweep would freeze the garbage of the one before
             gc.freeze()

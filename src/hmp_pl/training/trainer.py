@@ -147,6 +147,7 @@ def fit(job: Job, callbacks: list[Callback], loggers: Sequence[Logger], resumed:
             default_root_dir=job.folder.path,
             max_epochs=-1,
             limit_val_batches=0,
+            val_check_interval=2,  # any but 1 keeps `EarlyStopping` from checking each epoch; see `Monitors`
             enable_progress_bar=False,
             **arguments,
         )

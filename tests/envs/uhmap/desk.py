@@ -9,7 +9,6 @@ from hmp_pl.envs.uhmap.scripts import SCRIPT_NUMBERS
 from hmp_pl.envs.uhmap.step import Work
 from hmp_pl.envs.uhmap.task import rewards
 from hmp_pl.envs.uhmap.task.games import Games
-from hmp_pl.envs.uhmap.task.roster import Roster
 from hmp_pl.envs.uhmap.task.state import NO_SCRIPT
 from hmp_pl.envs.uhmap.units.commands import Commands
 from hmp_pl.envs.uhmap.world import WorldState
@@ -19,7 +18,7 @@ class Desk:
     """`spawn` holds the starts of each world's first episode."""
 
     def __init__(self, settings, world=None, num_envs=1):
-        self.settings, self.roster, level = settings, Roster.of(settings), settings.arena
+        self.settings, self.roster, level = settings, settings.roster(), settings.arena
         self.world = world or WorldState.allocate(
             num_envs, len(self.roster), len(level.objects), level.count(Prop.FLAG)
         )

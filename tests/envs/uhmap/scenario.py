@@ -10,8 +10,8 @@ from hmp_pl.envs.uhmap.levels import BATTLE_LEVEL, LEVELS
 from hmp_pl.envs.uhmap.native.assumptions import Assumptions
 from hmp_pl.envs.uhmap.native.engine import NativeEngine
 from hmp_pl.envs.uhmap.native.state import Flight
-from hmp_pl.envs.uhmap.task.roster import Roster
 from hmp_pl.envs.uhmap.units.commands import Commands, parse_command
+from hmp_pl.envs.uhmap.units.roster import Roster
 from hmp_pl.envs.uhmap.units.settings import UnitSettings
 from hmp_pl.envs.uhmap.world import Spawn
 

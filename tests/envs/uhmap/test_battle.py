@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from hmp_pl.envs.observation import ABSENT_SLOT, EMPTY_SLOT
-from hmp_pl.envs.uhmap.task.roster import Roster
 from hmp_pl.envs.uhmap.units.commands import Verb
 from tests.envs.uhmap.desk import Desk
 from tests.envs.uhmap.scenario import edited
@@ -43,7 +42,7 @@ def keep(env):
 )
 def test_the_tasks_are_upstreams(task, classes, table, scale, max_steps, line):
     settings = task_settings(task)
-    units = Roster.of(settings).units
+    units = settings.roster().units
 
     assert [unit.class_name for unit in units] == classes * 2
     for unit in units:

@@ -9,9 +9,9 @@ import pytest
 
 from hmp_pl.envs.legal import random_legal
 from hmp_pl.envs.protocol import TeamActions
-from hmp_pl.envs.uhmap.task.roster import Roster
 from hmp_pl.envs.uhmap.units.classes import UNIT_CLASSES
 from hmp_pl.envs.uhmap.units.commands import AT_POINT, Commands, Verb
+from hmp_pl.envs.uhmap.units.roster import Roster
 from hmp_pl.envs.uhmap.units.settings import UnitSettings
 from hmp_pl.envs.uhmap.unreal.requests import RequestWriter
 from tests.envs.uhmap.desk import Desk

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from hmp_pl.envs.uhmap.endings import EndReason
 from hmp_pl.envs.uhmap.units.commands import Verb
-from hmp_pl.envs.uhmap.world import EndReason
 from tests.envs.uhmap.scenario import laser, unit
 from tests.envs.uhmap.test_scripts import CAR, DRONE, set_up
 from tests.envs.uhmap.test_task_data import Court, spawns

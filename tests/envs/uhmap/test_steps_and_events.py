@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+from hmp_pl.envs.uhmap.endings import EndReason
 from hmp_pl.envs.uhmap.units.commands import Verb
-from hmp_pl.envs.uhmap.world import EndReason, Event
+from hmp_pl.envs.uhmap.world import Event
 from tests.envs.uhmap.scenario import TICK, Scenario, bystander, car, drone, dummy, laser
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from hmp_pl.envs.uhmap.world import EndReason, Event
+from hmp_pl.envs.uhmap.endings import EndReason
+from hmp_pl.envs.uhmap.world import Event
 from hmp_pl.errors import UserError
 from tests.envs.uhmap.desk import Desk
 from tests.envs.uhmap.tasks import everyone, make_env, scripted, task_settings

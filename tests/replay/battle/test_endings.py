@@ -4,10 +4,10 @@ import pytest
 from PIL import Image
 
 from hmp_pl.commands.replay import run
+from hmp_pl.envs.uhmap.endings import END_WORDS, EndReason
 from hmp_pl.envs.uhmap.task.settings import ResultSettings
-from hmp_pl.envs.uhmap.world import END_WORDS, EndReason
 from hmp_pl.replay.battle.endings import describe_result
-from hmp_pl.replay.battle.tape import Standing
+from hmp_pl.replay.battle.tape import Remains
 from tests.envs.uhmap.tasks import task_settings
 from tests.replay.samples import grid_world, scripts_play, short_episode
 
@@ -15,8 +15,8 @@ TIME_UP = "TimeMaxCntReached"
 
 
 def explained(word, winners, survivors, hit_points=None, **rules):
-    standing = Standing(False, survivors, hit_points or [0] * len(survivors), [3, 9])
-    return describe_result(word, winners, ResultSettings(**rules), standing).explanation
+    remains = Remains(False, survivors, hit_points or [0] * len(survivors), [3, 9])
+    return describe_result(word, winners, ResultSettings(**rules), remains).explanation
 
 
 def test_every_ending_has_words():

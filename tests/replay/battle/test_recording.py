@@ -12,9 +12,9 @@ from hmp_pl.envs.uhmap.timing import TICK_SECONDS
 from hmp_pl.evaluation.contest import held_out_seed, open_for_episodes
 from hmp_pl.replay.battle import recording
 from hmp_pl.replay.battle.framing import follow_action
-from hmp_pl.replay.common.page import replay_page
 from hmp_pl.replay.common.viewer import Take
 from hmp_pl.replay.contests import record_contest
+from hmp_pl.replay.page import replay_page
 from hmp_pl.runs.players import find_contestant, load_learner
 from tests.envs.uhmap.tasks import task_settings
 from tests.helpers import build_policy, tiny_config

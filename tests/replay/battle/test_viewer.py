@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from hmp_pl.commands.replay import run
-from hmp_pl.replay.common.page import replay_page
+from hmp_pl.replay.page import replay_page
 from tests.replay.samples import grid_replay, grid_world, short_episode
 
 TEAM_COLOURS = [[0x56, 0xB4, 0xE9], [0xE6, 0x9F, 0x00], [0xCC, 0x79, 0xA7]]

@@ -12,11 +12,11 @@ from playwright.sync_api import expect
 from hmp_pl.api import evaluate
 from hmp_pl.commands import replay, watch
 from hmp_pl.errors import UserError
-from hmp_pl.replay.common.page import replay_page
-from hmp_pl.replay.common.server import LiveServer
+from hmp_pl.replay.page import replay_page
 from hmp_pl.replay.reading import read_replay
 from hmp_pl.replay.realm.format import RealmReplay
 from hmp_pl.replay.realm.gif import pictures
+from hmp_pl.replay.server import LiveServer
 
 BLUE, ORANGE = [0x56, 0xB4, 0xE9], [0xE6, 0x9F, 0x00]
 

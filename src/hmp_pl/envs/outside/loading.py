@@ -4,7 +4,6 @@ import difflib
 import importlib
 import pkgutil
 import sys
-import warnings
 from contextlib import redirect_stdout
 from types import ModuleType
 from typing import Any
@@ -41,7 +40,7 @@ def import_named(name: str, env_id: str) -> ModuleType:
     look_in_current_folder(name)
     try:
         # A banner on stdout would spoil the output of --json.
-        with warnings.catch_warnings(action="ignore", category=DeprecationWarning), redirect_stdout(sys.stderr):
+        with redirect_stdout(sys.stderr):
             return _imported(name)
     except Exception as error:
         if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):

@@ -11,18 +11,18 @@ from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, EnvSpec, EpisodeResults, StepResult, TeamActions, TeamFeedback
 from hmp_pl.envs.saved import damaged, restore
 from hmp_pl.envs.uhmap.channel import Channel
+from hmp_pl.envs.uhmap.endings import EndReason, end_word
 from hmp_pl.envs.uhmap.native.engine import NativeEngine
 from hmp_pl.envs.uhmap.scripts import SCRIPT_NUMBERS, check_scripts
 from hmp_pl.envs.uhmap.step import RESTART, STEP, Work
 from hmp_pl.envs.uhmap.task import rewards
 from hmp_pl.envs.uhmap.task.games import Games
-from hmp_pl.envs.uhmap.task.roster import Roster
 from hmp_pl.envs.uhmap.task.settings import TaskSettings, for_team
 from hmp_pl.envs.uhmap.task.sheets import Sheets
 from hmp_pl.envs.uhmap.task.state import NO_ACTION, NO_SCRIPT
 from hmp_pl.envs.uhmap.unreal.engine import UnrealEngine
 from hmp_pl.envs.uhmap.unreal.launcher import check_servers
-from hmp_pl.envs.uhmap.world import EndReason, Engine, end_word
+from hmp_pl.envs.uhmap.world import Engine
 from hmp_pl.errors import UserError, unknown_name
 
 _LOST, _STEP, _OBSERVE = int(EndReason.LOST), int(STEP), int(Work.OBSERVE)  # enums are slow
@@ -51,7 +51,7 @@ class TaskEnv:
         self, settings: TaskSettings, *, threads: int = 1, log_dir: Path | None = None, device: str = "cpu"
     ) -> None:
         self.settings, self.num_envs = settings, settings.num_envs
-        self.roster = roster = Roster.of(settings)
+        self.roster = roster = settings.roster()
         _check_scripts(settings)
         self.engine: Engine
         if settings.backend == "unreal":

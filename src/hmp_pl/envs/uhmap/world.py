@@ -3,17 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import TYPE_CHECKING, Any, Protocol, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
 from hmp_pl.compiler.language import BLOCK
 from hmp_pl.compiler.memory import Device
 from hmp_pl.envs.protocol import Array
+from hmp_pl.envs.uhmap.endings import end_word
 from hmp_pl.envs.uhmap.units.commands import Commands
-
-if TYPE_CHECKING:
-    from hmp_pl.envs.uhmap.task.roster import Roster
+from hmp_pl.envs.uhmap.units.roster import Roster
 
 
 class Event(IntEnum):
@@ -25,41 +24,9 @@ class Event(IntEnum):
     COLLISION = 6  # subject: a ship that touched another; its DESTROYED follows
 
 
-class EndReason(IntEnum):
-    RUNNING = 0
-    TIME_UP = 1
-    TEAM_DEAD = 2
-    LOST = 3  # the server failed; the world still shows its last good state, and there are no events
-    PREY_CAUGHT = 4
-    LANDMARK_DESTROYED = 5
-    FEW_SHIPS = 6
-    LANDMARK_HACKED = 7
-    VIP_FALLEN = 8
-
-
-# As the server spells them.
-END_WORDS = {
-    EndReason.TIME_UP: "TimeMaxCntReached",
-    EndReason.PREY_CAUGHT: "AllPreyCaught",
-    EndReason.LANDMARK_DESTROYED: "LandmarkDestroy",
-    EndReason.FEW_SHIPS: "ShipNumLessThanTheshold",
-    EndReason.LANDMARK_HACKED: "LandmarkHacked",
-    EndReason.VIP_FALLEN: "VipDroneFallen",
-}
-
-
 def most_events(num_units: int) -> int:
     """In one step: the episode's end, and for each unit its death and one other."""
     return 2 * num_units + 1
-
-
-def wipe_out_word(team: int) -> str:
-    return f"Team_{team}_AllDead"
-
-
-def end_word(reason: int, wiped_out: int) -> str:
-    """The team counts only if that is the reason."""
-    return wipe_out_word(wiped_out) if reason == EndReason.TEAM_DEAD else END_WORDS[EndReason(reason)]
 
 
 @dataclass(frozen=True)
@@ -125,7 +92,7 @@ class WorldState:
         x, y, z = (np.square(axis[:, None] - axis) for axis in axes)
         return np.sqrt(x + y + z) * alive[:, None] * alive
 
-    def strengths(self, world: int, roster: "Roster") -> list[tuple[int, float]]:
+    def strengths(self, world: int, roster: Roster) -> list[tuple[int, float]]:
         """Each team's survivors and their hit points, which compare in that order."""
         alive, hp = self.alive[world], self.hp[world]
         return [(int(alive[own].sum()), float(hp[own][alive[own]].sum(dtype=float))) for own in roster.members]

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from hmp_pl.envs.uhmap.endings import END_WORDS, EndReason
 from hmp_pl.envs.uhmap.task.settings import ResultSettings
-from hmp_pl.envs.uhmap.world import END_WORDS, EndReason
-from hmp_pl.replay.battle.format import Result
-from hmp_pl.replay.battle.tape import Standing
+from hmp_pl.replay.battle.format import Verdict
+from hmp_pl.replay.battle.tape import Remains
 
 _TIME_UP = END_WORDS[EndReason.TIME_UP]
 _ENDINGS = {
@@ -19,12 +19,12 @@ _ENDINGS = {
 }
 
 
-def describe_result(end_word: str, winners: Sequence[int], rules: ResultSettings, standing: Standing) -> Result:
+def describe_result(end_word: str, winners: Sequence[int], rules: ResultSettings, remains: Remains) -> Verdict:
     """`winners` is the referee's verdict, which this only explains."""
-    num_teams = len(standing.survivors)
+    num_teams = len(remains.survivors)
     if num_teams == 1:
         winners = []
-    is_named = end_word in rules.winners or standing.has_named_winner
+    is_named = end_word in rules.winners or remains.has_named_winner
     if wiped_out := re.fullmatch(r"Team_(\d+)_AllDead", end_word):
         team = int(wiped_out[1])
         # Under any other rule, the team that is left could as well have lost.
@@ -41,14 +41,14 @@ def describe_result(end_word: str, winners: Sequence[int], rules: ResultSettings
     elif rules.otherwise == "draw":
         rule = "the task makes that a draw"
     elif rules.otherwise == "flag":
-        rule = _compare({"steps with the flag": standing.steps_with_flag}, winners)
+        rule = _compare({"steps with the flag": remains.steps_with_flag}, winners)
     elif rules.otherwise == "centre":
         rule = "by the time spent near the centre"
     elif rules.otherwise == "breakout":
         rule = "by whether a unit of team 0 broke out"
     else:
-        rule = _compare({"survivors": standing.survivors, "hit points": standing.hit_points}, winners)
-    return Result(winners=list(winners), reason=reason, decided_by=rule)
+        rule = _compare({"survivors": remains.survivors, "hit points": remains.hit_points}, winners)
+    return Verdict(winners=list(winners), reason=reason, decided_by=rule)
 
 
 def _compare(measures: dict[str, Sequence[float]], winners: Sequence[int]) -> str:

@@ -120,7 +120,7 @@ class Effect(Record):
     path: list[tuple[Real, Real, Real, Real]] = []  # time, x, y, z
 
 
-class Result(Record):
+class Verdict(Record):
     winners: list[Index]  # none in a draw, or if there is only one team
     reason: str  # why it ended
     decided_by: str | None = None  # the rule that picked the winner, where the reason does not say
@@ -147,7 +147,7 @@ class Replay(Record):
     objects: list[KeyObject] = []
     units: Annotated[list[Unit], Field(min_length=1)]
     effects: list[Effect] = []
-    result: Result | None = None  # none if the world went on
+    result: Verdict | None = None  # none if the world went on
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:

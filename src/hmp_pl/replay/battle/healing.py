@@ -3,8 +3,8 @@
 import numpy as np
 
 from hmp_pl.envs.uhmap.native.assumptions import Assumptions
-from hmp_pl.envs.uhmap.task.roster import Roster
 from hmp_pl.envs.uhmap.units.classes import UNIT_CLASSES
+from hmp_pl.envs.uhmap.units.roster import Roster
 from hmp_pl.replay.battle.format import Effect
 from hmp_pl.replay.battle.tape import Frames
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from hmp_pl.envs.protocol import Array
-from hmp_pl.envs.uhmap.task.roster import Roster
 from hmp_pl.envs.uhmap.units.commands import Command, Commands, Verb, parse_command
+from hmp_pl.envs.uhmap.units.roster import Roster
 from hmp_pl.envs.uhmap.units.settings import UnitSettings
 from hmp_pl.replay.battle.format import NONE, KeyObject, Status
 from hmp_pl.replay.battle.legend import CAUGHT, DOCKED, PAINTS, describe_order

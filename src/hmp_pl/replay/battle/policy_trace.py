@@ -1,6 +1,5 @@
 """Notes what each agent of a team saw, weighed and expected at each step."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,9 +11,8 @@ from hmp_pl.datamodules.rollout.plans import NetworkPlayer, Plan
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array
 from hmp_pl.replay.battle.format import CERTAIN, NONE, Choices
+from hmp_pl.replay.common.viewer import ValueFunction
 from hmp_pl.tensors.records import Context, log_probs_by_head
-
-ValueFunction = Callable[[Observation[torch.Tensor], Context], torch.Tensor]
 
 
 class PolicyTrace:

@@ -16,15 +16,15 @@ from hmp_pl.envs.uhmap.units.classes import Family
 from hmp_pl.envs.uhmap.units.commands import parse_command
 from hmp_pl.envs.uhmap.world import Engine
 from hmp_pl.replay.battle.endings import describe_result
-from hmp_pl.replay.battle.format import MAX_STEPS, Replay, Result, Team, Unit
+from hmp_pl.replay.battle.format import MAX_STEPS, Replay, Team, Unit, Verdict
 from hmp_pl.replay.battle.healing import find_healing
 from hmp_pl.replay.battle.legend import describe_order, describe_play
 from hmp_pl.replay.battle.lives import Lives, choose_gauge
-from hmp_pl.replay.battle.policy_trace import PolicyTrace, ValueFunction
+from hmp_pl.replay.battle.policy_trace import PolicyTrace
 from hmp_pl.replay.battle.shapes import describe_kind
 from hmp_pl.replay.battle.stage import describe_arena, describe_objects
 from hmp_pl.replay.battle.tape import Tape
-from hmp_pl.replay.common.viewer import Take
+from hmp_pl.replay.common.viewer import Take, ValueFunction
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class _Episode:
     tape: Tape
     minds: list[PolicyTrace]  # for each team
     rewards: list[list[float]]  # [frame][team]
-    result: Result | None
+    result: Verdict | None
 
 
 def record(task: TaskSettings, take: Take) -> Replay:
@@ -111,8 +111,8 @@ def _play(env: TaskEnv, match: Match, plan: Plan, values: Mapping[int, ValueFunc
             mind.note(decision)
         outcome = match.step(decisions, plan)
         rewards.append([float(feedback.reward[0, 0]) for feedback in outcome.teams])
-        if tape.standing:
+        if tape.remains:
             winners = np.flatnonzero(outcome.ended.ranking[0] == 0).tolist()
-            result = describe_result(outcome.ended.end_reasons[0], winners, env.settings.result, tape.standing)
+            result = describe_result(outcome.ended.end_reasons[0], winners, env.settings.result, tape.remains)
             return _Episode(tape, minds, rewards, result)
     return _Episode(tape, minds, rewards, None)

@@ -8,11 +8,11 @@ import numpy as np
 
 from hmp_pl.envs.protocol import Array
 from hmp_pl.envs.uhmap.native.engine import NativeEngine
-from hmp_pl.envs.uhmap.task.roster import Roster
 from hmp_pl.envs.uhmap.task.settings import TaskSettings
 from hmp_pl.envs.uhmap.timing import TICK_SECONDS, ticks_per_step
 from hmp_pl.envs.uhmap.units.classes import Family, Weapon
 from hmp_pl.envs.uhmap.units.commands import Commands
+from hmp_pl.envs.uhmap.units.roster import Roster
 from hmp_pl.envs.uhmap.world import Event
 from hmp_pl.replay.battle.format import Effect
 

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hmp_pl.envs.protocol import Array
+from hmp_pl.envs.uhmap.endings import EndReason
 from hmp_pl.envs.uhmap.env import TaskEnv
 from hmp_pl.envs.uhmap.native.engine import NativeEngine
 from hmp_pl.envs.uhmap.units.commands import Commands
-from hmp_pl.envs.uhmap.world import EndReason
 from hmp_pl.replay.battle.slow_motion import SlowMotion
 
 
@@ -25,7 +25,7 @@ class Frames(NamedTuple):
     holder: Array  # empty on a level where no object acts
 
 
-class Standing(NamedTuple):
+class Remains(NamedTuple):
     """What a referee weighs at the end. Lists are by team."""
 
     has_named_winner: bool  # by the engine
@@ -41,7 +41,7 @@ class Tape:
         assert isinstance(env.engine, NativeEngine), "only the native engine shows its shots"
         self.engine = env.engine
         self.slow_motion = SlowMotion(env.settings, env.roster)
-        self.standing: Standing | None = None  # once the episode has ended
+        self.remains: Remains | None = None  # once the episode has ended
         self._roster, self._steps_with_flag = env.roster, np.zeros(env.roster.num_teams, int)
         self._frames = [self._frame()]
         self._commands: list[list[Array]] = []
@@ -62,7 +62,7 @@ class Tape:
         if state.end_reason[0] != EndReason.RUNNING:
             teams = state.strengths(0, roster)
             survivors, hit_points = [team[0] for team in teams], [team[1] for team in teams]
-            self.standing = Standing(bool(state.winner[0] >= 0), survivors, hit_points, self._steps_with_flag.tolist())
+            self.remains = Remains(bool(state.winner[0] >= 0), survivors, hit_points, self._steps_with_flag.tolist())
 
     def frames(self) -> Frames:
         return Frames(*map(np.array, zip(*self._frames, strict=True)))

@@ -1,13 +1,17 @@
 """What it takes to record and draw a kind of environment. `replay/catalogue.py` lists those that can be."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
+import torch
 from pydantic import BaseModel
 
 from hmp_pl.datamodules.rollout.plans import Plan
-from hmp_pl.replay.battle.policy_trace import ValueFunction
+from hmp_pl.envs.observation import Observation
+from hmp_pl.tensors.records import Context
+
+ValueFunction = Callable[[Observation[torch.Tensor], Context], torch.Tensor]
 
 DEFAULT_TICKS = 400  # that are recorded of a world that never ends
 

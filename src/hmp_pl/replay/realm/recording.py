@@ -17,8 +17,7 @@ from hmp_pl.envs.realm.layout import STYLES, Fate
 from hmp_pl.envs.realm.probes import lone_views
 from hmp_pl.envs.realm.settings import BORDER, RealmSettings
 from hmp_pl.replay.battle.legend import describe_play
-from hmp_pl.replay.battle.policy_trace import ValueFunction
-from hmp_pl.replay.common.viewer import DEFAULT_TICKS, Take
+from hmp_pl.replay.common.viewer import DEFAULT_TICKS, Take, ValueFunction
 from hmp_pl.replay.realm.format import TILE_LETTERS, Death, Life, Limits, Population, RealmReplay
 
 _TICKS_AT_ONCE = 50  # that a critic judges

@@ -7,7 +7,6 @@ import pytest
 
 from hmp_pl.commands.composition import load_config
 from hmp_pl.envs.uhmap.env import check_backend
-from hmp_pl.envs.uhmap.task.roster import Roster
 from hmp_pl.envs.uhmap.unreal.launcher import find_executable, for_platform, launch_flags
 from hmp_pl.envs.uhmap.unreal.requests import RequestWriter
 from hmp_pl.envs.uhmap.unreal.settings import TIME_DILATIONS, UnrealSettings
@@ -113,4 +112,4 @@ def test_nan_is_never_sent():
     spawn = Spawn(np.full((1, 20, 3), np.nan), np.zeros((1, 20)), np.ones((1, 20)), np.zeros(1, np.uint64))
 
     with pytest.raises(ValueError, match="not JSON compliant"):
-        RequestWriter(Roster.of(task_settings()), 10).reset(spawn, 0)
+        RequestWriter(task_settings().roster(), 10).reset(spawn, 0)

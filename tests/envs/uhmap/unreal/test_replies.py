@@ -6,10 +6,11 @@ import random
 import numpy as np
 import pytest
 
+from hmp_pl.envs.uhmap.endings import EndReason
 from hmp_pl.envs.uhmap.unreal._numbers import read_numbers
 from hmp_pl.envs.uhmap.unreal.framing import WireError
 from hmp_pl.envs.uhmap.unreal.replies import read_reply
-from hmp_pl.envs.uhmap.world import EndReason, Event, WorldState
+from hmp_pl.envs.uhmap.world import Event, WorldState
 from tests.reference.vectors import load_json
 
 TEXT = load_json("wire.json")["step_reply"].encode()

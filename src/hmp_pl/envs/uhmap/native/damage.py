@@ -2,12 +2,13 @@
 
 from hmp_pl.compiler.language import discard, members, rare
 from hmp_pl.compiler.maths import ORIGIN
+from hmp_pl.envs.uhmap.endings import EndReason
 from hmp_pl.envs.uhmap.native.bodies import roll_dice
 from hmp_pl.envs.uhmap.native.state import Unit, World
 from hmp_pl.envs.uhmap.native.support import bequeath_dodge, dodge_chance
 from hmp_pl.envs.uhmap.units.classes import Role
 from hmp_pl.envs.uhmap.units.commands import NOBODY
-from hmp_pl.envs.uhmap.world import EndReason, Event, most_events
+from hmp_pl.envs.uhmap.world import Event, most_events
 
 
 def _has_spare_room(world: World) -> bool:

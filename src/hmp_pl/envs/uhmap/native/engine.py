@@ -17,10 +17,10 @@ from hmp_pl.envs.uhmap.native.scenery import Scenery
 from hmp_pl.envs.uhmap.native.state import Rules, Shot, Traits, Unit, World
 from hmp_pl.envs.uhmap.native.traits import may_heal, most_shots_at_once, unit_traits
 from hmp_pl.envs.uhmap.step import Work, play
-from hmp_pl.envs.uhmap.task.roster import Roster
 from hmp_pl.envs.uhmap.timing import ticks_per_step
 from hmp_pl.envs.uhmap.units.classes import Family
 from hmp_pl.envs.uhmap.units.commands import Commands
+from hmp_pl.envs.uhmap.units.roster import Roster
 from hmp_pl.envs.uhmap.world import Spawn, WorldState
 
 _MIN_UNITS_PER_THREAD = 500  # fewer do not repay handing them over

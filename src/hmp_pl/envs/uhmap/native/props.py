@@ -4,12 +4,12 @@ import math
 
 from hmp_pl.compiler.language import Vector, f32, members, rare
 from hmp_pl.compiler.maths import ZERO, cos, gap_beyond, ground_gap2, sin, square
+from hmp_pl.envs.uhmap.endings import EndReason
 from hmp_pl.envs.uhmap.levels import Prop
 from hmp_pl.envs.uhmap.native.bodies import body_within, is_alive, roll_dice
 from hmp_pl.envs.uhmap.native.damage import destroy, end_episode
 from hmp_pl.envs.uhmap.native.state import TOUR_POINTS, Item, World
 from hmp_pl.envs.uhmap.units.commands import NOBODY
-from hmp_pl.envs.uhmap.world import EndReason
 
 _CUBE_HALF_SIDE, _TOUR_RADIUS, _LEG_TICKS = f32(500), f32(5000), 256  # 10 s
 _FLAG_REACH = f32(500)

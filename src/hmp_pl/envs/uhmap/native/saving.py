@@ -10,9 +10,10 @@ from hmp_pl.compiler.layout import fields_of
 from hmp_pl.compiler.memory import Records, Tables, as_sets, plain_fields
 from hmp_pl.envs.protocol import Array
 from hmp_pl.envs.saved import damaged, restore
+from hmp_pl.envs.uhmap.endings import EndReason
 from hmp_pl.envs.uhmap.native.state import UNSET, Body, Flight, Spacing, Special, Stance
 from hmp_pl.envs.uhmap.units.commands import NOBODY, Verb
-from hmp_pl.envs.uhmap.world import EndReason, WorldState
+from hmp_pl.envs.uhmap.world import WorldState
 
 _CLOCKS = ("dice", "tick", "num_shots", "total_steps")
 _FLAGS = ("alive", "falling", "stalled", "adjusting", "guard_threat", "fire_threat")

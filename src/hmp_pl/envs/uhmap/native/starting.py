@@ -4,6 +4,7 @@ import math
 
 from hmp_pl.compiler.language import Vector, add, leads, meet, own, rare, shared_out
 from hmp_pl.compiler.maths import ORIGIN, cos, sin
+from hmp_pl.envs.uhmap.endings import EndReason
 from hmp_pl.envs.uhmap.native.families import obey, start_others
 from hmp_pl.envs.uhmap.native.families.combat import start_controller
 from hmp_pl.envs.uhmap.native.perception import take_survey
@@ -11,7 +12,6 @@ from hmp_pl.envs.uhmap.native.props import start_props
 from hmp_pl.envs.uhmap.native.reporting import report_objects, report_units
 from hmp_pl.envs.uhmap.native.state import Unit, World
 from hmp_pl.envs.uhmap.units.commands import NOBODY
-from hmp_pl.envs.uhmap.world import EndReason
 
 
 def _start_unit(world: World, unit: Unit) -> None:

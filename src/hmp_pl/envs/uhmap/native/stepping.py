@@ -1,6 +1,7 @@
 """The order of things in a tick, and in a step."""
 
 from hmp_pl.compiler.language import leads, meet, own, rare
+from hmp_pl.envs.uhmap.endings import EndReason
 from hmp_pl.envs.uhmap.native.damage import end_episode
 from hmp_pl.envs.uhmap.native.families import decide, fire, move_others, obey, settle_encounters
 from hmp_pl.envs.uhmap.native.movement import drive_freely, move_in_turn
@@ -11,7 +12,6 @@ from hmp_pl.envs.uhmap.native.shots import advance_shots, plan_flights
 from hmp_pl.envs.uhmap.native.state import World
 from hmp_pl.envs.uhmap.native.support import heal
 from hmp_pl.envs.uhmap.units.commands import NOBODY, Verb
-from hmp_pl.envs.uhmap.world import EndReason
 
 
 def run_tick(world: World, tick: int) -> None:

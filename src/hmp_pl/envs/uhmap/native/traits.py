@@ -11,10 +11,10 @@ from hmp_pl.envs.protocol import Array
 from hmp_pl.envs.uhmap.native.assumptions import Assumptions
 from hmp_pl.envs.uhmap.native.shots import MISSILE_SPEED
 from hmp_pl.envs.uhmap.native.state import Traits
-from hmp_pl.envs.uhmap.task.roster import Roster
 from hmp_pl.envs.uhmap.timing import TICK_SECONDS
 from hmp_pl.envs.uhmap.units.classes import Family, Role, Weapon
 from hmp_pl.envs.uhmap.units.commands import NOBODY, parse_command
+from hmp_pl.envs.uhmap.units.roster import Roster
 from hmp_pl.envs.uhmap.units.settings import UnitSettings
 
 _GUN_REACH = np.float32(1.1)  # times the fire range

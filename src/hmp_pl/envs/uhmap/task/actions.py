@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from hmp_pl.envs.protocol import ActionHead
-from hmp_pl.envs.uhmap.task.roster import Roster
 from hmp_pl.envs.uhmap.task.tables import ATTACKS, WITH_CLOSED_PATROLS, Table, entries_of
 from hmp_pl.envs.uhmap.units.classes import SUPPORT_DRONE
 from hmp_pl.envs.uhmap.units.commands import AT_POINT, DIRECTIONS, Command, Verb, parse_command
+from hmp_pl.envs.uhmap.units.roster import Roster
 from hmp_pl.envs.uhmap.units.settings import UnitSettings
 
 _KEEP = Command(Verb.KEEP)

@@ -7,9 +7,9 @@ from hmp_pl.envs.protocol import Array
 from hmp_pl.envs.saved import damaged
 from hmp_pl.envs.uhmap.native.recasting import Varied
 from hmp_pl.envs.uhmap.task.curriculum_settings import CurriculumSettings
-from hmp_pl.envs.uhmap.task.roster import Roster
 from hmp_pl.envs.uhmap.task.settings import TaskSettings
 from hmp_pl.envs.uhmap.task.state import Stage
+from hmp_pl.envs.uhmap.units.roster import Roster
 
 
 def _whole_numbers(low: float, high: float) -> tuple[int, int]:

@@ -8,15 +8,15 @@ import numpy as np
 from hmp_pl.compiler.layout import dtype_of
 from hmp_pl.compiler.memory import Device, Records, as_sets
 from hmp_pl.envs.protocol import Array
+from hmp_pl.envs.uhmap.endings import END_WORDS, EndReason, wipe_out_word
 from hmp_pl.envs.uhmap.scripts import SCRIPTS
 from hmp_pl.envs.uhmap.task.actions import ActionTable
-from hmp_pl.envs.uhmap.task.roster import Roster
 from hmp_pl.envs.uhmap.task.settings import TaskSettings, for_team
 from hmp_pl.envs.uhmap.task.sight import identity_columns, observed_objects, uids_by_row
 from hmp_pl.envs.uhmap.task.state import Lines, Measure, Member, Menu, Task, Team
 from hmp_pl.envs.uhmap.units.classes import SUPPORT_DRONE
 from hmp_pl.envs.uhmap.units.commands import NOBODY
-from hmp_pl.envs.uhmap.world import END_WORDS, EndReason, wipe_out_word
+from hmp_pl.envs.uhmap.units.roster import Roster
 
 
 def _members(settings: TaskSettings, roster: Roster) -> Array:

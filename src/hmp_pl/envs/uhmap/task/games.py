@@ -16,11 +16,11 @@ from hmp_pl.envs.uhmap.step import play
 from hmp_pl.envs.uhmap.task.actions import ActionTable
 from hmp_pl.envs.uhmap.task.curriculum import Curriculum
 from hmp_pl.envs.uhmap.task.description import describe_task
-from hmp_pl.envs.uhmap.task.roster import Roster
 from hmp_pl.envs.uhmap.task.settings import TaskSettings, for_team
 from hmp_pl.envs.uhmap.task.sheets import Allocate, Sheets
 from hmp_pl.envs.uhmap.task.sight import team_spec
 from hmp_pl.envs.uhmap.task.state import Game
+from hmp_pl.envs.uhmap.units.roster import Roster
 from hmp_pl.envs.uhmap.world import Spawn
 
 

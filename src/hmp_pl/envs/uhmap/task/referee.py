@@ -4,9 +4,10 @@ import math
 
 from hmp_pl.compiler.language import Double, f32, leads, members, rare, shared_out
 from hmp_pl.compiler.maths import INFINITY, ORIGIN, ground_gap2
+from hmp_pl.envs.uhmap.endings import EndReason
 from hmp_pl.envs.uhmap.task.state import DRAW, Facts, Game, Measure
 from hmp_pl.envs.uhmap.units.commands import NOBODY
-from hmp_pl.envs.uhmap.world import EndReason, Event
+from hmp_pl.envs.uhmap.world import Event
 
 _CENTRE_RADIUS = f32(1000)  # on the ground
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from hmp_pl.envs.protocol import Array
+from hmp_pl.envs.uhmap.endings import EndReason
 from hmp_pl.envs.uhmap.task.settings import RewardSettings
 from hmp_pl.envs.uhmap.task.state import DRAW
-from hmp_pl.envs.uhmap.world import EndReason
 
 _RUNNING, _TIME_UP, _LOST = map(int, (EndReason.RUNNING, EndReason.TIME_UP, EndReason.LOST))  # quicker than enums
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from hmp_pl.envs.uhmap.endings import END_WORDS, EndReason, wipe_out_word
 from hmp_pl.envs.uhmap.levels import BATTLE_LEVEL, LEVELS, Level, Prop, level_in_version
 from hmp_pl.envs.uhmap.native.assumptions import Assumptions
 from hmp_pl.envs.uhmap.task.curriculum_settings import CurriculumSettings
@@ -13,9 +14,9 @@ from hmp_pl.envs.uhmap.task.tables import ATTACKS, TABLES, Table, entries_of
 from hmp_pl.envs.uhmap.timing import MAX_STEP_SECONDS, TICK_SECONDS
 from hmp_pl.envs.uhmap.units.classes import ENDINGS, Role
 from hmp_pl.envs.uhmap.units.commands import NOBODY, Verb, parse_command
+from hmp_pl.envs.uhmap.units.roster import Roster
 from hmp_pl.envs.uhmap.units.settings import MAX_COORDINATE, OPTION_READERS, Range, UnitSettings
 from hmp_pl.envs.uhmap.unreal.settings import UnrealSettings
-from hmp_pl.envs.uhmap.world import END_WORDS, EndReason, wipe_out_word
 from hmp_pl.errors import unknown_name
 from hmp_pl.schema.settings import Count, CountOrZero, Number, Positive, Settings
 
@@ -162,6 +163,9 @@ class TaskSettings(Settings):
     @property
     def training_reward(self) -> RewardSettings:
         return self.reward.changed(self.curriculum.reward) if self.curriculum else self.reward
+
+    def roster(self) -> Roster:
+        return Roster([[self.units[name] for name in team] for team in self.teams])
 
     def paying(self, changes: Mapping[str, Any]) -> Self:
         """The task of a learner whose rewards differ so from those of training. Nothing is scored on it."""

@@ -8,8 +8,8 @@ import numpy as np
 from hmp_pl.envs.protocol import Array, Geometry, TeamSpec
 from hmp_pl.envs.uhmap.task.actions import ActionTable
 from hmp_pl.envs.uhmap.task.observer import ALIVE, HP, INDEX, NUM_FEATURES, POSITION, VELOCITY, YAW
-from hmp_pl.envs.uhmap.task.roster import Roster
 from hmp_pl.envs.uhmap.task.settings import TaskSettings
+from hmp_pl.envs.uhmap.units.roster import Roster
 
 
 def observed_objects(settings: TaskSettings) -> int:

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 
+from hmp_pl.envs.uhmap.endings import EndReason
 from hmp_pl.envs.uhmap.timing import TICK_SECONDS
 from hmp_pl.envs.uhmap.units.commands import Verb
-from hmp_pl.envs.uhmap.world import EndReason
 
 BODY_RADIUS = 87.2155  # cm, at scale 1
 SUPPORT_DRONE = "RLA_UAV_Support"

@@ -12,19 +12,20 @@ from hmp_pl import streams
 from hmp_pl.compiler.memory import open_device
 from hmp_pl.envs.protocol import Array
 from hmp_pl.envs.uhmap.channel import Channel
+from hmp_pl.envs.uhmap.endings import END_WORDS, EndReason
 from hmp_pl.envs.uhmap.native.assumptions import Assumptions
 from hmp_pl.envs.uhmap.scripts import SCRIPT_NUMBERS
 from hmp_pl.envs.uhmap.step import Work
 from hmp_pl.envs.uhmap.task.games import Games
-from hmp_pl.envs.uhmap.task.roster import Roster
 from hmp_pl.envs.uhmap.task.settings import MAX_STEPS, TaskSettings, for_team
+from hmp_pl.envs.uhmap.units.roster import Roster
 from hmp_pl.envs.uhmap.unreal.engine import UnrealEngine
 from hmp_pl.envs.uhmap.unreal.exchange import MAX_EXCHANGE_BYTES, Exchange
 from hmp_pl.envs.uhmap.unreal.framing import WireError
 from hmp_pl.envs.uhmap.unreal.replies import Reply, read_reply
 from hmp_pl.envs.uhmap.unreal.server.requests import read_agents, read_number, read_request
 from hmp_pl.envs.uhmap.unreal.server.simulation import Simulation
-from hmp_pl.envs.uhmap.world import END_WORDS, EndReason, WorldState
+from hmp_pl.envs.uhmap.world import WorldState
 from hmp_pl.errors import UserError
 
 POSITION_TOLERANCE = 1.0  # cm
@@ -40,7 +41,7 @@ def record(settings: TaskSettings, *, episodes: int, seed: int) -> Exchange:
     units = {name: unit.model_copy(update={"dodge": _NEVER_DODGES}) for name, unit in settings.units.items()}
     scripts = tuple((names[0], "random") for names in settings.scripts)
     settings = settings.model_copy(update={"units": units, "num_envs": 1, "scripts": scripts})
-    roster, messages = Roster.of(settings), list[tuple[bytes, bytes]]()
+    roster, messages = settings.roster(), list[tuple[bytes, bytes]]()
     with closing(UnrealEngine(settings, roster, listener=lambda *pair: messages.append(pair))) as engine:
         games = Games(settings, roster, Channel(open_device("cpu"), engine.state))
         for episode in range(episodes):

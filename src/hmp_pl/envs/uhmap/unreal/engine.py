@@ -6,16 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from hmp_pl.envs.protocol import Array
+from hmp_pl.envs.uhmap.endings import EndReason
 from hmp_pl.envs.uhmap.levels import Prop
-from hmp_pl.envs.uhmap.task.roster import Roster
 from hmp_pl.envs.uhmap.task.settings import TaskSettings
 from hmp_pl.envs.uhmap.timing import TICK_SECONDS, ticks_per_step
 from hmp_pl.envs.uhmap.units.commands import Commands
+from hmp_pl.envs.uhmap.units.roster import Roster
 from hmp_pl.envs.uhmap.unreal.fleet import Fleet
 from hmp_pl.envs.uhmap.unreal.framing import WireError
 from hmp_pl.envs.uhmap.unreal.replies import Reply, read_reply
 from hmp_pl.envs.uhmap.unreal.requests import RequestWriter
-from hmp_pl.envs.uhmap.world import EndReason, Spawn, WorldState
+from hmp_pl.envs.uhmap.world import Spawn, WorldState
 from hmp_pl.errors import UserError
 
 _NOT_SAVED = "a server's state can be neither saved nor restored; start new episodes with reset()"

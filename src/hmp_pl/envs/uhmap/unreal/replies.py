@@ -11,10 +11,11 @@ import numpy as np
 import orjson
 
 from hmp_pl.envs.protocol import Array
+from hmp_pl.envs.uhmap.endings import END_WORDS, EndReason, wipe_out_word
 from hmp_pl.envs.uhmap.levels import PROP_CLASSES, Prop
 from hmp_pl.envs.uhmap.unreal._numbers import read_numbers
 from hmp_pl.envs.uhmap.unreal.framing import WireError
-from hmp_pl.envs.uhmap.world import END_WORDS, EndReason, Event, WorldState, wipe_out_word
+from hmp_pl.envs.uhmap.world import Event, WorldState
 
 _MATRIX_KEY = b'"flat_arr"'
 _ARRAY_OPENS = re.compile(rb"\s*:\s*\[")

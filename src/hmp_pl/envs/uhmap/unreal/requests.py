@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
-from hmp_pl.envs.uhmap.task.roster import Roster
 from hmp_pl.envs.uhmap.units.classes import UNIT_CLASSES, Family
 from hmp_pl.envs.uhmap.units.commands import KEEP_ORDER, KEYWORDS, Commands, Verb, format_command, without_prefix
+from hmp_pl.envs.uhmap.units.roster import Roster
 from hmp_pl.envs.uhmap.world import Spawn
 
 _COLOURS = ("(R=0,G=1,B=0,A=1)", "(R=0,G=0,B=1,A=1)", "(R=1,G=0,B=0,A=1)", "(R=1,G=1,B=0,A=1)")

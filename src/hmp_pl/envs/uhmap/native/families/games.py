@@ -1,13 +1,14 @@
 """The games that simple movers play: catching, intercepting and ramming."""
 
 from hmp_pl.compiler.language import f32, members
+from hmp_pl.envs.uhmap.endings import EndReason
 from hmp_pl.envs.uhmap.native.bodies import body_within, neighbours_of, roll_dice
 from hmp_pl.envs.uhmap.native.damage import announce, destroy, end_episode
 from hmp_pl.envs.uhmap.native.guns import cool_gun, launch
 from hmp_pl.envs.uhmap.native.state import Unit, World
 from hmp_pl.envs.uhmap.units.classes import Role
 from hmp_pl.envs.uhmap.units.commands import NOBODY
-from hmp_pl.envs.uhmap.world import EndReason, Event
+from hmp_pl.envs.uhmap.world import Event
 
 _RAID_DISTANCE = f32(100)  # from an attacker's centre to a landmark's body
 _LAST_SHIPS = 2

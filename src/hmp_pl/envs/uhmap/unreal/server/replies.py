@@ -4,11 +4,12 @@ import json
 import math
 from collections.abc import Sequence
 
+from hmp_pl.envs.uhmap.endings import EndReason, wipe_out_word
 from hmp_pl.envs.uhmap.levels import PROP_CLASSES, Prop
 from hmp_pl.envs.uhmap.native.engine import NativeEngine
 from hmp_pl.envs.uhmap.units.classes import Family
 from hmp_pl.envs.uhmap.unreal.server.requests import Agent
-from hmp_pl.envs.uhmap.world import EndReason, Event, wipe_out_word
+from hmp_pl.envs.uhmap.world import Event
 
 _FIRST_OBJECT_UID = 32768
 _XYZ = '{"x":%.7g,"y":%.7g,"z":%.7g}'

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 
 from hmp_pl import streams
+from hmp_pl.envs.uhmap.endings import EndReason
 from hmp_pl.envs.uhmap.levels import BATTLE_LEVEL, level_in_version
 from hmp_pl.envs.uhmap.native.assumptions import Assumptions
 from hmp_pl.envs.uhmap.native.engine import NativeEngine
-from hmp_pl.envs.uhmap.task.roster import Roster
 from hmp_pl.envs.uhmap.timing import TICK_SECONDS, ticks_per_step
 from hmp_pl.envs.uhmap.units.commands import KEEP_ORDER, Commands
+from hmp_pl.envs.uhmap.units.roster import Roster
 from hmp_pl.envs.uhmap.unreal.server.replies import end_reason_text, write_reply
 from hmp_pl.envs.uhmap.unreal.server.requests import Agent, read_agents, read_number, read_order, read_request
-from hmp_pl.envs.uhmap.world import EndReason, Spawn
+from hmp_pl.envs.uhmap.world import Spawn
 from hmp_pl.errors import UserError
 
 _NO_ORDER: object = f"ActionSet2::{KEEP_ORDER}"

@@ -12,8 +12,8 @@ import orjson
 
 from hmp_pl.errors import RunFailure, UserError
 from hmp_pl.replay.catalogue import DEFAULT_VIEWER, viewer_of
-from hmp_pl.replay.common.page import live_page, pack
 from hmp_pl.replay.common.viewer import AnyReplay, Viewer
+from hmp_pl.replay.page import live_page, pack
 
 _EPISODE_PATH = re.compile(r"/episodes/([0-9]{1,9})")
 _HOST_HEADER = re.compile(r"\[?([^\[\]]+?)\]?(:[0-9]+)?")

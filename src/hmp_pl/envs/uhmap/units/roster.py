@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hmp_pl.envs.uhmap.task.settings import TaskSettings
 from hmp_pl.envs.uhmap.units.settings import UnitSettings
 
 
@@ -22,10 +21,6 @@ class Roster:
         self.uids = {f"UID-{uid}": uid for uid in range(len(self))}
         self.names = [f"T{team}-{index}" for team, index in zip(self.team, self.index_in_team, strict=True)]
         self.uids |= {name: uid for uid, name in enumerate(self.names)}
-
-    @classmethod
-    def of(cls, settings: TaskSettings) -> "Roster":
-        return cls([[settings.units[name] for name in team] for team in settings.teams])
 
     def __len__(self) -> int:
         return len(self.units)
