@@ -21,23 +21,21 @@ ROOT = Path(__file__).parents[1]
 # So that league members play in a short run, as they do in most of a whole one.
 SHORT = "league.exclude_zero=false", "logger.matrix_episodes=0"
 TRAIN = "from hmp_pl.commands.main import train; train()"  # train.py would refuse the earlier commit
-THREADS_TARGET = 1.7
 TO_WIN = "time_to_win"
+SPEED_TARGET, TIME_TARGET = 1.0, 0.8  # at least and at most, as ratios to the earlier commit
 
 
 class Case(NamedTuple):
     overrides: list[str]
     env_steps: int
-    target: float
-    pairs: int = 1
 
 
 CASES = {
-    "main": Case([], 368_640, 1.5, pairs=3),
-    "self_play": Case(["opponent=self_play"], 245_760, 2.0),
-    "pytorch": Case(["model.compiled=false"], 122_880, 1.5),
-    "general": Case(["model=general"], 122_880, 1.5),
-    "recurrent": Case(["model=recurrent"], 122_880, 1.5),
+    "main": Case([], 368_640),
+    "self_play": Case(["opponent=self_play"], 245_760),
+    "general": Case(["model=general"], 122_880),
+    "recurrent": Case(["model=recurrent"], 122_880),
+    "qmix": Case(["algo=qmix"], 122_880),
 }
 
 
@@ -83,12 +81,12 @@ def seconds_to_win(overrides: list[str], installed: Path | None = None) -> float
     return math.inf
 
 
-def report_time_to_win(seeds: int, overrides: list[str], installed: Path) -> None:
-    runs = ([f"seed={seed}", *overrides] for seed in range(seeds))
+def report_time_to_win(seeds: list[int], overrides: list[str], installed: Path) -> None:
+    runs = ([f"seed={seed}", "threads=2", *overrides] for seed in seeds)
     old, new = zip(*((seconds_to_win(one, installed), seconds_to_win(one)) for one in runs), strict=True)
     for name, times in (("then", old), ("now", new)):
-        print(f"Seconds to 0.90 {name}: {', '.join(f'{one:.0f}' for one in times)}")
-    print(f"Ratio of the medians: {statistics.median(new) / statistics.median(old):.2f}; the target is 0.33")
+        print(f"Seconds to 0.90 {name}: {', '.join(f'{one:.1f}' for one in times)}")
+    print(f"Ratio of the medians: {statistics.median(new) / statistics.median(old):.2f}; the target is {TIME_TARGET}")
 
 
 def run(overrides: list[str], installed: Path | None = None) -> Run:
@@ -103,11 +101,11 @@ def run(overrides: list[str], installed: Path | None = None) -> Run:
     return Run(last["env_steps"] / last["wall_s"], seconds - last["wall_s"], mib)
 
 
-def report(name: str, pairs: list[tuple[Run, Run]], target: float) -> None:
+def report(name: str, pairs: list[tuple[Run, Run]]) -> None:
     ratios = [new.speed / old.speed for old, new in pairs]
     old, new = (Run(*map(statistics.median, zip(*runs, strict=True))) for runs in zip(*pairs, strict=True))
     print(
-        f"| {name} | {statistics.median(ratios):.2f} | {target} | {' '.join(f'{one:.2f}' for one in ratios)} "
+        f"| {name} | {statistics.median(ratios):.2f} | {SPEED_TARGET} | {' '.join(f'{one:.2f}' for one in ratios)} "
         f"| {new.speed:,.0f} / {old.speed:,.0f} | {new.other_seconds:.1f} / {old.other_seconds:.1f} | {new.mib:.0f} |",
         flush=True,
     )
@@ -115,12 +113,11 @@ def report(name: str, pairs: list[tuple[Run, Run]], target: float) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--commit", default="95a42d9")
+    parser.add_argument("--commit", default="f57a240")
     parser.add_argument("--installed", type=Path, help="where it is installed; default: outputs/commit_COMMIT")
     parser.add_argument("--cases", default=",".join([*CASES, TO_WIN]))
-    parser.add_argument(
-        "--pairs", type=int, help="of runs for each case; default: 3 for main, 5 for the time to win, else 1"
-    )
+    parser.add_argument("--pairs", type=int, default=3, help="of runs for each speed; default: %(default)s")
+    parser.add_argument("--seeds", default="10,11,12,13,14", help="for the time to win; default: %(default)s")
     options, overrides = parser.parse_known_args()
     if unknown := set(options.cases.split(",")) - {*CASES, TO_WIN}:
         parser.error(f"there is no case {min(unknown)}; choose from {', '.join(CASES)}, {TO_WIN}")
@@ -131,17 +128,13 @@ def main() -> None:
     print("| --- " * 7 + "|")
     for name in options.cases.split(","):
         if name == TO_WIN:
-            report_time_to_win(options.pairs or 5, overrides, installed)
+            report_time_to_win(list(map(int, options.seeds.split(","))), overrides, installed)
             continue
-        case, pairs, threaded = CASES[name], [], []
-        for seed in range(options.pairs or case.pairs):
-            given = [*SHORT, f"seed={seed}", f"max_env_steps={case.env_steps}", *case.overrides, *overrides]
-            pairs.append((run(["threads=1", *given], installed), run(["threads=1", *given])))
-            if name == "main":
-                threaded.append((pairs[-1][1], run([*given, "threads=2"])))
-        report(f"`{' '.join(case.overrides)}`" if case.overrides else "One core", pairs, case.target)
-        if threaded:
-            report("Two threads over one", threaded, THREADS_TARGET)
+        case, pairs = CASES[name], []
+        for seed in range(options.pairs):
+            given = [*SHORT, "threads=1", f"seed={seed}", f"max_env_steps={case.env_steps}", *case.overrides]
+            pairs.append((run([*given, *overrides], installed), run([*given, *overrides])))
+        report(f"`{' '.join(case.overrides)}`" if case.overrides else "The main command", pairs)
 
 
 if __name__ == "__main__":
