@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, distributed
 
+from hmp_pl.tensors.shapes import are_fixed
+
 T = TypeVar("T")
 
 
@@ -62,22 +64,30 @@ def of_first(value: T) -> T:
     return values[0]  # type: ignore[return-value]
 
 
-def moments(samples: Tensor) -> tuple[int, Tensor, Tensor]:
-    """The number, mean and variance of all ranks' `samples` [sample]. Those of none are 0."""
-    counted = samples if len(samples) else samples.new_zeros(1)
-    if counted.is_cpu:  # torch's sums depend on the number of threads
-        values = counted.detach().double().numpy()
-        centre, variance = counted.new_tensor(values.mean()), counted.new_tensor(values.var())
-    else:
-        centre, variance = counted.mean(), counted.var(correction=0)
-    if count() == 1:
-        return len(samples), centre, variance
-    table = torch.zeros(count(), 3, dtype=torch.float64)
-    table[own()] = torch.tensor([len(samples), float(centre), float(variance)], dtype=torch.float64)
-    numbers, means, variances = total(table).T
-    shares = numbers / numbers.sum().clamp(min=1)
-    centre = shares @ means
-    return int(numbers.sum()), centre.to(samples), (shares @ (variances + (means - centre).square())).to(samples)
+def widened(values: Tensor) -> Tensor:
+    """The values in float64, for a long sum. Apple's GPUs have only float32."""
+    return values.float() if values.is_mps else values.double()
+
+
+def moments(values: Tensor, mask: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
+    """The number, mean and variance of all ranks' `values` that `mask` marks. Those of none are 0."""
+    mask = torch.ones_like(values, dtype=torch.bool) if mask is None else mask
+    if are_fixed(values):
+        wide, number = widened(values.detach()), mask.sum()
+        centre = wide.where(mask, 0.0).sum() / number.clamp(min=1)
+        variance = (wide - centre).where(mask, 0.0).square().sum() / number.clamp(min=1)
+    else:  # torch's sums on a CPU depend on the number of threads
+        kept = values.detach().double().numpy()[mask.numpy()]
+        number = torch.tensor(len(kept))
+        centre, variance = torch.tensor([kept.mean(), kept.var()] if len(kept) else [0, 0], dtype=torch.float64)
+    if count() > 1:
+        table = centre.new_zeros(count(), 3)
+        table[own()] = torch.stack([number, centre, variance])
+        numbers, means, variances = total(table).T
+        number = numbers.sum().long()
+        centre = numbers @ means / number.clamp(min=1)
+        variance = numbers @ (variances + (means - centre).square()) / number.clamp(min=1)
+    return number, centre.to(values.dtype), variance.to(values.dtype)
 
 
 def divisors(*counts: int) -> list[float]:

@@ -240,35 +240,29 @@ class PackedActor(Protocol):
         """The logits, from a context's arrays and the acting agents' flat indices. None leaves them to the actor."""
 
 
-def through_hooks(actor: Any, compute: Callable[..., tuple[Tensor, T]], *inputs: Any) -> tuple[Tensor, T]:
-    """For a method that gives an actor's logits and something more. Torch runs hooks only around `forward`."""
-    more: list[T] = []
-
-    def forward(*given: Any) -> Tensor:
-        logits, rest = compute(*given)
-        more.append(rest)
-        return logits
-
-    vars(actor)["forward"] = forward
-    try:
-        return actor(*inputs), more[0]
-    finally:
-        del vars(actor)["forward"]
+def has_hooks(module: Any) -> bool:
+    return bool(module._forward_hooks) or bool(module._forward_pre_hooks)
 
 
 def takes_everyone(actor: Any) -> bool:
     """Whether it accepts None for `acting`, and then gives every agent a row. A hook would expect a mask."""
-    return getattr(actor, "fixed_shapes", False) and not (actor._forward_hooks or actor._forward_pre_hooks)
+    return getattr(actor, "fixed_shapes", False) and not has_hooks(actor)
 
 
 def memory_size(actor: Actor) -> int:
     return getattr(actor, "memory_size", 0)
 
 
-def logits_and_memory(actor: Actor, *inputs: Any) -> tuple[Tensor, Tensor | None]:
+def logits_and_memory(actor: Any, *inputs: Any) -> tuple[Tensor, Tensor | None]:
     if not memory_size(actor):
         return actor(*inputs), None
-    return through_hooks(actor, cast(RememberingActor, actor).step, *inputs)
+    if not has_hooks(actor):
+        return cast(RememberingActor, actor).step(*inputs)
+    # Torch runs hooks only around `forward`. The memory takes a second pass, on the inputs as the hooks left them.
+    given: list[Any] = []
+    with actor.register_forward_hook(lambda _, hooked_inputs, __: given.extend(hooked_inputs)):
+        logits = actor(*inputs)
+    return logits, actor.step(*given)[1]
 
 
 def bytes_per_step(spec: TeamSpec, memory_size: int) -> int:

@@ -43,7 +43,7 @@ def test_the_best_come_in_order_of_score_and_too_few_leave_a_gap():
     def best():
         percept = policy.actor.senses(observation, observation.alive)
         focus = policy.actor.present(percept.hidden, percept.seen, percept.entities, percept.seen.row >= 0)
-        return [[*percept.seen.row.tolist(), None][sighting] for sighting in focus.best[0]]
+        return [[*observation.views[0, 0].tolist(), None][slot] for slot in focus.best[0]]
 
     assert best() == [1, 3]
     observation.views[0, 0] = torch.tensor([-1, -1, 4, -1, -1])

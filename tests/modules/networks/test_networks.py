@@ -9,7 +9,7 @@ from hmp_pl.config.models import BUILT_IN_MODELS
 from hmp_pl.datamodules.rollout.acting import make_context
 from hmp_pl.envs.protocol import TeamActions
 from hmp_pl.envs.uhmap.env import TaskEnv
-from hmp_pl.modules.networks.common.packed import Runs
+from hmp_pl.modules.networks.common.runs import Runs
 from hmp_pl.tensors.records import memory_size
 from tests.helpers import build_policy, tiny_config
 

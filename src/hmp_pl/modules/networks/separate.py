@@ -11,16 +11,18 @@ from hmp_pl.config.algo import Sharing
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
 from hmp_pl.errors import UserError
-from hmp_pl.modules.networks.common.layers import marked, pick, place
+from hmp_pl.modules.networks.common.module import is_ours
 from hmp_pl.modules.networks.general.encoder import Senses
 from hmp_pl.modules.networks.general.network import ScaledPolicy
-from hmp_pl.modules.networks.general.recurrent import unrolled
 from hmp_pl.modules.networks.general.scaling import ValueOutput
 from hmp_pl.modules.networks.policy import Policy
 from hmp_pl.modules.networks.relative.network import RelativeNet
-from hmp_pl.tensors.records import Context, logits_and_memory, memory_size
+from hmp_pl.tensors.records import Context, logits_and_memory, memory_size, takes_everyone
+from hmp_pl.tensors.shapes import needed, pick, place
 
 MAX_ACTORS = 128
+
+_Call = Callable[[nn.Module, Tensor | None], Tensor]
 
 
 def sharing_groups(spec: TeamSpec, sharing: Sharing) -> Tensor:
@@ -33,38 +35,59 @@ class SeparateActors(nn.Module):
     """Plays as one actor. Each group's own is called for that group alone."""
 
     groups: Tensor
+    members: Tensor  # the agents, sorted by group
 
     def __init__(self, actors: Sequence[nn.Module], groups: Tensor, num_outputs: int) -> None:
         super().__init__()
         self.actors, self.num_outputs, self.memory_size = nn.ModuleList(actors), num_outputs, memory_size(actors[0])
         self.register_buffer("groups", groups, persistent=False)
+        self.register_buffer("members", groups.nonzero()[:, 1], persistent=False)
+        self.group_sizes = groups.sum(dim=1).tolist()
 
-    def _each(self, call: Callable[[nn.Module, Tensor], Tensor], acting: Tensor, width: int) -> Tensor:
+    @property
+    def fixed_shapes(self) -> bool:
+        return all(takes_everyone(actor) for actor in self.actors)
+
+    def _for_everyone(self, call: _Call, like: Tensor) -> Tensor:
+        """Every actor is called, so one whose agents do not count gets a gradient of zero, and not None."""
+        firsts, parts = torch.arange(len(like), device=like.device)[:, None] * like.shape[1], []
+        for actor, members in zip(self.actors, self.members.split(self.group_sizes), strict=True):
+            samples = (firsts + members).flatten()
+            # Only our own actors are known to take indices.
+            rows = call(actor, samples) if is_ours(type(actor)) else call(actor, None).index_select(0, samples)
+            parts.append(rows.unflatten(0, (len(like), len(members))))
+        return torch.cat(parts, dim=1).index_select(1, self.members.argsort()).flatten(0, 1)
+
+    def _each(self, call: _Call, observation: Observation[Tensor], acting: Tensor | None, width: int) -> Tensor:
+        if acting is None:
+            return self._for_everyone(call, observation.alive)
         members = acting & self.groups[:, None]
         # An actor that is left out gets no gradient, so the optimiser's momentum does not move it either.
         busy = [True] * len(self.actors) if torch.compiler.is_exporting() else members.flatten(1).any(dim=1).tolist()
         called = [(actor, own) for actor, own, acts in zip(self.actors, members, busy, strict=True) if acts]
         if not called:
             return torch.zeros(0, width, device=acting.device, requires_grad=torch.is_grad_enabled())
-        rows, samples = torch.cat([call(*one) for one in called]), torch.cat([marked(own) for _, own in called])
-        return rows if len(called) == 1 else pick(place(rows, samples, acting.shape), marked(acting))
+        rows, samples = (
+            torch.cat([call(*one) for one in called]),
+            torch.cat([own.flatten().nonzero()[:, 0] for _, own in called]),
+        )
+        return rows if len(called) == 1 else pick(place(rows, samples, acting.shape), acting)
 
-    def forward(self, observation: Observation[Tensor], context: Context, acting: Tensor) -> Tensor:
-        return self._each(lambda actor, own: actor(observation, context, own), acting, self.num_outputs)
+    def forward(
+        self, observation: Observation[Tensor], context: Context, acting: Tensor | None, **options: Any
+    ) -> Tensor:
+        """`options` go to each actor, such as the `num_steps` that a recurrent one unrolls over."""
+        return self._each(
+            lambda actor, own: actor(observation, context, own, **options), observation, acting, self.num_outputs
+        )
 
-    def step(self, observation: Observation[Tensor], context: Context, acting: Tensor) -> tuple[Tensor, ...]:
-        def call(actor: nn.Module, own: Tensor) -> Tensor:
+    def step(self, observation: Observation[Tensor], context: Context, acting: Tensor | None) -> tuple[Tensor, ...]:
+        def call(actor: nn.Module, own: Tensor | None) -> Tensor:
             outputs: Any = logits_and_memory(actor, observation, context, own)
             return torch.cat(outputs, dim=1)
 
         widths = [self.num_outputs, self.memory_size]
-        return self._each(call, acting, sum(widths)).split(widths, dim=1)
-
-    def unroll(self, observation: Observation[Tensor], context: Context, acting: Tensor, num_steps: int) -> Tensor:
-        def call(actor: nn.Module, own: Tensor) -> Tensor:
-            return unrolled(actor, observation, context, own, num_steps)
-
-        return self._each(call, acting, self.num_outputs)
+        return self._each(call, observation, acting, sum(widths)).split(widths, dim=1)
 
 
 class LocalCritic(nn.Module):
@@ -78,10 +101,9 @@ class LocalCritic(nn.Module):
 
     def forward(self, observation: Observation[Tensor], context: Context, *extra: Tensor) -> Tensor:
         alive = observation.alive
-        values = self.when_dead.expand_as(alive).masked_scatter(
-            alive, self.network(observation, context, alive).mean(1)
-        )
-        return self.output(values[..., None])
+        samples = needed(alive) if takes_everyone(self.network) else alive
+        values = place(self.network(observation, context, samples).mean(1), samples, alive.shape)
+        return self.output(values.where(alive, self.when_dead)[..., None])
 
     def update_statistics(self, observation: Observation[Tensor]) -> None:
         for module in self.network.modules():

@@ -4,7 +4,6 @@ import torch
 from torch import Tensor
 
 from hmp_pl.tensors import ranks
-from hmp_pl.tensors.shortcuts import where_true
 
 
 def discounts(next_alive: Tensor, *, gamma: float, forward_gamma: float | None) -> Tensor:
@@ -35,10 +34,8 @@ def generalised_advantages(
 
 def standardise(advantages: Tensor, learning: Tensor) -> Tensor:
     """Shift and scale by the moments of all ranks' learning samples. Fewer than two have no spread to scale by."""
-    number, mean, variance = ranks.moments(where_true(advantages, learning))
-    if number < 2:
-        return torch.zeros_like(advantages)
-    return (advantages - mean) / (variance.sqrt() + 1e-5)
+    number, mean, variance = ranks.moments(advantages, learning)
+    return torch.where(number < 2, 0.0, (advantages - mean) / (variance.sqrt() + 1e-5))
 
 
 def type_weights(learning: Tensor, agent_types: Tensor, priority: float) -> Tensor:

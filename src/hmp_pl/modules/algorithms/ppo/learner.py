@@ -153,7 +153,7 @@ class PPO(Learner):
         return sum(further.values(), loss)
 
     def after_update(self) -> None:
-        self.policy.update_return_statistics(where_true(self.batch.returns, self.batch.valued))
+        self.policy.take_in_returns(self.batch.returns, self.batch.valued)
         self.note("train/passes", self._passes)
         del self.batch  # so that the next collect can use its memory
 

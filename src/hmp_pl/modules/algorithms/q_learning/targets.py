@@ -38,7 +38,7 @@ class RewardScale(nn.Module):
     def take_in(self, rewards: Tensor) -> None:
         number, mean, variance = ranks.moments(rewards)
         self.count += number
-        self.mean_square.lerp_(variance + mean.square(), number / max(1, int(self.count)))
+        self.mean_square.lerp_(variance + mean.square(), number / self.count.clamp(min=1))
 
     def forward(self) -> Tensor:
         return torch.where(self.mean_square > 0, self.mean_square.sqrt(), 1.0)

@@ -32,13 +32,10 @@ class History:
     def entities(self) -> Tensor:
         return self.memory[..., 1:]
 
-    def after_seeing(self, viewer: Tensor, row: Tensor, entities: Tensor) -> Tensor:
-        """The next memory [sample, feature]. The arguments have an entry per sighting, sorted by `viewer`."""
-        num_samples, num_places, _ = self.memory.shape
-        counts = torch.bincount(viewer, minlength=num_samples)[:, None]
-        places = torch.arange(num_places, device=viewer.device)
-        first_new = counts.cumsum(0) - counts
-        first_old = len(viewer) + num_places * torch.arange(num_samples, device=viewer.device)[:, None]
-        sources = torch.where(places < counts, first_new + places, first_old + places - counts)
-        entries = torch.cat([torch.cat([row[:, None] + 1, entities], dim=1), self.memory.flatten(0, 1)])
-        return entries.index_select(0, sources.flatten()).view_as(self.memory).flatten(1)
+    def after_seeing(self, views: Tensor, entities: Tensor) -> Tensor:
+        """The next memory [sample, feature], from `views` [sample, slot] and their `entities`."""
+        num_places = self.memory.shape[1]
+        entries = torch.cat([torch.cat([views[..., None] + 1, entities], dim=2), self.memory], dim=1)
+        is_gap = torch.nn.functional.pad((views < 0).long(), (0, num_places))
+        turn = torch.arange(2 * num_places, device=views.device) + 2 * num_places * is_gap
+        return entries.gather(1, turn.argsort(dim=1)[:, :num_places, None].expand_as(self.memory)).flatten(1)

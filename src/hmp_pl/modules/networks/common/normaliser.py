@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from hmp_pl.tensors import ranks
+from hmp_pl.tensors.shapes import are_fixed
 
 _EXACT_EXTREMES_UPDATES = 1000
 
@@ -39,31 +40,35 @@ class Normaliser(nn.Module):
     @torch.no_grad()
     def update(self, rows: Tensor, weights: Tensor) -> None:
         """Merge all ranks' `rows` [row, feature], each counted `weights` [row] times, by Chan's formula."""
-        device = self.mean.device
-        # On the CPU, because not every accelerator has float64.
-        rows, weights = rows[weights > 0].cpu().double(), weights[weights > 0].cpu()
-        if not (added := int(ranks.total(weights.sum()))):
+        if not len(self.mean):
             return
-        self.cpu()
-        self.count += added
-        self.num_updates += 1
-        share = added / int(self.count)
-        batch_mean = ranks.total(weights.double() @ rows) / added
-        batch_variance = ranks.total(weights.double() @ (rows - batch_mean).square()) / added
+        counts = (weights > 0)[:, None]
+        extremes = self.mean.new_full((3, len(self.mean)), -torch.inf)
+        if are_fixed(rows):
+            # A row that does not count becomes a copy of one that does, and so moves no extreme.
+            rows = rows.where(counts, rows.index_select(0, weights.argmax()[None])) if len(rows) else rows
+            rows = rows.where(counts.any(), 0.0)
+        else:
+            rows, weights = rows[counts[:, 0]], weights[counts[:, 0]]
+        if len(rows):
+            found = -rows.amin(dim=0), rows.amax(dim=0), ((rows != 0) & (rows.abs() != 1)).any(dim=0).to(rows.dtype)
+            extremes = torch.stack(found).where(counts.any(), extremes)
+        negated_lowest, batch_highest, has_other_values = ranks.highest(extremes)
+
+        added = ranks.total(weights.sum())
+        self.count.add_(added)
+        self.num_updates.add_(added > 0)
+        rows, weights = ranks.widened(rows), ranks.widened(weights)
+        share = ranks.widened(added) / self.count.clamp(min=1)
+        batch_mean = ranks.total(weights @ rows) / added.clamp(min=1)
+        batch_variance = ranks.total(weights @ (rows - batch_mean).square()) / added.clamp(min=1)
         shift = batch_mean - self.mean
         variance = (1 - share) * self.variance + share * batch_variance + share * (1 - share) * shift.square()
-        extremes = torch.full((3, len(self.mean)), -torch.inf)
-        if len(rows):
-            extremes[0], extremes[1] = -rows.amin(dim=0), rows.amax(dim=0)
-            extremes[2] = ~((rows == 0) | (rows.abs() == 1)).all(dim=0)
-        negated_lowest, batch_highest, has_other_values = ranks.highest(extremes)
-        self.is_flag &= has_other_values == 0
+        self.is_flag.logical_and_(has_other_values <= 0)
         self.mean.copy_(torch.where(self.is_flag, 0.0, self.mean + share * shift))
         self.variance.copy_(torch.where(self.is_flag, 1.0, variance))
 
         lowest, highest = self.lowest.minimum(-negated_lowest), self.highest.maximum(batch_highest)
-        if self.num_updates > _EXACT_EXTREMES_UPDATES:
-            lowest, highest = self.lowest.lerp(lowest, share), self.highest.lerp(highest, share)
-        self.lowest.copy_(lowest)
-        self.highest.copy_(highest)
-        self.to(device)
+        is_exact = self.num_updates <= _EXACT_EXTREMES_UPDATES
+        for kept, reached in ((self.lowest, lowest), (self.highest, highest)):
+            kept.copy_(reached.where(is_exact, kept.lerp(reached.to(kept.dtype), share.to(kept.dtype))))

@@ -1,7 +1,6 @@
 """The concentration network: an actor that looks at only the few entities that matter most to its critic."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -11,20 +10,22 @@ from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
 from hmp_pl.errors import UserError
 from hmp_pl.modules.networks.common.history import History
-from hmp_pl.modules.networks.common.layers import linear, memory_of, pick, place
-from hmp_pl.modules.networks.common.sightings import Sightings
+from hmp_pl.modules.networks.common.layers import if_acting, linear, memory_of, place_living
+from hmp_pl.modules.networks.common.module import FixedShapeModule
+from hmp_pl.modules.networks.common.sightings import Sightings, in_sight, whose
 from hmp_pl.modules.networks.general.critic import CentralCritic
 from hmp_pl.modules.networks.general.encoder import EntityEncoder, Mixer, Percept, Senses, has_entities
 from hmp_pl.modules.networks.general.heads import Heads
 from hmp_pl.modules.networks.general.network import ScaledPolicy
-from hmp_pl.tensors.records import Batch, Context, through_hooks
+from hmp_pl.tensors.records import Batch, Context, has_hooks
+from hmp_pl.tensors.shapes import needed, pick, place
 
 _UNSEEN = -1e9
 
 
 @dataclass(frozen=True)
 class Focus:
-    best: Tensor  # [sample, k]: sightings in order of score; past the last sighting where there are too few
+    best: Tensor  # [sample, k]: slots in order of score, and -1 where there are too few
     for_actor: Tensor  # [sample, width]
     for_critic: Tensor  # [sample, entity width]
 
@@ -32,33 +33,29 @@ class Focus:
 class Concentration(nn.Module):
     def __init__(self, spec: TeamSpec, settings: ConcentrationModelSettings, num_features: int) -> None:
         super().__init__()
-        narrow, self.num_slots = settings.entity_width, spec.num_slots
-        self.top_k = min(settings.top_k, spec.num_slots)
+        narrow, self.top_k = settings.entity_width, min(settings.top_k, spec.num_slots)
         self.query = linear(settings.width, narrow, narrow**-0.5)
         self.value = linear(narrow, narrow, 1.0)
         self.gather = linear(self.top_k * (narrow + num_features), settings.width, 1.0)
 
     def scores(self, own: Tensor, seen: Sightings, entities: Tensor) -> Tensor:
         """[sighting]. A layer for the keys would fold into that for the query, so there is none."""
-        return (seen.by_agent.spread(self.query(own)) * entities).sum(dim=1)
+        return (seen.slots.spread(self.query(own)) * entities).sum(dim=1)
 
     def forward(self, own: Tensor, seen: Sightings, entities: Tensor, others: Tensor) -> Focus:
         """`others` [sighting] marks the entities to choose from."""
-        places, nobody = seen.by_agent.run_of_row * self.num_slots + seen.slot, len(entities)
-
-        def by_slot(values: Tensor, empty: float) -> Tensor:
-            table = values.new_full((len(own) * self.num_slots,), empty)
-            return table.scatter(0, places, values.masked_fill(~others, empty)).view(-1, self.num_slots)
-
-        scores = by_slot(self.scores(own, seen, entities), _UNSEEN)
-        weights = scores.softmax(dim=1).flatten().gather(0, places) * others
-        best = by_slot(torch.arange(nobody, device=own.device), nobody).gather(1, scores.topk(self.top_k).indices)
-        described = nn.functional.pad(torch.cat([entities, seen.features], dim=1), (0, 0, 0, 1))
-        chosen = described.index_select(0, best.flatten()).view(len(own), self.gather.in_features)
-        return Focus(best, self.gather(chosen), self.value(seen.by_agent.sum(weights[:, None] * entities)))
+        slots = seen.slots
+        eligible = slots.lay_out(others)
+        scores = slots.lay_out(self.scores(own, seen, entities)).float().where(eligible, _UNSEEN)
+        weights, best = slots.take(scores.softmax(dim=1) * eligible), scores.topk(self.top_k).indices
+        described = slots.lay_out(torch.cat([entities, seen.features], dim=1))
+        is_real = eligible.gather(1, best)
+        chosen = described.gather(1, best[..., None].expand(-1, -1, described.shape[2])).where(is_real[..., None], 0.0)
+        summary = self.value(slots.sum(weights[:, None] * entities))
+        return Focus(best.where(is_real, -1), self.gather(chosen.flatten(1)), summary)
 
 
-class ConcentrationActor(nn.Module):
+class ConcentrationActor(FixedShapeModule):
     def __init__(self, spec: TeamSpec, settings: ConcentrationModelSettings, *, hyper_network: bool) -> None:
         super().__init__()
         self.spec, self.senses = spec, Senses(spec, settings)
@@ -72,28 +69,30 @@ class ConcentrationActor(nn.Module):
         self.summary_width = wide + narrow * (1 + settings.history)
         self.mixer, self.heads = Mixer(spec, settings, hyper_network=hyper_network), Heads(spec, settings)
 
-    def forward(self, observation: Observation[Tensor], context: Context, acting: Tensor) -> Tensor:
+    def forward(self, observation: Observation[Tensor], context: Context, acting: Tensor | None) -> Tensor:
         return self.decide(self.concentrate(observation, acting)[0], context)
 
-    def step(self, observation: Observation[Tensor], context: Context, acting: Tensor) -> tuple[Tensor, Tensor]:
+    def step(self, observation: Observation[Tensor], context: Context, acting: Tensor | None) -> tuple[Tensor, Tensor]:
         percept, _ = self.concentrate(observation, acting)
-        others = self._others(percept)
-        viewer, row = percept.seen.by_agent.run_of_row[others], percept.seen.row[others]
-        entities = observation.entities[percept.samples[viewer] // self.spec.num_agents, row]
-        return self.decide(percept, context), self._history(observation, percept).after_seeing(viewer, row, entities)
+        history = self._history(observation, percept)
+        slots, row, entities = in_sight(observation, percept.samples, None, (self.spec.num_slots,))
+        views = slots.lay_out((row + 1) * self._others(observation, percept)) - 1
+        memory = history.after_seeing(views, slots.lay_out(entities))
+        return self.decide(percept, context), if_acting(memory, history.memory.flatten(1), observation, acting)
 
-    def concentrate(self, observation: Observation[Tensor], acting: Tensor) -> tuple[Percept, Tensor]:
+    def concentrate(self, observation: Observation[Tensor], acting: Tensor | None) -> tuple[Percept, Tensor]:
         """What reaches the actor, and the critic's summary [sample, feature]."""
         percept: Percept = self.senses(observation, acting)
-        own, seen, others = percept.hidden, percept.seen, self._others(percept)
+        own, seen, others = percept.hidden, percept.seen, self._others(observation, percept)
         if self.itself is not None:
-            own = own + self.itself(seen.by_agent.sum(percept.entities * ~others[:, None]))
+            own = own + self.itself(seen.slots.sum(percept.entities * ~others[:, None]))
         asking = own.relu()
         foci = [self.present(asking, seen, percept.entities, others)]
         if self.memory_size:
-            past = self.senses.features.sightings(observation, acting, self._history(observation, percept))
+            past = self.senses.features.sightings(observation, percept.samples, self._history(observation, percept))
             foci.append(self.past(asking, past, self.past_entities(past), past.row >= 0))
-        noticed = nn.functional.pad(~others, (0, 1)).index_fill(0, foci[0].best.flatten(), True)[:-1]
+        is_best = (foci[0].best[..., None] == torch.arange(self.spec.num_slots, device=own.device)).any(dim=1)
+        noticed = seen.slots.take(is_best) | ~others
         focused = replace(percept, hidden=sum((focus.for_actor for focus in foci), own), noticed=noticed)
         return focused, torch.cat([asking, *(focus.for_critic for focus in foci)], dim=1)
 
@@ -103,16 +102,15 @@ class ConcentrationActor(nn.Module):
     def _history(self, observation: Observation[Tensor], percept: Percept) -> History:
         return History.of(pick(memory_of(observation), percept.samples), self.spec)
 
-    def _others(self, percept: Percept) -> Tensor:
+    def _others(self, observation: Observation[Tensor], percept: Percept) -> Tensor:
         """[sighting]: it is not the viewer. Only geometry promises that an agent has a row."""
-        viewer = (percept.samples % self.spec.num_agents).index_select(0, percept.seen.by_agent.run_of_row)
+        viewer = percept.seen.slots.spread(whose(observation, percept.samples)[1])
         return (percept.seen.row != viewer) | (self.spec.geometry is None)
 
 
 def threat_loss(predicted: Tensor, steps_to_live: Tensor, threat_steps: int) -> Tensor:
     """The squared error, summed over the agents that die within `threat_steps`."""
-    doomed = steps_to_live <= threat_steps
-    return (predicted[doomed] - steps_to_live[doomed]).square().sum()
+    return (predicted - steps_to_live).where(steps_to_live <= threat_steps, 0.0).square().sum()
 
 
 class ConcentrationNet(ScaledPolicy):
@@ -132,21 +130,20 @@ class ConcentrationNet(ScaledPolicy):
 
     def _survey(self, observation: Observation[Tensor], context: Context) -> tuple[Percept, Tensor, Tensor]:
         """The percept and the summary of the living, and the values of all."""
-        percept, summary = self.actor.concentrate(observation, observation.alive)
-        by_agent = place(summary, percept.samples, observation.alive.shape)
+        percept, summary = self.actor.concentrate(observation, needed(observation.alive))
+        by_agent = place_living(summary, percept.samples, observation.alive)
         return percept, summary, self.critic(observation, context, by_agent)
 
     def value(self, observation: Observation[Tensor], context: Context) -> Tensor:
         return self._survey(observation, context)[2]
 
     def assess(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
-        def decide(observation: Observation[Tensor], context: Context, acting: Tensor) -> tuple[Tensor, Any]:
-            percept, *_ = survey = self._survey(observation, context)
-            return self.actor.decide(percept, context)[pick(acting, percept.samples)], survey
-
-        logits, (percept, summary, value) = through_hooks(
-            self.actor, decide, batch.observation, batch.context, batch.learning
-        )
-        steps_to_live = pick(batch.steps_to_live, percept.samples)
+        observation, context = batch.observation, batch.context
+        percept, summary, value = self._survey(observation, context)
+        if has_hooks(self.actor):
+            logits = self.actor(observation, context, batch.samples)
+        else:
+            logits = batch.of_learning(place(self.actor.decide(percept, context), percept.samples, value.shape))
+        steps_to_live = pick(batch.steps_to_live.where(observation.alive, torch.inf), percept.samples)
         loss = threat_loss(self.threat(summary)[:, 0], steps_to_live, self.settings.threat_steps)
         return logits, value, self.settings.threat_weight * loss / batch.valued.sum().clamp(min=1)

@@ -6,11 +6,12 @@ from torch import Tensor, nn
 from hmp_pl.config.models import EncoderSettings
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
-from hmp_pl.modules.networks.common.layers import FiLM, linear, marked, place
+from hmp_pl.modules.networks.common.layers import FiLM, linear, place_living
 from hmp_pl.modules.networks.general.encoder import Encoder, activation
 from hmp_pl.modules.networks.general.scaling import BoundedNormaliser, ValueOutput
 from hmp_pl.modules.networks.relative.kernels.features import CompiledFeatures
 from hmp_pl.tensors.records import Context
+from hmp_pl.tensors.shapes import needed
 
 
 class TeamSurvey(nn.Module):
@@ -23,8 +24,8 @@ class TeamSurvey(nn.Module):
 
     def forward(self, observation: Observation[Tensor], context: Context) -> tuple[Tensor, Tensor]:
         """[env, agent, feature] and [env, feature]"""
-        percept = self.encoder(observation, context, observation.alive)
-        agents = place(percept.hidden, percept.samples, observation.alive.shape)
+        percept = self.encoder(observation, context, needed(observation.alive))
+        agents = place_living(percept.hidden, percept.samples, observation.alive)
         return agents, agents.mean(dim=1)
 
 
@@ -40,14 +41,12 @@ class FieldSurvey(nn.Module):
         self.agent_width, self.team_width, self.activate = narrow, settings.width, activation(settings)
 
     def forward(self, observation: Observation[Tensor], context: Context) -> tuple[Tensor, Tensor]:
-        features, sides = self.features.units(observation)
-        units, shape = self.refine(self.encode(features).relu_()).relu_(), observation.alive.shape
-        team = self.gather(sides.sum(units).view(shape[0], -1) * (4 / len(self.features.unit_roles)))
+        features, slots = self.features.units(observation)
+        units = self.refine(self.encode(features).relu_()).relu_()
+        team = self.gather(slots.sum_by_group(units) * (4 / len(self.features.unit_roles)))
         if self.modulation is not None:
             team = self.modulation(team, context.table, context.index[:, 0])
-        present = marked(observation.entities[:, : shape[1], self.features.present])
-        agents = place(units.index_select(0, (sides.run_of_row % 2 == 0).nonzero()[:, 0]), present, shape)
-        return agents, self.activate(team)
+        return slots.lay_out(units)[:, : observation.alive.shape[1]], self.activate(team)
 
 
 class CentralCritic(nn.Module):

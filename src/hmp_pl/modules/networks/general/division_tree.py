@@ -10,10 +10,10 @@ from hmp_pl.config.models import DivisionTreeModelSettings
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
 from hmp_pl.errors import UserError
-from hmp_pl.modules.networks.common.layers import pick, place
 from hmp_pl.modules.networks.general.critic import CentralCritic
 from hmp_pl.modules.networks.general.network import GeneralActor, ScaledPolicy
 from hmp_pl.tensors.records import Context
+from hmp_pl.tensors.shapes import pick, place
 
 _MAX_WEIGHTS = 2**25  # in the layers of all agents together
 
@@ -43,10 +43,13 @@ class DivisionTreeActor(GeneralActor):
         self.weights = nn.Parameter(torch.eye(settings.width).repeat(spec.num_agents, 1, 1))
         self.biases = nn.Parameter(torch.zeros(spec.num_agents, 1, settings.width))
 
-    def forward(self, observation: Observation[Tensor], context: Context, acting: Tensor) -> Tensor:
-        percept, leaders = self.encoder(observation, context, acting), self.leaders[self.level]
-        by_agent = place(percept.hidden, percept.samples, acting.shape).transpose(0, 1)
-        hidden = torch.baddbmm(self.biases.index_select(0, leaders), by_agent, self.weights.index_select(0, leaders))
+    def forward(self, observation: Observation[Tensor], context: Context, acting: Tensor | None) -> Tensor:
+        percept, shape = self.encoder(observation, context, acting), observation.alive.shape
+        # One-hot products, since the gradient of an index with repeats is not deterministic on a GPU.
+        leaders = self.leaders.index_select(0, self.level[None])[0]
+        follows = (leaders[:, None] == torch.arange(shape[1], device=leaders.device)).to(self.weights.dtype)
+        biases, weights = ((follows @ layer.flatten(1)).view_as(layer) for layer in (self.biases, self.weights))
+        hidden = torch.baddbmm(biases, place(percept.hidden, percept.samples, shape).transpose(0, 1), weights)
         return self.heads(pick(hidden.transpose(0, 1), percept.samples).relu(), percept)
 
     @torch.no_grad()

@@ -9,19 +9,20 @@ from torch import Tensor, nn
 from hmp_pl.config.models import EncoderSettings
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
-from hmp_pl.modules.networks.common.layers import FiLM, linear, marked, normalised_relu, pick
+from hmp_pl.modules.networks.common.layers import FiLM, linear, normalised_relu, product
 from hmp_pl.modules.networks.common.sightings import PlainFeatures, Sightings
 from hmp_pl.modules.networks.general.grids import GridEncoder
 from hmp_pl.modules.networks.general.surroundings import FovealEncoder, OffsetFeatures
 from hmp_pl.modules.networks.relative.features import RelativeFeatures
 from hmp_pl.modules.networks.relative.kernels.features import CompiledFeatures
 from hmp_pl.tensors.records import Context
+from hmp_pl.tensors.shapes import marked, pick
 
 
 @dataclass(frozen=True)
 class Percept:
     hidden: Tensor  # [sample, width]
-    samples: Tensor  # [sample]: indices into the flattened env and agent axes
+    samples: Tensor | None  # [sample]: indices into the flattened env and agent axes, or None for every agent
     seen: Sightings
     entities: Tensor  # [sighting, entity width]
     grid: Tensor | None  # [sample, channel, row, column], standardised
@@ -64,31 +65,31 @@ class EntityEncoder(nn.Module):
     def forward(self, seen: Sightings) -> Tensor:
         entities = self.encode(seen.features)
         if self.viewpoint is not None:
-            entities = entities + seen.by_agent.spread(self.viewpoint(seen.own))
+            entities = entities + seen.slots.spread(self.viewpoint(seen.own))
         return entities.relu_() if self.refine is None else self.refine(entities.relu_()).relu_()
 
 
 class Senses(nn.Module):
     """Encodes each entity in sight, and sums all else (type, identity, own vector, grid) into `hidden`."""
 
-    agent_types: Tensor
+    agent_types: Tensor  # [agent, type], one-hot
 
     def __init__(self, spec: TeamSpec, settings: EncoderSettings) -> None:
         super().__init__()
         wide = settings.width
         self.features = features = _features(spec)
-        self.register_buffer("agent_types", torch.tensor(spec.agent_types), persistent=False)
+        self.register_buffer("agent_types", torch.eye(spec.num_types)[list(spec.agent_types)], persistent=False)
         self.kinds = nn.Parameter(torch.zeros(spec.num_types, wide))
         self.identities = nn.Parameter(torch.zeros(spec.num_agents, wide)) if settings.identity else None
         self.recall = linear(features.num_own_features, wide, 1.0) if features.num_own_features else None
         self.entities = EntityEncoder(features, settings.entity_width) if has_entities(spec) else None
         self.grid = _grid_encoder(spec, settings)
 
-    def forward(self, observation: Observation[Tensor], acting: Tensor) -> Percept:
-        samples, seen = marked(acting), self.features.sightings(observation, acting)
-        biases = self.kinds.index_select(0, self.agent_types)
+    def forward(self, observation: Observation[Tensor], acting: Tensor | None) -> Percept:
+        samples = marked(acting)
+        seen, biases = self.features.sightings(observation, samples), product(self.agent_types, self.kinds)
         biases = biases if self.identities is None else biases + self.identities
-        hidden, grid = pick(biases.expand(len(acting), -1, -1), samples), None
+        hidden, grid = pick(biases.expand(len(observation.alive), -1, -1), samples), None
         if self.recall is not None:
             hidden = hidden + self.recall(seen.own)
         if self.grid is not None and observation.grid is not None:
@@ -100,7 +101,7 @@ class Senses(nn.Module):
         if isinstance(self.features, PlainFeatures):
             self.features.update_statistics(observation)
         if isinstance(self.grid, GridEncoder) and observation.grid is not None:
-            self.grid.update_statistics(observation.grid.flatten(0, 1), marked(observation.alive))
+            self.grid.update_statistics(observation.grid, observation.alive)
 
 
 class Mixer(nn.Module):
@@ -112,7 +113,7 @@ class Mixer(nn.Module):
         self.modulation = FiLM(spec, width) if hyper_network else None
         self.mix = linear(width, width)
 
-    def forward(self, hidden: Tensor, context: Context, samples: Tensor) -> Tensor:
+    def forward(self, hidden: Tensor, context: Context, samples: Tensor | None) -> Tensor:
         if self.modulation is not None:
             hidden = self.modulation(hidden, context.table, pick(context.index, samples))
         return self.activate(self.mix(self.activate(hidden)))
@@ -129,10 +130,10 @@ class Encoder(nn.Module):
             self.gather = linear(num_groups * settings.entity_width, settings.width, 1.0)
             self.pool_scale = (num_groups / spec.num_slots) ** 0.5
 
-    def forward(self, observation: Observation[Tensor], context: Context, acting: Tensor) -> Percept:
+    def forward(self, observation: Observation[Tensor], context: Context, acting: Tensor | None) -> Percept:
         percept: Percept = self.senses(observation, acting)
         hidden = percept.hidden
         if self.gather is not None:
-            pooled = percept.seen.by_agent_and_group.sum(percept.entities).view(len(hidden), self.gather.in_features)
+            pooled = percept.seen.slots.sum_by_group(percept.entities)
             hidden = hidden.add(self.gather(pooled), alpha=self.pool_scale)
         return replace(percept, hidden=self.mixer(hidden, context, percept.samples))

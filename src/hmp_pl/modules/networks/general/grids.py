@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from hmp_pl.modules.networks.common.layers import linear
 from hmp_pl.modules.networks.general.scaling import BoundedNormaliser
+from hmp_pl.tensors.shapes import marked, needed, pick
 
 _BOARD_CELLS = 81  # a larger grid is halved until it fits
 _IMAGE_CELLS = 64 * 64  # a larger grid is first cut into patches
@@ -46,7 +47,10 @@ class GridEncoder(nn.Module):
     def forward(self, standardised: Tensor) -> Tensor:
         return self.output(self.layers(standardised).permute(0, 2, 3, 1).flatten(1))
 
-    def update_statistics(self, grids: Tensor, samples: Tensor) -> None:
-        """From an even spread of the `samples` of `grids` [sample, channel, row, column]."""
-        every = 1 + len(samples) * grids[0, 0].numel() // _SAMPLED_CELLS
-        self.normaliser.take_in(_channels_last(grids.index_select(0, samples[::every])).flatten(0, 2))
+    def update_statistics(self, grid: Tensor, alive: Tensor) -> None:
+        """Takes in an even spread of the living agents' `grid` [env, agent, channel, row, column]."""
+        samples, num_cells = marked(needed(alive)), grid.shape[3] * grid.shape[4]
+        samples = torch.arange(alive.numel(), device=alive.device) if samples is None else samples
+        samples = samples[:: 1 + len(samples) * num_cells // _SAMPLED_CELLS]
+        counts = pick(alive, samples)[:, None].expand(-1, num_cells).flatten()
+        self.normaliser.take_in(_channels_last(pick(grid, samples)).flatten(0, 2), counts)

@@ -17,7 +17,7 @@ _QUIET = 0.01  # the gain of a last layer, so that a new policy is close to unif
 _FIRST_SPREAD = 0.5  # of half the range
 
 
-class Choice(nn.Module):
+class PlainChoice(nn.Module):
     """A logit of its own for each action."""
 
     def __init__(self, size: int, width: int) -> None:
@@ -52,7 +52,7 @@ class Pointer(nn.Module):
 
     def forward(self, hidden: Tensor, percept: Percept) -> Tensor:
         """[score, sighting]"""
-        scores = self.score(percept.seen.by_agent.spread(self.ask(hidden)).add_(percept.entities).relu_()).T
+        scores = self.score(percept.seen.slots.spread(self.ask(hidden)).add_(percept.entities).relu_()).T
         return scores if percept.noticed is None else scores * percept.noticed
 
 
@@ -61,27 +61,27 @@ class SlotChoice(nn.Module):
 
     def __init__(self, size: int, num_slots: int, settings: EncoderSettings) -> None:
         super().__init__()
-        self.size, self.num_slots, self.pointer = size, num_slots, Pointer(settings)
-        self.rest = Choice(size - num_slots, settings.width) if size > num_slots else None
+        self.size, self.pointer = size, Pointer(settings)
+        self.rest = PlainChoice(size - num_slots, settings.width) if size > num_slots else None
 
     def forward(self, hidden: Tensor, percept: Percept) -> Tensor:
-        logits = percept.seen.table(self.pointer(hidden, percept)[0], percept.seen.slot, self.num_slots)
+        logits = percept.seen.slots.lay_out(self.pointer(hidden, percept)[0])
         return logits[:, : self.size] if self.rest is None else torch.cat([logits, self.rest(hidden, percept)], dim=1)
 
 
 class RowChoice(nn.Module):
     """An action that names a row gains that entity's score while it is in sight."""
 
-    columns: Tensor
+    target_rows: Tensor
 
     def __init__(self, head: ActionHead, num_rows: int, settings: EncoderSettings) -> None:
         super().__init__()
-        self.num_rows, self.pointer, self.plain = num_rows, Pointer(settings), Choice(head.size, settings.width)
-        self.register_buffer("columns", torch.tensor(head.target_rows) + 1, persistent=False)
+        self.num_rows, self.pointer, self.plain = num_rows, Pointer(settings), PlainChoice(head.size, settings.width)
+        self.register_buffer("target_rows", torch.tensor(head.target_rows), persistent=False)
 
     def forward(self, hidden: Tensor, percept: Percept) -> Tensor:
-        by_row = percept.seen.table(self.pointer(hidden, percept)[0], percept.seen.row + 1, self.num_rows + 1)
-        return self.plain(hidden, percept) + by_row.index_select(1, self.columns)
+        seen, scores = percept.seen, self.pointer(hidden, percept)[0]
+        return self.plain(hidden, percept) + seen.slots.table(scores, seen.row, self.target_rows, self.num_rows)
 
 
 class CellChoice(nn.Module):
@@ -94,7 +94,7 @@ class CellChoice(nn.Module):
         self.score = convolution(channels, 1)
         self.score.weight.data.mul_(_QUIET)
         self.places = nn.Parameter(torch.zeros(num_cells))  # a liking for corners, say
-        self.rest = Choice(size - num_cells, settings.width) if size > num_cells else None
+        self.rest = PlainChoice(size - num_cells, settings.width) if size > num_cells else None
 
     def forward(self, hidden: Tensor, percept: Percept) -> Tensor:
         cells = (self.look(percept.grid) + self.ask(hidden)[..., None, None]).relu_()
@@ -112,7 +112,7 @@ def _head(number: int, spec: TeamSpec, settings: EncoderSettings) -> nn.Module:
             )
         return CellChoice(head.size, spec.grid_shape, settings)
     if head.points_at != "slots" and max(head.target_rows) < 0:
-        return Choice(head.size, settings.width)
+        return PlainChoice(head.size, settings.width)
     if not has_entities(spec):
         raise UserError(f"action head {number} points at entities, so the observation needs rows and slots")
     if head.points_at == "slots":
@@ -126,7 +126,7 @@ class Steering(nn.Module):
     def __init__(self, spec: TeamSpec, settings: EncoderSettings) -> None:
         super().__init__()
         self.features, self.pointer = RelativeFeatures(spec), Pointer(settings, num_scores=3)
-        self.plain = Choice(self.features.num_choices, settings.width)
+        self.plain = PlainChoice(self.features.num_choices, settings.width)
 
     def forward(self, hidden: Tensor, percept: Percept) -> Tensor:
         assert isinstance(percept.seen, RelativeSightings)
@@ -145,8 +145,8 @@ class Heads(nn.Module):
         self.normal = Normal(len(self.continuous), settings.width) if self.continuous else None
 
     def forward(self, hidden: Tensor, percept: Percept) -> Tensor:
-        steered = self.steering(hidden, percept).split(self.sizes, dim=1) if self.steering else ()
+        steered = self.steering(hidden, percept).split(self.sizes, dim=1) if self.steering is not None else ()
         logits = dict(enumerate(steered)) | {int(number): head(hidden, percept) for number, head in self.heads.items()}
-        if self.normal:
+        if self.normal is not None:
             logits |= dict(zip(self.continuous, self.normal(hidden).unbind(dim=1), strict=True))
-        return torch.cat([logits[number] for number in range(len(self.sizes))], dim=1)
+        return torch.cat([logits[number] for number in range(len(self.sizes))], dim=1).float()

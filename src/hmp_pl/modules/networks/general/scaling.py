@@ -21,9 +21,10 @@ class BoundedNormaliser(Normaliser):
         spread = self.guarded_variance().sqrt() + 1e-6 * self.mean.abs() + 1e-20
         return ((rows - self.mean) / spread).clamp_(-_BOUND, _BOUND)
 
-    def take_in(self, rows: Tensor) -> None:
-        """[row, feature]. An infinite reading would spoil the statistics for good, so its row is left out."""
-        self.update(rows, rows.isfinite().all(dim=1).long())
+    def take_in(self, rows: Tensor, counts: Tensor | None = None) -> None:
+        """Takes those `rows` [row, feature] that `counts` marks. An infinite one would spoil the statistics."""
+        finite = rows.isfinite().all(dim=1)
+        self.update(rows, (finite if counts is None else finite & counts).long())
 
 
 class ValueOutput(nn.Module):
@@ -41,21 +42,19 @@ class ValueOutput(nn.Module):
         self.register_buffer("started", torch.tensor(False))
 
     def forward(self, features: Tensor) -> Tensor:
-        return self.layer(features)[..., 0] * self.spread + self.mean
+        return self.layer(features)[..., 0].to(self.spread.dtype) * self.spread + self.mean
 
     @torch.no_grad()
-    def take_in(self, returns: Tensor) -> None:
-        number, new_mean, new_variance = ranks.moments(returns)
-        if not number:
-            return
-        rate = _RETURN_RATE if self.started else 1.0
-        mean = self.mean.lerp(new_mean, rate)
+    def take_in(self, returns: Tensor, valued: Tensor | None = None) -> None:
+        number, new_mean, new_variance = ranks.moments(returns, valued)
+        rate, has_any = torch.where(self.started, _RETURN_RATE, 1.0), number > 0
+        mean = self.mean.lerp(new_mean, rate).where(has_any, self.mean)
         old_squares = self.spread.square() + (self.mean - mean).square()
         variance = old_squares.lerp(new_variance + (new_mean - mean).square(), rate)
-        spread = variance.sqrt().maximum(1e-2 * mean.abs() + 1e-6)
-        if self.started:
-            self.layer.weight.mul_(self.spread / spread)
-            self.layer.bias.mul_(self.spread).add_(self.mean - mean).div_(spread)
+        spread = variance.sqrt().maximum(1e-2 * mean.abs() + 1e-6).where(has_any, self.spread)
+        weight, bias, keeps_outputs = self.layer.weight, self.layer.bias, self.started & has_any
+        weight.mul_(torch.where(keeps_outputs, self.spread / spread, 1.0))
+        bias.copy_(torch.where(keeps_outputs, (bias * self.spread + (self.mean - mean)) / spread, bias))
         self.mean.copy_(mean)
         self.spread.copy_(spread)
-        self.started.fill_(True)
+        self.started.logical_or_(has_any)

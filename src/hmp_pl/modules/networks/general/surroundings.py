@@ -1,15 +1,12 @@
 """For agents that stand on cells, each in the middle of its own grid."""
 
-from dataclasses import replace
-
 import torch
 from torch import Tensor, nn
 
-from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
-from hmp_pl.modules.networks.common.history import History
-from hmp_pl.modules.networks.common.layers import linear, marked, pick
-from hmp_pl.modules.networks.common.sightings import PlainFeatures, Sightings
+from hmp_pl.modules.networks.common.layers import linear
+from hmp_pl.modules.networks.common.sightings import PlainFeatures
+from hmp_pl.modules.networks.common.slots import Slots
 
 _SHARP_REACH = 3  # cells from the middle that are read one by one
 _BLOCK = 3  # cells on a side of the blocks in which the whole grid is read
@@ -24,17 +21,10 @@ class OffsetFeatures(PlainFeatures):
         self.cell = slice(cell_feature, cell_feature + 2)
         self.num_sighting_features += 3
 
-    def sightings(self, observation: Observation[Tensor], acting: Tensor, history: History | None = None) -> Sightings:
-        seen = super().sightings(observation, acting, history)
-        viewer, viewers = seen.by_agent.run_of_row, marked(acting).index_select(0, seen.by_agent.run_of_row)
-        if history:
-            theirs = history.entities[viewer, seen.slot, self.cell]
-        else:
-            rows = viewers // acting.shape[1] * observation.entities.shape[1] + seen.row
-            theirs = pick(observation.entities, rows)[:, self.cell]
-        offsets = (theirs - pick(observation.own, viewers)[:, self.cell]) / _OFFSET_SCALE
+    def describe(self, entities: Tensor, own: Tensor, slots: Slots) -> Tensor:
+        offsets = (entities[:, self.cell] - slots.spread(own[:, self.cell])) / _OFFSET_SCALE
         distance = offsets.abs().amax(dim=1, keepdim=True)
-        return replace(seen, features=torch.cat([seen.features, offsets, distance - 1], dim=1))
+        return torch.cat([super().describe(entities, own, slots), offsets, distance - 1], dim=1)
 
 
 class FovealEncoder(nn.Module):

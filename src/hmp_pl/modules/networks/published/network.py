@@ -10,11 +10,13 @@ from hmp_pl.config.models import PublishedModelSettings
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
 from hmp_pl.errors import UserError
-from hmp_pl.modules.networks.common.layers import marked
+from hmp_pl.modules.networks.common.module import FixedShapeModule
 from hmp_pl.modules.networks.common.normaliser import Normaliser
+from hmp_pl.modules.networks.common.sightings import whose
 from hmp_pl.modules.networks.general.encoder import has_entities
 from hmp_pl.modules.networks.policy import Policy
-from hmp_pl.tensors.records import Context
+from hmp_pl.tensors.records import Context, has_hooks
+from hmp_pl.tensors.shapes import are_fixed, marked, pick
 
 
 def require_entities_alone(spec: TeamSpec) -> None:
@@ -56,17 +58,21 @@ class Trunk(nn.Module):
         self.encoder = _mlp(spec.num_features, width, width)
         self.attention = Attention(width)
 
-    def forward(self, observation: Observation[Tensor], agents: Tensor) -> Tensor:
+    def forward(self, observation: Observation[Tensor], agents: Tensor | None) -> Tensor:
         """[sample, slot * width] for `agents`, which index the flattened env and agent axes."""
-        _, num_agents, num_slots = observation.views.shape
         # Row 0 is the zero vector that stands for a hidden slot. Hidden slots still act as keys and values:
         # an upstream quirk that its weights depend on.
-        table = self.encoder(nn.functional.pad(self.normaliser(observation.entities), (0, 0, 1, 0)))
-        num_rows = table.shape[1]
-        views = observation.views.flatten(0, 1).index_select(0, agents).long()
-        rows = (views + 1).clamp(min=0)
-        flat_rows = rows + (agents // num_agents * num_rows)[:, None]
+        entities = nn.functional.pad(self.normaliser(observation.entities), (0, 0, 1, 0))
+        views, num_rows = pick(observation.views, agents).long(), entities.shape[1]
+        rows, num_slots = (views + 1).clamp(min=0), views.shape[1]
+        flat_rows = rows + whose(observation, agents)[0][:, None] * num_rows
+        if are_fixed(entities):
+            return (self.attention(self.encoder(entities.flatten(0, 1)[flat_rows])) * (views >= 0)[..., None]).flatten(
+                1
+            )
 
+        # A CPU gets the same by encoding each entity, and scoring each pair of them, once for all who see it.
+        table = self.encoder(entities)
         attention = self.attention
         scores = (table @ (attention.query * attention.scale)) @ (table @ attention.key).mT
         # Keys lie on the first axis, where a softmax over so few of them is several times faster.
@@ -83,6 +89,13 @@ class Trunk(nn.Module):
         self.normaliser.update(observation.entities.flatten(0, 1), sightings.flatten())
 
 
+def _generated_layer(features: Tensor, contexts: Tensor, weights: nn.Sequential, biases: nn.Sequential) -> Tensor:
+    """The layer that each sample's context generates. Its weights are linear in `basis`, and so are never formed."""
+    basis, last = weights[1](weights[0](contexts)), weights[2]
+    terms, constant = (features @ one.view(features.shape[1], -1) for one in last.parameters())
+    return (terms.unflatten(1, (-1, basis.shape[1])) * basis[:, None]).sum(dim=2) + constant + biases(contexts)
+
+
 class HyperNetwork(nn.Module):
     """Two layers whose weights are generated from the context."""
 
@@ -94,11 +107,20 @@ class HyperNetwork(nn.Module):
         self.weight2 = _mlp(context_size, width, width * width)
         self.bias2 = _mlp(context_size, width, 1)
 
-    def forward(self, trunk: Trunk, observation: Observation[Tensor], context: Context, agents: Tensor) -> Tensor:
-        """[sample, width]. The trunk runs on agents sorted by context, so that each context is one product."""
-        index, order = context.index.flatten()[agents].sort(stable=True)
-        features = trunk(observation, agents[order])
-        if not len(agents):
+    def forward(
+        self, trunk: Trunk, observation: Observation[Tensor], context: Context, agents: Tensor | None
+    ) -> Tensor:
+        """[sample, width]"""
+        index = pick(context.index, agents)
+        if are_fixed(index):
+            contexts = context.table.index_select(0, index)
+            hidden = _generated_layer(trunk(observation, agents), contexts, self.weight1, self.bias1)
+            return _generated_layer(nn.functional.elu(hidden), contexts, self.weight2, self.bias2)
+
+        # A CPU sorts the agents by context, so that each context is one product.
+        index, order = index.sort(stable=True)
+        features = trunk(observation, order if agents is None else agents[order])
+        if not len(order):
             return features[:, : self.width]
         used, counts = index.unique_consecutive(return_counts=True)
         table = context.table[used]
@@ -124,21 +146,17 @@ class ValueHead(nn.Module):
         self.output = _mlp(width, width, 1)
 
     def forward(self, features: Tensor, num_agents: int) -> Tensor:
-        return self.output(self.attention(self.encoder(features).unflatten(0, (-1, num_agents))))[..., 0]
+        return self.output(self.attention(self.encoder(features).unflatten(0, (-1, num_agents))))[..., 0].float()
 
 
-def _everyone(observation: Observation[Tensor]) -> Tensor:
-    return torch.arange(observation.alive.numel(), device=observation.alive.device)
-
-
-class HeteActor(nn.Module):
+class HeteActor(FixedShapeModule):
     def __init__(self, spec: TeamSpec, width: int) -> None:
         super().__init__()
         self.trunk, self.hyper_network = Trunk(spec, width), HyperNetwork(spec, width)
         self.head = _mlp(width, width, sum(spec.head_sizes))
 
-    def forward(self, observation: Observation[Tensor], context: Context, acting: Tensor) -> Tensor:
-        return self.head(self.hyper_network(self.trunk, observation, context, marked(acting)))
+    def forward(self, observation: Observation[Tensor], context: Context, acting: Tensor | None) -> Tensor:
+        return self.head(self.hyper_network(self.trunk, observation, context, marked(acting))).float()
 
 
 class HeteCritic(nn.Module):
@@ -148,7 +166,7 @@ class HeteCritic(nn.Module):
         self.head = ValueHead(width, width)
 
     def forward(self, observation: Observation[Tensor], context: Context) -> Tensor:
-        features = self.hyper_network(self.trunk, observation, context, _everyone(observation))
+        features = self.hyper_network(self.trunk, observation, context, None)
         return self.head(features, observation.alive.shape[1])
 
 
@@ -168,14 +186,14 @@ class HeteNet(Policy):
         self.critic.trunk.update_statistics(observation)
 
 
-class PlainActor(nn.Module):
+class PlainActor(FixedShapeModule):
     def __init__(self, spec: TeamSpec, width: int) -> None:
         super().__init__()
         self.trunk = Trunk(spec, width)
         self.head = _mlp(spec.num_slots * width, width, width // 2, sum(spec.head_sizes))
 
-    def forward(self, observation: Observation[Tensor], context: Context, acting: Tensor) -> Tensor:
-        return self.head(self.trunk(observation, marked(acting)))
+    def forward(self, observation: Observation[Tensor], context: Context, acting: Tensor | None) -> Tensor:
+        return self.head(self.trunk(observation, marked(acting))).float()
 
 
 class SharedTrunkNet(Policy):
@@ -189,12 +207,17 @@ class SharedTrunkNet(Policy):
         self.critic = ValueHead(spec.num_slots * settings.width, settings.width)
         self.warmup_updates = settings.warmup_updates
 
-    def forward(self, observation: Observation[Tensor], context: Context, acting: Tensor) -> tuple[Tensor, Tensor]:
-        features = self.actor.trunk(observation, _everyone(observation))
-        return self.actor.head(features.index_select(0, marked(acting))), self.critic(features, acting.shape[1])
+    def forward(
+        self, observation: Observation[Tensor], context: Context, acting: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
+        if has_hooks(self.actor):
+            return super().forward(observation, context, acting)
+        features = self.actor.trunk(observation, None)
+        logits = self.actor.head(pick(features.unflatten(0, observation.alive.shape), acting))
+        return logits.float(), self.critic(features, observation.alive.shape[1])
 
     def value(self, observation: Observation[Tensor], context: Context) -> Tensor:
-        return self.critic(self.actor.trunk(observation, _everyone(observation)), observation.alive.shape[1])
+        return self.critic(self.actor.trunk(observation, None), observation.alive.shape[1])
 
     def update_statistics(self, observation: Observation[Tensor]) -> None:
         self.actor.trunk.update_statistics(observation)

@@ -3,20 +3,22 @@
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from hmp_pl.config.models import RelativeModelSettings
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
 from hmp_pl.errors import UserError
 from hmp_pl.modules.networks.common.layers import FiLM, linear, normalised_relu
+from hmp_pl.modules.networks.common.module import FixedShapeModule
 from hmp_pl.modules.networks.policy import Policy
 from hmp_pl.modules.networks.relative.features import RelativeFeatures
 from hmp_pl.modules.networks.relative.kernels import DEFINITION, Kernels
 from hmp_pl.tensors.records import Context, PackedActor
+from hmp_pl.tensors.shapes import marked, pick
 
 
-class _Watched(nn.Module):
+class _Watched(FixedShapeModule):
     """Edit, subclass or hook these modules freely: their `kernels` notice, and leave the work to the code below."""
 
     kernels: Kernels
@@ -47,19 +49,18 @@ class RelativeActor(_Watched):
     def packed_actor(self) -> PackedActor | None:
         return self.kernels.pack(self)
 
-    def forward(self, observation: Observation[Tensor], context: Context, acting: Tensor) -> Tensor:
+    def forward(self, observation: Observation[Tensor], context: Context, acting: Tensor | None) -> Tensor:
         if self.kernels.serve(self, observation, context, acting):
             return self.kernels.run(self, observation, context, acting)
-        features = self.features
-        seen = features.sightings(observation, acting)
+        features, samples = self.features, marked(acting)
+        seen = features.sightings(observation, samples)
         entities = self.encode(seen.features).relu_()
-        pooled = seen.by_agent_and_group.sum(entities).view(len(seen.own), self.gather.in_features)
-        hidden = self.gather(pooled) + self.recall(seen.own)
+        hidden = self.gather(seen.slots.sum_by_group(entities)) + self.recall(seen.own)
         if self.modulation is not None:
-            hidden = self.modulation(hidden, context.table, context.index[acting])
+            hidden = self.modulation(hidden, context.table, pick(context.index, samples))
         hidden = normalised_relu(self.mix(normalised_relu(hidden)))
 
-        scores = self.score(seen.by_agent.spread(self.ask(hidden)).add_(entities).relu_()).T
+        scores = self.score(seen.slots.spread(self.ask(hidden)).add_(entities).relu_()).T
         return features.logits(seen, scores, self.choose(hidden))
 
 
@@ -85,13 +86,13 @@ class RelativeCritic(_Watched):
         if self.kernels.serve(self, observation, context):
             return self.kernels.run(self, observation, context)
         num_agents = observation.alive.shape[1]
-        units, sides = self.features.units(observation)
-        pooled = sides.sum(self.refine(self.encode(units).relu_()).relu_()).view(len(observation.state), -1)
+        units, slots = self.features.units(observation)
+        pooled = slots.sum_by_group(self.refine(self.encode(units).relu_()).relu_())
         hidden = self.gather(torch.cat([pooled * (2 / num_agents), 2 * observation.state], dim=1))
         if self.modulation is not None:
             # The skills are the same in every agent's context, so the first agent's serves for the team.
             hidden = self.modulation(hidden, context.table, context.index[:, 0])
-        return self.value(normalised_relu(self.mix(normalised_relu(hidden)))).expand(-1, num_agents)
+        return self.value(normalised_relu(self.mix(normalised_relu(hidden)))).to(units.dtype).expand(-1, num_agents)
 
 
 class RelativeNet(_Watched, Policy):

@@ -10,24 +10,34 @@ from hmp_pl.cpu import fast_paths
 from hmp_pl.cpu.definitions import Definition
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, TeamSpec
+from hmp_pl.modules.networks.common.layers import as_mask
 from hmp_pl.modules.networks.relative.kernels import _call, passes
 from hmp_pl.modules.networks.relative.kernels.agreement import agrees
 from hmp_pl.modules.networks.relative.kernels.structure import Structure
 from hmp_pl.modules.networks.relative.kernels.tables import Tables
 from hmp_pl.tensors.records import PackedActor
+from hmp_pl.tensors.shapes import are_fixed
 
 # The code that the kernels were written from. Give a module its new digest only once the kernels follow the edit.
 DEFINITION = Definition(
     {
-        "hmp_pl.modules.networks.relative.network": "a35b3b88c3b1",
-        "hmp_pl.modules.networks.relative.features": "3c19013156de",
-        "hmp_pl.modules.networks.common.layers": "c9a062473c4b",
-        "hmp_pl.modules.networks.common.packed": "eb7f7c626a43",
-        "hmp_pl.modules.networks.common.sightings": "92208965aa42",
+        "hmp_pl.modules.networks.relative.network": "ad49139e0442",
+        "hmp_pl.modules.networks.relative.features": "5634995bd3a5",
+        "hmp_pl.modules.networks.common.layers": "579064bb26a0",
+        "hmp_pl.modules.networks.common.runs": "957615fe2959",
+        "hmp_pl.modules.networks.common.slots": "f36f0335c567",
+        "hmp_pl.modules.networks.common.sightings": "804e5799719c",
     },
     only={
-        "hmp_pl.modules.networks.common.layers": ["linear", "pick", "normalised_relu", "FiLM"],
-        "hmp_pl.modules.networks.common.sightings": ["Sightings", "filled_slots"],
+        "hmp_pl.modules.networks.common.layers": [
+            "Linear",
+            "linear",
+            "product",
+            "side_by_side",
+            "normalised_relu",
+            "FiLM",
+        ],
+        "hmp_pl.modules.networks.common.sightings": ["Sightings", "whose", "in_sight"],
     },
     also={
         nn.functional: ["linear", "relu", "layer_norm", "embedding_bag"],
@@ -64,18 +74,18 @@ class Kernels:
 
     def serve(self, network: nn.Module, *inputs: Any) -> bool:
         """Whether `run` may stand in for the network's Python code in this call."""
-        if torch.compiler.is_compiling() or torch._C._is_tracing():
+        if steps_aside(inputs[0]):
             return False
-        refusal = self.refusal or unsuited(*inputs[:2]) or self._inspect() or self._compare(network, inputs)
+        refusal = self.refusal or unsuited(*inputs[:2]) or self._inspect() or self._compare(network, _masked(*inputs))
         return _report(refusal)
 
     def run(self, network: nn.Module, *inputs: Any) -> Tensor:
-        return passes.in_kernels(network, passes.weights_of(network), inputs)
+        return passes.in_kernels(network, passes.weights_of(network), _masked(*inputs))
 
     def pack(self, actor: Any) -> PackedActor | None:
         """The Python code is inspected now, and not at each call; results are compared as often as ever."""
         weights = None if self._inspect() else passes.weights_of(actor)
-        if not weights or not weights[0].is_cpu or torch.is_autocast_enabled("cpu"):
+        if not weights or are_fixed(weights[0]) or torch.is_autocast_enabled("cpu"):
             return None
         packed = _call.PackedActor(_call.VARIANTS[0], actor.tables, weights, actor.modulation is not None)
         name = type(actor).__name__
@@ -105,6 +115,15 @@ class Kernels:
         return self.refusal
 
 
+def steps_aside(observation: Observation[Tensor]) -> bool:
+    """Whether the Python code is being traced, or runs on a device for which there are no kernels."""
+    return torch.compiler.is_compiling() or are_fixed(observation.alive) or torch.jit.is_tracing()
+
+
+def _masked(observation: Observation[Tensor], context: Any, *acting: Tensor | None) -> passes.Inputs:
+    return (observation, context, as_mask(acting[0], observation.alive)) if acting else (observation, context)
+
+
 def _report(refusal: str | None) -> bool:
     fast_paths.report("network", is_fast=not refusal, detail=refusal or f"{_call.VARIANTS[0]} kernels")
     return not refusal
@@ -129,8 +148,6 @@ def misfit(spec: TeamSpec) -> str | None:
 
 def unsuited(observation: Any, context: Any) -> str | None:
     """Why this one call needs PyTorch, if it does."""
-    if not observation.entities.is_cpu:
-        return "the kernels run only on a CPU"
     if torch.is_autocast_enabled("cpu") or torch._C._are_functorch_transforms_active():
         return "autocast or a transform of torch.func is active"
     if torch.is_grad_enabled():

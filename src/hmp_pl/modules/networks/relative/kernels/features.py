@@ -10,11 +10,13 @@ from hmp_pl.cpu.fast_paths import Guard
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
 from hmp_pl.modules.networks.common.history import History
-from hmp_pl.modules.networks.common.packed import Runs
+from hmp_pl.modules.networks.common.layers import as_mask
+from hmp_pl.modules.networks.common.runs import Runs
+from hmp_pl.modules.networks.common.slots import ListedSlots, Slots
 from hmp_pl.modules.networks.relative.features import RelativeFeatures, RelativeSightings
-from hmp_pl.modules.networks.relative.kernels import DEFINITION, _call, misfit, unsuited
+from hmp_pl.modules.networks.relative.kernels import DEFINITION, _call, misfit, steps_aside, unsuited
 from hmp_pl.modules.networks.relative.kernels.tables import Tables
-from hmp_pl.tensors.shortcuts import flat_indices
+from hmp_pl.tensors.shapes import marked
 
 SIGHTINGS_GUARD, UNITS_GUARD = (Guard("features", DEFINITION, check_every=512) for _ in range(2))
 _NUM_CHECKED = 16  # worlds
@@ -34,7 +36,7 @@ class CompiledFeatures(RelativeFeatures):
     def _settings(self) -> list[Any]:
         """Numbers and tables, and any methods that stand in for those of `RelativeFeatures`."""
         methods = vars(self).keys() & vars(RelativeFeatures).keys() | vars(type(self)).keys() & {"_own", "_physics"}
-        numbers = [one for one in vars(self).values() if type(one) is int]
+        numbers = [one for one in vars(self).values() if type(one) in (int, tuple)]
         tables: list[Any] = list(self._buffers.values())
         readable = all(one.is_cpu and one.dtype is not torch.bfloat16 for one in tables)
         return [methods, numbers, readable and [one.numpy().tobytes() for one in tables]]
@@ -47,18 +49,19 @@ class CompiledFeatures(RelativeFeatures):
         return None if type(self) is CompiledFeatures and self._settings() == self._as_built else "they were changed"
 
     def sightings(
-        self, observation: Observation[Tensor], acting: Tensor, history: History | None = None
+        self, observation: Observation[Tensor], acting: Tensor | None, history: History | None = None
     ) -> RelativeSightings:
         def agrees() -> bool:
-            some = _some_worlds(acting)
-            inputs = observation.map(lambda block: block[some]), acting[some]
+            mask = as_mask(acting, observation.alive)
+            some = _some_worlds(mask)
+            inputs = observation.map(lambda block: block[some]), mask[some]
             return _alike(astuple(self._sightings(*inputs)), astuple(RelativeFeatures.sightings(self, *inputs)))
 
-        if history or _is_traced() or not SIGHTINGS_GUARD.allows(self._unsuited(observation), agrees):
+        if history or steps_aside(observation) or not SIGHTINGS_GUARD.allows(self._unsuited(observation), agrees):
             return super().sightings(observation, acting, history)
         return self._sightings(observation, acting)
 
-    def units(self, observation: Observation[Tensor]) -> tuple[Tensor, Runs]:
+    def units(self, observation: Observation[Tensor]) -> tuple[Tensor, Slots]:
         def agrees() -> bool:
             some = _some_worlds(observation.alive)
             few = observation.map(lambda block: block[some])
@@ -66,24 +69,24 @@ class CompiledFeatures(RelativeFeatures):
             clear = expected[:, _DISTANCE_TO_FOES] > 0.01
             return _alike(astuple(found_sides), astuple(sides)) and _alike(found[clear], expected[clear])
 
-        if _is_traced() or not UNITS_GUARD.allows(self._unsuited(observation), agrees):
+        if steps_aside(observation) or not UNITS_GUARD.allows(self._unsuited(observation), agrees):
             return super().units(observation)
         return self._units(observation)
 
-    def _sightings(self, observation: Observation[Tensor], acting: Tensor) -> RelativeSightings:
+    def _sightings(self, observation: Observation[Tensor], acting: Tensor | None) -> RelativeSightings:
         kernel = _call.Features(_call.VARIANTS[0], self._tables, self.num_sighting_features, observation)
-        found: dict[str, Any] = kernel.sightings(observation.views, flat_indices(acting))
-        found |= {name: Runs(*found[name]) for name in ("by_agent", "by_agent_and_group")}
-        return RelativeSightings(**found)
+        samples = torch.arange(observation.alive.numel()) if acting is None else marked(acting)
+        found: dict[str, Any] = kernel.sightings(observation.views, samples)
+        by_agent, by_group = Runs(*found.pop("by_agent")), Runs(*found.pop("by_agent_and_group"))
+        slots = ListedSlots(found.pop("slot"), sum(self.group_sizes), by_agent, by_group, self.num_groups)
+        return RelativeSightings(slots=slots, **found)
 
-    def _units(self, observation: Observation[Tensor]) -> tuple[Tensor, Runs]:
+    def _units(self, observation: Observation[Tensor]) -> tuple[Tensor, Slots]:
         kernel = _call.Features(_call.VARIANTS[0], self._tables, self.num_unit_features, observation)
-        features, sides = kernel.units(observation.alive)
-        return features, Runs(*sides)
-
-
-def _is_traced() -> bool:
-    return torch.compiler.is_compiling() or torch._C._is_tracing()
+        features, (side, starts) = kernel.units(observation.alive)
+        num_units = sum(self.side_sizes)
+        env, unit = map(torch.from_numpy, observation.entities.numpy(force=True)[:, :num_units, self.present].nonzero())
+        return features, ListedSlots(unit, num_units, Runs(env, starts[::2].contiguous()), Runs(side, starts), 2)
 
 
 def _some_worlds(agents: Tensor) -> Tensor:
@@ -95,6 +98,8 @@ def _some_worlds(agents: Tensor) -> Tensor:
 def _alike(found: Any, expected: Any) -> bool:
     if isinstance(expected, tuple):
         return all(map(_alike, found, expected))
+    if isinstance(expected, int):
+        return found == expected
     if found.shape != expected.shape or not expected.is_floating_point():
         return torch.equal(found, expected)
     return not expected.isfinite().all() or torch.allclose(found, expected, rtol=_TOLERANCE, atol=_TOLERANCE)

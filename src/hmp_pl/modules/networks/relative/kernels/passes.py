@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from hmp_pl.envs.observation import Observation
 from hmp_pl.modules.networks.relative.kernels import _call
 from hmp_pl.tensors.records import Context
-from hmp_pl.tensors.shortcuts import flat_indices
 
 # In the order of task.h.
 ACTOR_LAYERS = ("encode", "gather", "recall", "mix", "ask", "score", "choose")
@@ -61,7 +61,7 @@ def in_pytorch(network: nn.Module, weights: Sequence[Tensor], inputs: Inputs) ->
 def in_kernels(network: Any, weights: Sequence[Tensor], inputs: Inputs) -> Tensor:
     """An actor's logits [sample, action], or a critic's values [env, agent]."""
     observation, context, *acting = inputs
-    samples = flat_indices(acting[0]) if acting else None
+    samples = torch.from_numpy(np.flatnonzero(acting[0].numpy())) if acting else None
     has_hyper_network = network.modulation is not None
     call = _call.Call(_call.VARIANTS[0], network.tables, weights, has_hyper_network, observation, context, samples)
     threads = threads_for(observation.alive.numel() if samples is None else samples.numel())

@@ -16,10 +16,11 @@ class Tables:
         def indices(one_hot: Tensor) -> Tensor:
             return one_hot.argmax(dim=1).int()
 
+        assert spec.geometry is not None
         self.spec, self.num_classes, self.num_groups = spec, features.num_classes, features.num_groups
         self.num_roles, (self.num_units, self.num_unit_roles) = features.row_roles.shape[1], features.unit_roles.shape
         self.row_roles, self.agent_types = indices(features.row_roles), indices(features.agent_types)
         self.action_classes, self.directions = indices(features.action_classes), features.directions.clone()
-        self.slot_groups = features.slot_groups.int()
-        self.target_rows = torch.tensor(spec.heads[0].target_rows).clamp(min=-1).int()
+        self.slot_groups = torch.tensor(spec.geometry.slot_groups).int()
+        self.target_rows = features.target_rows.int()
         self.shapes = [layer.weight.shape for layer in layers]

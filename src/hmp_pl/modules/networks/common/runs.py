@@ -1,7 +1,7 @@
 """Sums and broadcasts over runs of consecutive rows, so that empty slots cost nothing.
 
 Each is the other's gradient. Autograd would use `index_add` for that, which on a CPU is several times slower than
-`embedding_bag` and on a GPU is not deterministic.
+`embedding_bag`.
 """
 
 from dataclasses import dataclass
@@ -26,11 +26,11 @@ class Runs:
 
     def sum(self, rows: Tensor) -> Tensor:
         """[row, feature] to [run, feature]."""
-        return _Sum.apply(rows, self)
+        return _Sum.apply(rows, self) if rows.requires_grad else _sum(rows, self)
 
     def spread(self, per_run: Tensor) -> Tensor:
         """[run, feature] to [row, feature]."""
-        return _Spread.apply(per_run, self)
+        return _Spread.apply(per_run, self) if per_run.requires_grad else per_run.index_select(0, self.run_of_row)
 
 
 def _sum(rows: Tensor, runs: Runs) -> Tensor:
