@@ -26,7 +26,7 @@ from hmp_pl.modules.networks.general.recurrent import RecurrentNet
 from hmp_pl.modules.networks.policy import Policy
 from hmp_pl.modules.networks.relative.network import RelativeNet
 from hmp_pl.schema.settings import Tunable
-from hmp_pl.system.extras import require_pettingzoo
+from hmp_pl.system.extras import require_extra
 from hmp_pl.tensors.records import Batch, Context, Exploration, Resonance, Rollout
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ def parallel_env(
 
     Where the dead go on sharing their team's rewards, they stay among `agents` unless `remove_dead` is set.
     """
-    require_pettingzoo("parallel_env")
+    require_extra("pettingzoo", "parallel_env")
     from hmp_pl.envs.exported import ExportedEnv
 
     settings = load_config([*overrides, "env.num_envs=1"]).env

@@ -199,7 +199,7 @@ def test_too_many_runs_are_refused(sweep, monkeypatch):
 
 
 def test_a_picture_asks_for_the_plots_extra(sweep, tmp_path, monkeypatch):
-    monkeypatch.setattr(extras, "has_plots", lambda: False)
+    monkeypatch.setattr(extras, "has_extra", lambda extra: False)
     with pytest.raises(UserError, match=r"a \.png report needs the plots extra"):
         write_report(sweep, "-o", tmp_path / "curves.png")
 

@@ -10,7 +10,7 @@ import time
 import pytest
 import yaml
 
-from hmp_pl.runs import metrics
+from hmp_pl.runs import folder as run_folder
 from hmp_pl.runs.folder import FolderLost, RunFolder
 from hmp_pl.system import files
 from tests.forked import Command
@@ -62,7 +62,7 @@ def test_a_job_never_writes_to_a_new_run_that_took_its_folders_name(tmp_path, en
         assert load(tmp_path / "old")["hmp_pl"]["update"] == updates(tmp_path / "old")
 
 
-@pytest.mark.parametrize("writer", [files, metrics], ids=["file", "log"])
+@pytest.mark.parametrize("writer", [files, run_folder], ids=["file", "log"])
 def test_a_write_that_stalls_while_a_new_run_takes_the_folder_does_not_reach_it(tmp_path, monkeypatch, writer):
     old, new, real_open = RunFolder(tmp_path), RunFolder(tmp_path), files.open_within
 

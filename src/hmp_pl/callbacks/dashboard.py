@@ -23,7 +23,7 @@ from hmp_pl.replay.catalogue import VIEWERS
 from hmp_pl.replay.common.viewer import Take
 from hmp_pl.replay.page import replay_page
 from hmp_pl.reports.matrix import matrix_heat_map
-from hmp_pl.system.extras import has_plots
+from hmp_pl.system.extras import has_extra
 
 
 def _pool_tables(pool: Pool) -> dict[str, tuple[list[Any], list[list[Any]]]]:
@@ -114,7 +114,7 @@ class Dashboard(UpdateCallback):
             for member, cells in zip(members, matrix.rows(), strict=True)
         ]
         self._log({"matrix/table": wandb.Table(["member", "score", *matrix.columns()], rows)})
-        if has_plots():
+        if has_extra("plots"):
             with tempfile.TemporaryDirectory() as folder:
                 image = Path(folder) / "matrix.png"
                 title = f"{job.config.env.name} ({job.config.env.backend} backend, {job.scoring})"

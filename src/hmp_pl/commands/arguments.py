@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hmp_pl.commands.composition import group_options, load_config
 from hmp_pl.commands.config_files import load_config_file
-from hmp_pl.commands.shell import hydra_quoted
+from hmp_pl.commands.shell import hydra_quoted, search_path
 from hmp_pl.commands.task_overrides import TaskOverrides
 from hmp_pl.config import Config
 from hmp_pl.envs.catalogue import EnvSettings, describe_env, without_servers
@@ -55,7 +55,7 @@ def choose_task(
         task = config.env
     elif env is None or env in presets:
         # Hydra takes the overrides too, so that the values which a preset derives from others follow.
-        search = [f"hydra.searchpath=[{hydra_quoted(f'file://{config_dir.absolute()}')}]"] if config_dir else []
+        search = [search_path(config_dir)] if config_dir else []
         choice = [] if env is None else [f"env={hydra_quoted(env)}"]
         task = load_config([*search, *choice, *(f"++{line}" for line in overrides.lines)]).env
     elif not env or not Path(env).expanduser().exists():

@@ -4,7 +4,7 @@ import argparse
 
 import torch
 
-from hmp_pl.system.extras import require_onnx
+from hmp_pl.system.extras import require_extra
 from hmp_pl.system.files import check_output
 
 
@@ -18,7 +18,7 @@ def run(arguments: list[str]) -> None:
     parser.add_argument("-o", "--output", required=True, metavar="FILE.onnx", help="the file to write")
     parser.add_argument("--side", type=int, metavar="TEAM", help="the team it plays; default: the one it learned")
     options = parser.parse_args(arguments)
-    require_onnx("hmp-pl export")
+    require_extra("onnx", "hmp-pl export")
     from hmp_pl.inference.export import export_policy
 
     path = check_output(options.output, (".onnx",))

@@ -14,7 +14,7 @@ from hmp_pl.evaluation.matrix import play_matrix
 from hmp_pl.reports.matrix import matrix_heat_map, matrix_table
 from hmp_pl.runs.checkpoint import BEST, find_checkpoint, read_checkpoint
 from hmp_pl.runs.players import Contestant, load_actor, saved_league
-from hmp_pl.system.extras import require_plots
+from hmp_pl.system.extras import require_extra
 from hmp_pl.system.files import check_output, write_atomically
 
 
@@ -30,7 +30,7 @@ def run(arguments: list[str]) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON document")
     options = parser.parse_args(arguments)
     if options.output:
-        require_plots("a heat map")
+        require_extra("plots", "a heat map")
     output = options.output and check_output(options.output, (".png", ".pdf", ".svg"))
     torch.set_num_threads(1)
 

@@ -18,7 +18,7 @@ from hmp_pl.replay.reading import read_replay
 from hmp_pl.runs.names import PRETRAINED
 from hmp_pl.runs.players import find_contestant
 from hmp_pl.runs.trust import allowing
-from hmp_pl.system.extras import require_plots
+from hmp_pl.system.extras import require_extra
 from hmp_pl.system.files import check_output, unused_name, write_atomically
 
 _RECORDING_FLAGS = ("episode", "teammate", "opponent", "env", "side", "seed", "sample", "ticks", "config_dir")
@@ -92,7 +92,7 @@ def run(arguments: list[str]) -> None:
     name = unused_name(Path("replay.html")) if options.output is None else options.output
     output = check_output(name, (".html", ".gif", ".json"))
     if output.suffix.lower() == ".gif":
-        require_plots("a GIF")
+        require_extra("plots", "a GIF")
 
     source = Path(options.player).expanduser()
     if source.suffix.lower() == ".json" and not source.is_dir():

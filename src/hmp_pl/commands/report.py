@@ -15,7 +15,7 @@ from hmp_pl.errors import UserError
 from hmp_pl.reports import tables
 from hmp_pl.reports.summary import WIN_RATE_THRESHOLD, Report, summarise
 from hmp_pl.schema.settings import flatten
-from hmp_pl.system.extras import require_plots
+from hmp_pl.system.extras import require_extra
 from hmp_pl.system.files import check_output, write_atomically
 
 _SUFFIXES = (".html", ".png", ".pdf", ".csv")
@@ -87,7 +87,7 @@ def run(arguments: list[str]) -> None:
     outputs = [check_output(name, _SUFFIXES) for name in options.output]
     for output in outputs:
         if output.suffix.lower() != ".csv":
-            require_plots(f"a {output.suffix} report")
+            require_extra("plots", f"a {output.suffix} report")
     report = summarise(options.runs, _presets, metric=options.metric, threshold=options.threshold)
     for output in outputs:
         write_atomically(output, _content(report, output))

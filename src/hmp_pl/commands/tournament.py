@@ -11,7 +11,7 @@ from hmp_pl.evaluation.catalogue import SCORINGS, scoring_of
 from hmp_pl.evaluation.tournament import MAX_PLAYERS, find_entrants
 from hmp_pl.reports.catalogue import presentation_of
 from hmp_pl.reports.labels import player_labels
-from hmp_pl.system.extras import require_plots
+from hmp_pl.system.extras import require_extra
 from hmp_pl.system.files import check_output, write_atomically
 
 
@@ -36,7 +36,7 @@ def _parser() -> argparse.ArgumentParser:
 def run(arguments: list[str]) -> None:
     options = _parser().parse_intermixed_args(arguments)
     if options.output:
-        require_plots("a picture of the result")
+        require_extra("plots", "a picture of the result")
     output = options.output and check_output(options.output, (".png", ".pdf", ".svg"))
     torch.set_num_threads(1)
 

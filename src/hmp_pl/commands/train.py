@@ -43,7 +43,7 @@ from hmp_pl.runs.folder import RunFolder
 from hmp_pl.runs.names import locate, split_player
 from hmp_pl.schema.plugins import launch_folder, load_plugins
 from hmp_pl.schema.presets import preset_values
-from hmp_pl.system.extras import require_ray
+from hmp_pl.system.extras import require_extra
 
 if TYPE_CHECKING:
     from hmp_pl.training.summary import Summary
@@ -79,7 +79,7 @@ class CheckSweep(Callback):
             job, _ = checked_for_job(composed, config_name, overrides, options)
             _fit_search_space(config.hydra.sweeper, job.algo.by_key())
             if job.rollout.name == "ray":
-                require_ray()
+                require_extra("ray", "rollout=ray")
             if job.resume == AUTO and config.hydra.sweep.dir == UNNAMED_SWEEP:
                 raise UserError("resume=auto needs run_dir=, the folder in which to start the sweep or find it")
             for source in () if job.resume == AUTO else (job.resume, job.init_from):

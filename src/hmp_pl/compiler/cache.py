@@ -22,7 +22,7 @@ def cache_folder() -> Path:
 def read(name: str) -> bytes | None:
     """A file starts with the digest of the rest, so that a damaged one is made again and never run."""
     file = cache_folder() / name
-    stored = file.read_bytes() if os.path.isfile(file) else b""  # noqa: PTH113 - which also allows for a closed folder
+    stored = file.read_bytes() if os.path.isfile(file) else b""
     return stored[32:] if stored[:32] == hashlib.sha256(stored[32:]).digest() else None
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from hmp_pl.compiler.language import BLOCK, Kernel, Matrix, Vector
 from hmp_pl.compiler.layout import VECTOR, Kind, dtype_of, fields_of
-from hmp_pl.system.extras import require_cuda
+from hmp_pl.system.extras import require_extra
 
 _LARGEST_SPAN = 65_536  # bytes; more would push the present world out of the cache
 
@@ -34,7 +34,7 @@ def open_device(name: str, threads: int = 1) -> Device:
         from hmp_pl.compiler.cpu import Cpu
 
         return Cpu(threads)
-    require_cuda()
+    require_extra("cuda", "a simulator on the GPU")
     from hmp_pl.compiler.cuda import Cuda
 
     return Cuda(int(name.partition(":")[2] or 0))

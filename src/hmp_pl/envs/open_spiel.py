@@ -7,11 +7,11 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from hmp_pl.errors import UserError, unknown_name
-from hmp_pl.system.extras import require_open_spiel
+from hmp_pl.system.extras import require_extra
 
 
 def load_game(name: str) -> Any:
-    require_open_spiel()
+    require_extra("open_spiel", "an OpenSpiel game")
     import pyspiel
 
     # Some parameters name files, and a checkpoint may choose this text.

@@ -12,7 +12,7 @@ from typing import Any, Literal, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hmp_pl.envs.observation import Observation
+from hmp_pl.envs.observation import ABSENT_SLOT, Observation
 from hmp_pl.envs.ranges import Bounds, Ranges
 
 Array = NDArray[Any]
@@ -132,6 +132,19 @@ class TeamSpec:
         """[first head's action, head]: whether the head counts with that action."""
         actions = range(self.heads[0].size)
         return np.array([[head.used_with is None or a in head.used_with for head in self.heads] for a in actions])
+
+    def blank(self, *batch: int, grid_type: type = np.float32) -> Observation[Array]:
+        """Returns the observations of worlds in which nobody is alive, and every action is legal."""
+        agents = (*batch, self.num_agents)
+        return Observation(
+            entities=np.zeros((*batch, self.num_rows, self.num_features), np.float32),
+            views=np.full((*agents, self.num_slots), ABSENT_SLOT, np.int16),
+            own=np.zeros((*agents, self.num_own_features), np.float32),
+            state=np.zeros((*batch, self.num_state_features), np.float32),
+            legal=np.ones((*agents, sum(self.head_sizes)), np.bool_),
+            alive=np.zeros(agents, np.bool_),
+            grid=np.zeros((*agents, *self.grid_shape), grid_type) if self.grid_shape else None,
+        )
 
     def fits(self, other: "TeamSpec") -> bool:
         """Whether a policy for one can play the other, which holds if they differ only in names."""

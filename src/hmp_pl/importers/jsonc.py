@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hmp_pl.errors import UserError
+from hmp_pl.system.files import check_input
 
 MAX_BYTES = 2**20
 
@@ -45,10 +46,7 @@ def _decode(content: bytes) -> str:
 
 
 def read_jsonc(path: Path) -> Any:
-    if not path.is_file():
-        raise UserError(f"'{path}' is not a file; give an HMP experiment file")
-    if path.stat().st_size > MAX_BYTES:
-        raise UserError(f"'{path}' is over the limit of {MAX_BYTES // 2**20} MiB for an experiment file")
+    check_input(path, MAX_BYTES, "give an HMP experiment file")
     try:
         document = parse_jsonc(_decode(path.read_bytes()))
         json.dumps(document, ensure_ascii=False).encode()

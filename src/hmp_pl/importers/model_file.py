@@ -25,6 +25,7 @@ from hmp_pl.modules.learner import learner_for
 from hmp_pl.modules.networks.policy import Policy
 from hmp_pl.runs.checkpoint import STORE_KEY, league_key, learner_prefix, load_tensors, read_checkpoint, stamp
 from hmp_pl.runs.store import ActorSpec, ActorStore, StoredActor
+from hmp_pl.system.files import check_input
 
 MAX_BYTES = 256 * 2**20  # HMP's HeteNet takes about 7 MiB
 MEMBER_EPISODES = 64
@@ -41,10 +42,7 @@ class ImportedTeam:
 
 
 def read_weights(path: Path) -> Weights:
-    if not path.is_file():
-        raise UserError(f"'{path}' is not a file; give HMP's model.pt")
-    if path.stat().st_size > MAX_BYTES:
-        raise UserError(f"'{path}' is over the limit of {MAX_BYTES // 2**20} MiB for a model.pt")
+    check_input(path, MAX_BYTES, "give HMP's model.pt")
     if not zipfile.is_zipfile(path):
         raise UserError(f"'{path}' is truncated, or was not saved by torch 1.6 or later; copy it again")
     try:

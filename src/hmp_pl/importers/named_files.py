@@ -6,27 +6,17 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from hmp_pl.envs.uhmap.unreal.launcher import for_platform
 from hmp_pl.importers.sections import Section
 from hmp_pl.runs import trust
 
 _BINARY_KEYS = ("UhmapServerExe", "UhmapRenderExe")
 
 
-def is_file(path: Path) -> bool:
-    try:
-        return path.is_file()
-    except OSError:  # a name too long, or a folder closed to us
-        return False
-
-
 def _find_binary(name: str, marker: str) -> Path | None:
     """As HMP does, try the build for this system, and accept only a path with the build's marker in it."""
-    linux, windows = ("/Linux", ".sh"), ("/Windows", ".exe")
-    (other_folder, other_suffix), (folder, suffix) = (linux, windows) if sys.platform == "win32" else (windows, linux)
-    name = os.path.expanduser(name).replace(other_folder, folder)  # noqa: PTH111 - pathlib fails on an unknown user
-    if name.endswith(other_suffix):
-        name = name.removesuffix(other_suffix) + suffix
-    return Path(name).absolute() if marker in name and is_file(Path(name)) else None
+    name = for_platform(os.path.expanduser(name), sys.platform)
+    return Path(name).absolute() if marker in name and os.path.isfile(name) else None
 
 
 def backend_settings(scenario: Section, notes: list[str]) -> dict[str, Any]:
@@ -80,7 +70,7 @@ def find_weights(source: Path, core: Section, learner: Section, team: int, notes
     # HMP's paths start at its own root, which is likely to be here or above the file.
     roots = [Path.cwd(), *source.absolute().parents]
     for candidate in (*(root / path for root in roots for path in (named, in_hmp2g)), source.absolute().parent / name):
-        if is_file(candidate):
+        if os.path.isfile(candidate):
             return candidate
     learner.ignore("load_checkpoint", "load_specific_checkpoint", because="the checkpoint is absent")
     notes.append(

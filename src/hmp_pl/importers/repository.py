@@ -1,9 +1,9 @@
 """Which of HMP's two repositories an experiment file was written for. They read one format as different games."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from hmp_pl.importers.named_files import is_file
 from hmp_pl.importers.options import HMP2G, SCENARIO_SECTION, SECTIONS, UNREAL_MAP
 from hmp_pl.importers.sections import Document, split_prefix
 from hmp_pl.importers.tasks import HMP2G_TASKS
@@ -27,7 +27,7 @@ def _signs_in_file(document: Document) -> Iterator[tuple[str, str]]:
 def _signs_around(source: Path) -> Iterator[tuple[str, str]]:
     for folder in source.absolute().parents:
         for task, repository in _OWN_TASKS.items():
-            if is_file(folder / "MISSION" / "uhmap" / "SubTasks" / f"{task}Conf.py"):
+            if os.path.isfile(folder / "MISSION" / "uhmap" / "SubTasks" / f"{task}Conf.py"):
                 yield repository, f"the task {task}, as the checkout {str(folder)!r} around the file does"
 
 

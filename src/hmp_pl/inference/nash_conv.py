@@ -8,7 +8,7 @@ import numpy as np
 from hmp_pl.envs.catalogue import EnvSettings
 from hmp_pl.errors import UserError
 from hmp_pl.inference.policy import TrainedPolicy, find_network
-from hmp_pl.system.extras import require_open_spiel
+from hmp_pl.system.extras import require_extra
 from hmp_pl.tensors.records import memory_size
 
 MAX_HISTORIES = 100_000
@@ -19,7 +19,7 @@ def nash_conv(player: str, task: EnvSettings, *, sample: bool) -> float:
     """What the players would gain in all by each switching to its best response. It is 0 at a Nash equilibrium."""
     if getattr(task, "id", None) != _MODULE:
         raise UserError(f"--exact needs an OpenSpiel game such as env=kuhn_poker, which {task.name} is not")
-    require_open_spiel()
+    require_extra("open_spiel", "an OpenSpiel game")
     from open_spiel.python import policy
     from open_spiel.python.algorithms import exploitability
 

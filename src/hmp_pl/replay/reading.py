@@ -9,15 +9,13 @@ from pydantic import ValidationError
 from hmp_pl.errors import UserError
 from hmp_pl.replay.catalogue import BY_FORMAT
 from hmp_pl.replay.common.viewer import AnyReplay
+from hmp_pl.system.files import check_input
 
 MAX_BYTES = 256 * 2**20
 
 
 def read_replay(path: Path) -> AnyReplay:
-    if not path.is_file():
-        raise UserError(f"'{path}' is not a file; write one with hmp-pl replay PLAYER -o FILE.json")
-    if path.stat().st_size > MAX_BYTES:
-        raise UserError(f"'{path}' is larger than the limit of {MAX_BYTES // 2**20} MiB; record a shorter episode")
+    check_input(path, MAX_BYTES, "write one with hmp-pl replay PLAYER -o FILE.json")
     try:
         content = orjson.loads(path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
     except orjson.JSONDecodeError as error:

@@ -7,6 +7,7 @@ from dataclasses import asdict, astuple
 from typing import Any
 
 from hmp_pl.reports.grouping import override_key, override_value
+from hmp_pl.reports.matrix import aligned
 from hmp_pl.reports.summary import GroupResult, Report, RunResult
 
 FORMAT_VERSION = 1
@@ -34,13 +35,9 @@ def _duration(seconds: float) -> str:
 
 
 def score_text(score: float) -> str:
-    return (
-        f"{score:,.0f}"
-        if abs(score) >= 1000
-        else f"{score:.3f}"
-        if score == 0 or abs(score) >= 0.01
-        else f"{score:.2e}"
-    )
+    if abs(score) >= 1000:
+        return f"{score:,.0f}"
+    return f"{score:.3f}" if score == 0 or abs(score) >= 0.01 else f"{score:.2e}"
 
 
 def _threshold_header(report: Report) -> list[str]:
@@ -114,15 +111,10 @@ def settings_table(report: Report) -> Table:
     return [["group", "settings"], *([one.group.label, overrides(one.group.settings)] for one in report.groups)]
 
 
-def _aligned(table: Table) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in table]
-
-
 def as_text(report: Report) -> str:
-    lines = [f"{report.metric} on {report.title}", *_aligned(group_table(report))]
+    lines = [f"{report.metric} on {report.title}", *aligned(group_table(report), left=[0])]
     if len(best := best_table(report)) > 1:
-        lines += ["", *_aligned(best)]
+        lines += ["", *aligned(best, left=[0])]
     return "\n".join(lines).replace(MISSING, "-")
 
 

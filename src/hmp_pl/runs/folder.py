@@ -1,6 +1,7 @@
 """A run folder. Nothing in it refers to its own path, so it can be moved."""
 
 import json
+import math
 import os
 import secrets
 import shutil
@@ -8,17 +9,17 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import IO, Any, Self
 
 import yaml
 from filelock import FileLock, Timeout
 
 from hmp_pl.config import Config
 from hmp_pl.errors import RunFailure, UserError
-from hmp_pl.runs.metrics import append_row, read_rows, sync_rows
+from hmp_pl.runs.metrics import read_rows
 from hmp_pl.runs.provenance import describe_launch
 from hmp_pl.schema.plugins import user_sources
-from hmp_pl.system.files import write_atomically
+from hmp_pl.system.files import open_within, write_atomically
 
 FORMAT_VERSION = 1
 _LOCK = ".lock"
@@ -36,7 +37,9 @@ def unique_name() -> str:
 
 class RunFolder:
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self.checkpoints, self.buffer = path, path / "checkpoints", path / "buffer"
+        self.config, self.metrics, self.pool = path / "config.yaml", path / "metrics.jsonl", path / "pool.json"
+        self.tuning, self.tuning_log = path / "tune.yaml", path / "tuning.jsonl"
         self._descriptor: int | None = None  # of the folder, while it is claimed
         self._lock: os.stat_result | None = None
         self._unsynced: set[Path] = set()  # logs
@@ -49,34 +52,6 @@ class RunFolder:
                 f"'{checkpoint}' is not in a run folder; put it in a folder's checkpoints/, or use init_from= instead"
             )
         return cls(folder.parent)
-
-    @property
-    def checkpoints(self) -> Path:
-        return self.path / "checkpoints"
-
-    @property
-    def buffer(self) -> Path:
-        return self.path / "buffer"
-
-    @property
-    def metrics(self) -> Path:
-        return self.path / "metrics.jsonl"
-
-    @property
-    def config(self) -> Path:
-        return self.path / "config.yaml"
-
-    @property
-    def pool(self) -> Path:
-        return self.path / "pool.json"
-
-    @property
-    def tuning(self) -> Path:
-        return self.path / "tune.yaml"
-
-    @property
-    def tuning_log(self) -> Path:
-        return self.path / "tuning.jsonl"
 
     @property
     def run_id(self) -> str | None:
@@ -143,15 +118,28 @@ class RunFolder:
         """The logs reach the disk first, so that a checkpoint is never ahead of them."""
         inside = self._inside(path)
         while self._unsynced:
-            sync_rows(self._inside(self._unsynced.pop()), within=self._descriptor)
+            with self._appending(self._unsynced.pop()) as file:
+                os.fsync(file.fileno())
         for parent in reversed(inside.parents[:-1]):
             with suppress(FileExistsError):
                 os.mkdir(parent, dir_fd=self._descriptor)
         write_atomically(inside, content, within=self._descriptor, check=self._require_ours)
 
     def append(self, log: Path, row: Mapping[str, Any]) -> None:
-        append_row(self._inside(log), row, within=self._descriptor, check=self._require_ours)
+        """NaN is written as null."""
+        not_finite = {key: None for key, value in row.items() if isinstance(value, float) and not math.isfinite(value)}
+        with self._appending(log) as file:
+            file.write(f"{json.dumps({**row, **not_finite})}\n".encode())
         self._unsynced.add(log)
+
+    @contextmanager
+    def _appending(self, log: Path) -> Iterator[IO[bytes]]:
+        try:
+            with open_within(self._descriptor, self._inside(log), "ab") as file:
+                self._require_ours()
+                yield file
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(log)) from error
 
     def log_changes(
         self, old: Config, new: Config, *, update: int, env_steps: int, actions: Collection[str] = ()

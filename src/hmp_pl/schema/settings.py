@@ -2,10 +2,10 @@
 
 import functools
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from hmp_pl.errors import UserError, unknown_name
@@ -33,6 +33,17 @@ CountOrZero = Annotated[Whole, Field(ge=0)]
 _T = TypeVar("_T")
 _LIVE = "tunable"
 Tunable = Annotated[_T, _LIVE]  # marks a key that tune.yaml and a resume may change
+
+
+def among(what: str, names: Collection[str]) -> AfterValidator:
+    """Annotates a text that must be one of `names`."""
+
+    def check(name: str) -> str:
+        if name not in names:
+            raise ValueError(unknown_name(what, name, names))
+        return name
+
+    return AfterValidator(check)
 
 
 class Settings(BaseModel):

@@ -1,4 +1,4 @@
-"""Writing files so that neither a crash nor a full disk can damage what was there."""
+"""Checks the files that a user names, and writes so that neither a crash nor a full disk can damage what was there."""
 
 import contextlib
 import itertools
@@ -54,3 +54,11 @@ def check_output(name: str | Path, suffixes: Sequence[str]) -> Path:
     if not os.access(path.parent, os.W_OK):
         raise UserError(f"cannot write in the folder '{path.parent}'; choose another")
     return path
+
+
+def check_input(path: Path, max_bytes: int, way_out: str) -> None:
+    """Refuses a file that is missing or too large to read."""
+    if not path.is_file():
+        raise UserError(f"'{path}' is not a file; {way_out}")
+    if path.stat().st_size > max_bytes:
+        raise UserError(f"'{path}' is over the limit of {max_bytes // 2**20} MiB")

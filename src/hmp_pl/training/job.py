@@ -21,7 +21,7 @@ from hmp_pl.runs.checkpoint import BEST, LAST, Checkpoint, checkpoint_bytes, kee
 from hmp_pl.runs.folder import FolderLost, RunFolder
 from hmp_pl.runs.metrics import read_rows
 from hmp_pl.schema.plugins import VARIABLE
-from hmp_pl.system.extras import require_ray
+from hmp_pl.system.extras import require_extra
 from hmp_pl.system.machine import available_cores
 from hmp_pl.training.assembly import describe_teams
 from hmp_pl.training.ddp import RankArgs, in_group, leading_ranks
@@ -64,7 +64,7 @@ def run_job(
     check_devices(config.trainer)
     check_env(config.env)
     if config.rollout.name == "ray":
-        require_ray()
+        require_extra("ray", "rollout=ray")
     if callbacks and config.trainer.devices > 1:
         raise UserError("every DDP rank needs its own callbacks, so name them in the config instead, with callbacks=")
     if config.trainer.devices > 1 and config.learner(config.side).has_plugin and not os.environ.get(VARIABLE):

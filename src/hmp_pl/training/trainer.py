@@ -24,7 +24,7 @@ from hmp_pl.errors import UserError
 from hmp_pl.modules.module import LeagueModule
 from hmp_pl.runs.checkpoint import Checkpoint, require_plain
 from hmp_pl.schema.plugins import look_in_current_folder
-from hmp_pl.system.extras import require_tensorboard
+from hmp_pl.system.extras import require_extra
 from hmp_pl.training.ddp import OwnRanks, ddp_strategy
 
 # The beginnings of those of Lightning's warnings that do not apply here.
@@ -77,7 +77,7 @@ def configured_loggers(config: Config, folder: Path) -> list[Logger]:
     """Those beside W&B. They write into the run's folder, unless they name a `save_dir`."""
     entries = {f"logger.{name}": entry for name, entry in config.logger.others.items()}
     if "logger.tensorboard" in entries:
-        require_tensorboard()
+        require_extra("tensorboard", "logger=tensorboard")
     return [require_kind(_built(key, entry, folder), Logger, key) for key, entry in entries.items()]
 
 

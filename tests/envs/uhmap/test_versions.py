@@ -69,7 +69,8 @@ def test_a_version_that_cannot_be_read_is_refused(version, message):
 
 
 def test_our_server_and_an_exchange_keep_the_version(tmp_path):
-    (tmp_path / "a.jsonl").write_bytes(Exchange("a", "b", 0.5, [(b"", b"")], game_version="3.10").to_bytes())
+    exchange = Exchange(env="a", server="b", step_seconds=0.5, messages=[(b"", b"")], game_version="3.10")
+    (tmp_path / "a.jsonl").write_bytes(exchange.to_bytes())
 
     assert Exchange.load(tmp_path / "a.jsonl").game_version == "3.10"
     assert read_flags(["-OpenLevel=UhmapLargeScale", "-Version=3.10"]).assumptions.beam_hits == 27

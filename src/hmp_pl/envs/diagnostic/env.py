@@ -56,16 +56,9 @@ class DiagnosticEnv:
         self._steps = np.zeros(1, np.int64)
 
     def observe(self, team: int) -> Observation[Array]:
-        game, agents = self._game, (self.num_envs, self._game.num_agents)
-        stage = np.eye(game.num_stages, dtype=np.float32)[self._stage]
-        return Observation(
-            entities=np.zeros((self.num_envs, 0, 0), np.float32),
-            views=np.zeros((*agents, 0), np.int16),
-            own=stage[:, None].repeat(game.num_agents, axis=1),
-            state=stage,
-            legal=np.ones((*agents, game.num_actions), np.bool_),
-            alive=np.ones(agents, np.bool_),
-        )
+        view, stage = self.spec.teams[0].blank(self.num_envs), np.eye(self._game.num_stages)[self._stage]
+        view.alive[:], view.own[:], view.state[:] = True, stage[:, None], stage
+        return view
 
     def step(self, actions: Sequence[TeamActions]) -> StepResult:
         game, agents = self._game, (self.num_envs, self._game.num_agents)

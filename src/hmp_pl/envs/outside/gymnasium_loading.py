@@ -2,7 +2,6 @@
 
 import sys
 from dataclasses import replace
-from importlib.util import find_spec
 from typing import Any
 
 import gymnasium
@@ -16,7 +15,7 @@ from hmp_pl.envs.outside.loading import import_named
 from hmp_pl.envs.outside.settings import GymnasiumSettings
 from hmp_pl.errors import UserError
 from hmp_pl.schema.plugins import look_in_current_folder
-from hmp_pl.system.extras import missing_extra
+from hmp_pl.system.extras import require_extra
 
 _EXTRAS = ("lbforaging", "rware")
 _FORAGING = "lbforaging.foraging:ForagingEnv"
@@ -78,8 +77,8 @@ def _own_time_limit(env: gymnasium.Env[Any, Any]) -> int | None:
 
 def make_gymnasium_env(settings: GymnasiumSettings) -> AsParallel:
     look_in_current_folder(settings.module)
-    if settings.module in _EXTRAS and find_spec(settings.module) is None:
-        raise UserError(missing_extra(f"env.id={settings.id}", settings.module))
+    if settings.module in _EXTRAS:
+        require_extra(settings.module, f"env.id={settings.id}")
     import_named(settings.module, settings.id)
     try:
         # A copy, since an environment may change the lists that it is given.

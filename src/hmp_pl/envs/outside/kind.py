@@ -5,15 +5,12 @@ from pathlib import Path
 from hmp_pl.envs.kind import EnvKind, Stored
 from hmp_pl.envs.outside.settings import PettingZooSettings, is_gymnasium_id
 from hmp_pl.envs.protocol import Env
-from hmp_pl.system.extras import require_gymnasium, require_pettingzoo
+from hmp_pl.system.extras import require_extra
 
 
 class PettingZooKind(EnvKind[PettingZooSettings]):
-    def require_extra(self) -> None:
-        require_pettingzoo("env=pettingzoo")
-
     def open(self, settings: PettingZooSettings, *, threads: int, log_dir: Path | None, rollout_steps: int) -> Env:
-        self.require_extra()
+        require_extra(settings.kind, f"env={settings.kind}")
         from hmp_pl.envs.outside.env import PettingZooEnv
 
         return PettingZooEnv(settings, threads=threads, rollout_steps=rollout_steps)
@@ -36,9 +33,6 @@ class PettingZooKind(EnvKind[PettingZooSettings]):
 
 
 class GymnasiumKind(PettingZooKind):
-    def require_extra(self) -> None:
-        require_gymnasium()
-
     def has_one_team(self, stored: Stored) -> bool | None:
         return stored.get("env.teams") == "auto" or super().has_one_team(stored)  # all are called `agent`
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from hmp_pl.envs.observation import ABSENT_SLOT, Observation
+from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.outside.actions import ActionWriter, Choice, Dimension, choices_of
 from hmp_pl.envs.outside.contract import Agent, Breach, agent_list, brief, summary
 from hmp_pl.envs.outside.evidence import find_teams
@@ -199,20 +199,9 @@ class Layout:
         """For each team, worlds in which nobody is alive."""
         views = []
         for spec, grid_type in zip(self.spec.teams, self._grid_types, strict=True):
-            shape = (num_envs, spec.num_agents)
-            legal = np.zeros((*shape, sum(spec.head_sizes)), np.bool_)
-            legal[..., np.cumsum([0, *spec.head_sizes[:-1]])] = True
-            view = Observation[Array](
-                entities=np.zeros((num_envs, spec.num_rows, spec.num_features), np.float32),
-                views=np.full((*shape, spec.num_slots), ABSENT_SLOT, np.int16),
-                own=np.zeros((*shape, spec.num_own_features), np.float32),
-                state=np.zeros((num_envs, spec.num_state_features), np.float32),
-                legal=legal,
-                alive=np.zeros(shape, np.bool_),
-                grid=np.zeros((*shape, *spec.grid_shape), grid_type) if spec.grid_shape else None,
-                waiting=np.zeros(shape, np.bool_) if self.turn_based else None,
-            )
-            views.append(view)
+            view = spec.blank(num_envs, grid_type=grid_type)
+            view.legal[:] = np.concatenate([np.arange(size) == 0 for size in spec.head_sizes])
+            views.append(replace(view, waiting=np.zeros_like(view.alive)) if self.turn_based else view)
         return views
 
     @property

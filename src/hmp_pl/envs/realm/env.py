@@ -12,7 +12,7 @@ from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, EnvSpec, StepResult, TeamActions, TeamFeedback
 from hmp_pl.envs.realm._kernel import Kernel
 from hmp_pl.envs.realm.checks import check_state
-from hmp_pl.envs.realm.layout import AGENT, CHANNELS, OUTCOME, REALM, SCRIPTS, Fate, blank_observations, team_spec
+from hmp_pl.envs.realm.layout import AGENT, CHANNELS, OUTCOME, REALM, SCRIPTS, Fate, team_spec
 from hmp_pl.envs.realm.seasons import Seasons
 from hmp_pl.envs.realm.settings import RealmSettings
 from hmp_pl.envs.realm.terrain import generate_map
@@ -45,7 +45,7 @@ class RealmEnv:
         workers = max(1, min(threads, count, count * settings.cap // _AGENTS_PER_THREAD))
         self._jobs = [(job, count * job // workers, count * (job + 1) // workers) for job in range(workers)]
         self._pool = ThreadPoolExecutor(workers, thread_name_prefix="realm")
-        observations = blank_observations(settings, team)
+        observations = team.blank(teams, count, grid_type=np.uint8)
         self._alive = observations.alive
         self._observations = [observations.map(itemgetter(population)) for population in range(teams)]
         self._kernel = Kernel(

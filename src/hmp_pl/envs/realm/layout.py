@@ -1,11 +1,11 @@
 """The arrays that the kernel shares with Python, and what their parts mean. `state.pxi` mirrors them."""
 
+from dataclasses import replace
 from enum import IntEnum
 
 import numpy as np
 
-from hmp_pl.envs.observation import ABSENT_SLOT, Observation
-from hmp_pl.envs.protocol import ActionHead, Array, TeamSpec
+from hmp_pl.envs.protocol import ActionHead, TeamSpec
 from hmp_pl.envs.realm.settings import RealmSettings, Styles
 
 MOVES = {"stay": (0, 0), "north": (0, -1), "south": (0, 1), "west": (-1, 0), "east": (1, 0)}
@@ -35,9 +35,6 @@ REALM = np.dtype([(name, np.int64) for name in ("stream", "share", "next_populat
 
 
 def team_spec(settings: RealmSettings) -> TeamSpec:
-    def head(*names: str) -> ActionHead:
-        return ActionHead(names, (-1,) * len(names), ((0.0, 0.0),) * len(names))
-
     view = 2 * settings.rules.sight + 1
     return TeamSpec(
         agent_types=(0,) * settings.share,
@@ -49,24 +46,9 @@ def team_spec(settings: RealmSettings) -> TeamSpec:
         num_state_features=2,
         heads=(
             ActionHead(tuple(MOVES), (-1,) * len(MOVES), tuple(MOVES.values())),
-            head(*STYLES),
+            replace(ActionHead.numbered(len(STYLES)), names=STYLES),
             ActionHead.numbered(settings.slots + 1, points_at="slots"),  # the last is nobody
         ),
         grid_shape=(len(CHANNELS), view, view),
         cell_feature=OWN_FEATURES.index("row"),
-    )
-
-
-def blank_observations(settings: RealmSettings, spec: TeamSpec) -> Observation[Array]:
-    """With a first axis for the population."""
-    realms = (settings.populations, settings.num_envs)
-    agents = (*realms, spec.num_agents)
-    return Observation(
-        entities=np.zeros((*realms, spec.num_rows, spec.num_features), np.float32),
-        views=np.full((*agents, spec.num_slots), ABSENT_SLOT, np.int16),
-        own=np.zeros((*agents, spec.num_own_features), np.float32),
-        state=np.zeros((*realms, spec.num_state_features), np.float32),
-        legal=np.ones((*agents, sum(spec.head_sizes)), np.bool_),
-        alive=np.zeros(agents, np.bool_),
-        grid=np.zeros((*agents, *(spec.grid_shape or ())), np.uint8),
     )

@@ -118,7 +118,7 @@ def test_the_size_limit(saved, monkeypatch):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--from", "absent.jsonl"], "no file"),
+        (["--from", "absent.jsonl"], "not a file"),
         (["--from", "absent.jsonl", "--seed", "0"], "--seed is for a live server"),
         (["--executable", "absent"], "no file"),
         (["--address", "21051"], "host:port"),

@@ -1,13 +1,13 @@
 """The `env.curriculum` section: how the episodes of training differ from the task."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field
 
 from hmp_pl.envs.uhmap.task.layouts import without_nulls
 from hmp_pl.envs.uhmap.units.classes import Family
-from hmp_pl.envs.uhmap.units.settings import UnitSettings
+from hmp_pl.envs.uhmap.units.settings import Span, UnitSettings, as_span
 from hmp_pl.errors import UserError, unknown_name
 from hmp_pl.schema.settings import CountOrZero, NonNegative, Positive, Settings, Share
 
@@ -15,26 +15,12 @@ from hmp_pl.schema.settings import CountOrZero, NonNegative, Positive, Settings,
 Varied = Literal["hp", "damage", "dodge", "speed", "perception_range", "guard_range", "laser_damage", "catch_range"]
 
 
-def _as_range(value: Any) -> Any:
-    return (value, value) if isinstance(value, int | float) else value
-
-
-Range = Annotated[tuple[NonNegative, NonNegative], BeforeValidator(_as_range)]
-
-
 class MovingRange(Settings):
-    start: Range
-    end: Range | None = None  # by default the task's own value
-
-    @model_validator(mode="after")
-    def _rises(self) -> Self:
-        for ends in (self.start, self.end):
-            if ends and ends[0] > ends[1]:
-                raise ValueError(f"{list(ends)} should be [lowest, highest]")
-        return self
+    start: Span[NonNegative]
+    end: Span[NonNegative] | None = None  # by default the task's own value
 
     def at(self, stage: float, own: Any) -> tuple[float, float]:
-        low, high = (old + stage * (new - old) for old, new in zip(self.start, self.end or _as_range(own), strict=True))
+        low, high = (old + stage * (new - old) for old, new in zip(self.start, self.end or as_span(own), strict=True))
         return low, high
 
 

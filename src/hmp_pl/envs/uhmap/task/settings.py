@@ -18,7 +18,7 @@ from hmp_pl.envs.uhmap.units.roster import Roster
 from hmp_pl.envs.uhmap.units.settings import MAX_COORDINATE, OPTION_READERS, Range, UnitSettings
 from hmp_pl.envs.uhmap.unreal.settings import UnrealSettings
 from hmp_pl.errors import unknown_name
-from hmp_pl.schema.settings import Count, CountOrZero, Number, Positive, Settings
+from hmp_pl.schema.settings import Count, CountOrZero, Number, Positive, Settings, among
 
 MAX_TEAMS = 8
 MAX_TEAM_SIZE = 512
@@ -30,6 +30,7 @@ MAX_UNIT_STEPS_PER_UPDATE = 20_000_000  # about 5 GB of buffers at 10 v 10
 MAX_UNIT_PAIRS = 200_000_000  # over all worlds; there is an action for each, and on Unreal a distance
 
 StepSeconds = Annotated[Number, Field(ge=TICK_SECONDS, le=MAX_STEP_SECONDS)]
+LevelName = Annotated[str, among("level", LEVELS)]
 Reward = Annotated[Number, Field(ge=-1e6, le=1e6)]
 T = TypeVar("T")
 
@@ -87,7 +88,7 @@ class TaskSettings(Settings):
     num_envs: Annotated[Count, Field(le=MAX_ENVS)]
     max_steps: Annotated[Count, Field(le=MAX_STEPS)]
     step_seconds: StepSeconds = 0.5
-    level: str = BATTLE_LEVEL
+    level: LevelName = BATTLE_LEVEL
     units: dict[str, UnitSettings]
     teams: tuple[tuple[str, ...], ...]
     # These three have an entry for each team, or one for all. A table is a name or a list of orders.
@@ -103,13 +104,6 @@ class TaskSettings(Settings):
     mask_dead_targets: bool
     assumptions: Assumptions = Assumptions()
     unreal: UnrealSettings = UnrealSettings()
-
-    @field_validator("level")
-    @classmethod
-    def _known_level(cls, name: str) -> str:
-        if name not in LEVELS:
-            raise ValueError(unknown_name("level", name, LEVELS))
-        return name
 
     @field_validator("curriculum")
     @classmethod
@@ -206,16 +200,15 @@ class TaskSettings(Settings):
 
     def _check_units(self) -> None:
         """Not in `UnitSettings`, because our server takes these from a client, as Unreal does."""
-        tags = [f"T{team}-{index}" for team, roster in enumerate(self.teams) for index in range(len(roster))]
-        uids = {name: uid for uid, tag in enumerate(tags) for name in (tag, f"UID-{uid}")}
-        for name in dict.fromkeys(name for roster in self.teams for name in roster):
+        roster = self.roster()
+        for name in dict.fromkeys(name for names in self.teams for name in names):
             unit = self.units[name]
             for key, readers in OPTION_READERS.items():
                 if getattr(unit, key) is not None and unit.class_name not in readers:
                     raise ValueError(f"units.{name}.{key} is only for {', '.join(readers)}, not {unit.class_name}")
-            order, setting = parse_command(unit.initial_order, uids), f"units.{name}.initial_order"
+            order, setting = parse_command(unit.initial_order, roster.uids), f"units.{name}.initial_order"
             if order.verb == Verb.ATTACK and order.argument == NOBODY:
-                raise ValueError(f"{setting} names no unit; write T<team>-<index>, such as {tags[-1]}")
+                raise ValueError(f"{setting} names no unit; write T<team>-<index>, such as {roster.names[-1]}")
             # It travels in a list of options that is split at spaces, and a cut-off point can kill a server.
             if self.backend == "unreal" and order.verb != Verb.KEEP and len(unit.initial_order.split()) > 1:
                 raise ValueError(f"{setting} holds a point, which cannot be sent to Unreal at spawn; remove it")

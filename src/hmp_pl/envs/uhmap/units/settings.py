@@ -1,18 +1,31 @@
 """One entry of `env.units`. What a task leaves out is as the original client sends it."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from hmp_pl.envs.uhmap.units.classes import UNIT_CLASSES, Role, UnitClass
 from hmp_pl.envs.uhmap.units.commands import KEEP_ORDER, Verb, parse_command
-from hmp_pl.errors import unknown_name
-from hmp_pl.schema.settings import Count, CountOrZero, NonNegative, Number, Positive, Settings, Share
+from hmp_pl.schema.settings import Count, CountOrZero, NonNegative, Number, Positive, Settings, Share, among
 
 Range = Annotated[Positive, Field(le=100_000)]
 Damage = Annotated[NonNegative, Field(le=10**6)]
 HitPoints = Annotated[Count, Field(le=10**6)]
 MAX_COORDINATE = 1e10  # in an order
+
+
+def as_span(value: Any) -> Any:
+    return (value, value) if isinstance(value, int | float) else value
+
+
+def _rising(ends: tuple[float, float]) -> tuple[float, float]:
+    if ends[0] > ends[1]:
+        raise ValueError(f"{list(ends)} should be [lowest, highest]")
+    return ends
+
+
+_T = TypeVar("_T")
+Span = Annotated[tuple[_T, _T], BeforeValidator(as_span), AfterValidator(_rising)]  # two ends, or one number for both
 
 
 def _classes_with(role: Role) -> list[str]:
@@ -30,9 +43,9 @@ OPTION_READERS = {
 
 
 class UnitSettings(Settings):
-    class_name: str
+    class_name: Annotated[str, among("class", UNIT_CLASSES)]
     speed: Annotated[NonNegative, Field(le=10_000)] = 600
-    hp: tuple[HitPoints, HitPoints] = (100, 100)  # drawn per episode, ends included
+    hp: Span[HitPoints] = (100, 100)  # drawn per episode, ends included
     damage: Damage = 25
     cooldown: Annotated[Positive, Field(le=1e10)] = 1
     perception_range: Range = 1500
@@ -49,25 +62,6 @@ class UnitSettings(Settings):
     carrier: CountOrZero | None = None  # the index in its team of the carrier on which a SmallDrone starts
     carriers: Count | None = None  # so many carriers, from that index on, take the drones in turn
     berths: Count | None = None  # round that carrier; by default one for each other member of the team
-
-    @field_validator("class_name")
-    @classmethod
-    def _known_class(cls, name: str) -> str:
-        if name not in UNIT_CLASSES:
-            raise ValueError(unknown_name("class", name, UNIT_CLASSES))
-        return name
-
-    @field_validator("hp", mode="before")
-    @classmethod
-    def _one_number_is_a_range(cls, hp: object) -> object:
-        return (hp, hp) if isinstance(hp, int | float) else hp
-
-    @field_validator("hp")
-    @classmethod
-    def _rising_range(cls, hp: tuple[int, int]) -> tuple[int, int]:
-        if hp[0] > hp[1]:
-            raise ValueError(f"{list(hp)} should be [lowest, highest]")
-        return hp
 
     @model_validator(mode="after")
     def _takes_its_first_order(self) -> Self:

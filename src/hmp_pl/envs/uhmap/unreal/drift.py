@@ -52,8 +52,12 @@ def record(settings: TaskSettings, *, episodes: int, seed: int) -> Exchange:
             if 1.25 * sum(len(request) + len(reply) for request, reply in messages) > MAX_EXCHANGE_BYTES:
                 raise UserError(f"the messages would pass {MAX_EXCHANGE_BYTES // 2**20} MiB; play {episode} episodes")
     server = (*settings.unreal.addresses, settings.unreal.executable)[0]
-    version = settings.assumptions.version
-    return Exchange(settings.name, str(server), settings.step_seconds, messages, settings.level, version)
+    rules = {
+        "step_seconds": settings.step_seconds,
+        "level": settings.level,
+        "game_version": settings.assumptions.version,
+    }
+    return Exchange.parse({"env": settings.name, "server": str(server), "messages": messages} | rules)
 
 
 def _play(engine: UnrealEngine, games: Games, settings: TaskSettings, seed: int, episode: int) -> bool:

@@ -41,10 +41,10 @@ def find_executable(settings: UnrealSettings, platform: str = sys.platform) -> P
             "the unreal backend needs a server: set env.unreal.executable to UHMPServer.sh or hmp-pl-server, "
             "or env.unreal.address to the host:port of a running one"
         )
-    name = os.path.expanduser(for_platform(settings.executable, platform))  # noqa: PTH111 (Path's raises for ~nobody)
+    name = os.path.expanduser(for_platform(settings.executable, platform))
     commands = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
     path = Path(shutil.which(name, path=commands) or name).absolute()
-    if not os.path.isfile(path):  # noqa: PTH113 (Path's raises for a name that is too long)
+    if not os.path.isfile(path):
         raise UserError(
             f"env.unreal.executable: there is no file '{path}'; give the path of a server build, "
             "or hmp-pl-server for the built-in simulator"
