@@ -1,17 +1,11 @@
 """The policy matrix as a table and as a heat map."""
 
-from collections.abc import Container, Sequence
 from typing import TYPE_CHECKING
+
+from hmp_pl.reports.tables import aligned
 
 if TYPE_CHECKING:
     from hmp_pl.evaluation.matrix import PolicyMatrix
-
-
-def aligned(lines: Sequence[Sequence[str]], left: Container[int] = ()) -> list[str]:
-    """Columns are flush right, but for those numbered in `left`."""
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    formats = [f"{'<' if column in left else '>'}{width}" for column, width in enumerate(widths)]
-    return ["  ".join(map(format, line, formats)).rstrip() for line in lines]
 
 
 def matrix_table(matrix: "PolicyMatrix") -> str:

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from hmp_pl.reports.matrix import aligned
 from hmp_pl.reports.reading import printable
 from hmp_pl.reports.scores import Document
+from hmp_pl.reports.tables import aligned
 
 if TYPE_CHECKING:
     from hmp_pl.evaluation.realm.tournament import Interval, MergedRealm

@@ -3,11 +3,11 @@
 import csv
 import io
 import math
+from collections.abc import Container, Sequence
 from dataclasses import asdict, astuple
 from typing import Any
 
 from hmp_pl.reports.grouping import override_key, override_value
-from hmp_pl.reports.matrix import aligned
 from hmp_pl.reports.summary import GroupResult, Report, RunResult
 
 FORMAT_VERSION = 1
@@ -109,6 +109,13 @@ def settings_table(report: Report) -> Table:
         return " ".join(f"{override_key(key)}={override_value(value)}" for key, value in settings.items())
 
     return [["group", "settings"], *([one.group.label, overrides(one.group.settings)] for one in report.groups)]
+
+
+def aligned(lines: Sequence[Sequence[str]], left: Container[int] = ()) -> list[str]:
+    """Columns are flush right, but for those numbered in `left`."""
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    formats = [f"{'<' if column in left else '>'}{width}" for column, width in enumerate(widths)]
+    return ["  ".join(map(format, line, formats)).rstrip() for line in lines]
 
 
 def as_text(report: Report) -> str:

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from hmp_pl.reports.matrix import aligned
 from hmp_pl.reports.reading import printable
+from hmp_pl.reports.tables import aligned
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
