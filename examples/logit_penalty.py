@@ -11,8 +11,7 @@ class LogitPenalty(PPO):
         penalty: Tunable[float] = 1e-3
 
     def losses(self, batch):
-        logits = self.policy.actor(batch.observation, batch.context, batch.learning)
-        size = batch.learning_weight * logits.square().sum() / max(logits.numel(), 1)
+        size = batch.mean(self.logits(batch).square().mean(dim=2))  # over the agents that learn
         return super().losses(batch) | {"logit_penalty": self.settings.penalty * size}
 
 

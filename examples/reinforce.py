@@ -37,13 +37,11 @@ class Reinforce(Learner):
         yield from self.batch.shuffled(self.settings.minibatches, rng)
 
     def losses(self, batch):
-        """The terms are added up. `batch.learning` leaves out the dead, and those that a league member played."""
-        logits, _, _ = self.policy.assess(batch)
-        log_prob, entropy = self.log_prob_and_entropy(logits, batch)
-        count = max(len(log_prob), 1)
+        """The terms are added up. `batch.mean` leaves out the dead, and those that a league member played."""
+        log_prob, entropy = self.log_probs(batch)
         return {
-            "policy": -(log_prob * batch.advantage[batch.learning]).sum() / count,
-            "entropy_bonus": -self.settings.entropy * entropy.sum() / count,
+            "policy": -batch.mean(log_prob * batch.advantage),
+            "entropy_bonus": -self.settings.entropy * batch.mean(entropy),
         }
 
 

@@ -12,7 +12,7 @@ from hmp_pl.datamodules.rollout.continuous import choose_for
 from hmp_pl.envs.legal import random_legal
 from hmp_pl.envs.protocol import ActionHead, TeamSpec
 from hmp_pl.errors import RunFailure, UserError
-from hmp_pl.tensors.clipped_normal import ClippedNormal, split
+from hmp_pl.tensors.clipped_normal import ClippedNormal, RangeTables, split
 from hmp_pl.tensors.records import Resonance
 
 INF = math.inf
@@ -70,7 +70,9 @@ def test_probability_ratios_carry_one_policy_over_to_another(bounds):
 def test_learning_in_single_precision_finds_the_probabilities_that_acting_found(bounds):
     spec, logits = spec_of(bounds), [0.4, 0.2]
     acted = chosen(spec, logits, (np.arange(200)[:, None] + 0.5) / 200)
-    normal = ClippedNormal(torch.tensor([logits]), torch.ones(1, 2, dtype=torch.bool), spec.ranges, double=False)
+    normal = ClippedNormal(
+        torch.tensor([logits]), torch.ones(1, 2, dtype=torch.bool), RangeTables(spec.ranges, double=False)
+    )
     found = normal.log_prob(*map(torch.from_numpy, split(acted.actions)))
     assert found.dtype == torch.float32
     assert_allclose(found, acted.log_probs, atol=1e-5)
@@ -79,7 +81,7 @@ def test_learning_in_single_precision_finds_the_probabilities_that_acting_found(
 @pytest.mark.parametrize("mean", [-3.0, 0.0, 0.9999, 1.0, 1.0001, 3.0])
 def test_the_tail_and_its_gradient_stay_true_in_single_precision(mean):
     logits = torch.tensor([mean, -10.0], requires_grad=True)
-    normal = ClippedNormal(logits, torch.ones(2, dtype=torch.bool), spec_of((-1, 1)).ranges, double=False)
+    normal = ClippedNormal(logits, torch.ones(2, dtype=torch.bool), RangeTables(spec_of((-1, 1)).ranges, double=False))
     found = normal.log_prob(torch.ones(1)).sum()
     exact = torch.special.log_ndtr((logits[0].double() - 1) / logits[1].double().exp())
     assert_allclose(found.detach(), exact.detach(), rtol=1e-4)

@@ -43,3 +43,5 @@ class LearnerUpkeep(UpdateCallback):
         for learner in job.learners:
             has_plugin = job.config.learner(learner.team).has_plugin
             finish_update(learner, job.data.rollouts[learner.team], has_plugin=has_plugin)
+        for learner in job.learners:
+            learner.notes.read()  # which stops the run at a loss that is not finite, before anything is saved

@@ -1,29 +1,20 @@
-"""How likely a discrete action was, and its policy's entropy. Edit it freely: the kernel notices, and steps aside."""
+"""How likely a discrete action was, and its policy's entropy."""
 
 from collections.abc import Sequence
 
+import torch
 from torch import Tensor
 
-from hmp_pl.modules import categorical_kernel
-from hmp_pl.tensors import records
+from hmp_pl.tensors.records import log_probs_by_head
 
 
 def log_probs_and_entropies(
     logits: Tensor, legal: Tensor, actions: Tensor, head_sizes: Sequence[int]
-) -> tuple[list[Tensor], list[Tensor]]:
-    """Each [sample], for each head. `logits` and `legal` are [sample, action], and `actions` is [sample, head]."""
-    inputs = logits, legal, actions, head_sizes
-    return categorical_kernel.serve(by_head, *inputs) or by_head(*inputs)
-
-
-def by_head(
-    logits: Tensor, legal: Tensor, actions: Tensor, head_sizes: Sequence[int]
-) -> tuple[list[Tensor], list[Tensor]]:
+) -> tuple[Tensor, Tensor]:
+    """Both are [sample, head], as `actions` is. `logits` and `legal` are [sample, action]."""
     log_prob, entropy = [], []
-    for head, log_probs in enumerate(records.log_probs_by_head(logits, legal, head_sizes)):
-        log_prob.append(log_probs.T.gather(0, actions[None, :, head])[0])
-        entropy.append(-(log_probs.T.softmax(dim=0) * log_probs.T).sum(dim=0))
-    return log_prob, entropy
-
-
-categorical_kernel.DEFINITION.remember()
+    for head, log_probs in enumerate(log_probs_by_head(logits, legal, head_sizes)):
+        by_action = log_probs.T  # as it lies in memory
+        log_prob.append(by_action.gather(0, actions[None, :, head])[0])
+        entropy.append(-(by_action.softmax(dim=0) * by_action).sum(dim=0))
+    return torch.stack(log_prob, dim=1), torch.stack(entropy, dim=1)

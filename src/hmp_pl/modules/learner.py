@@ -2,10 +2,12 @@
 
 import copy
 import functools
-import math
+import operator
 from abc import ABC, abstractmethod
-from collections import UserDict, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence
+from collections import UserDict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, MutableMapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,16 +21,19 @@ from hmp_pl.config.algo import AlgoSettings, algorithms
 from hmp_pl.config.models import ModelSettings
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
-from hmp_pl.errors import RunFailure, UserError
+from hmp_pl.errors import UserError
 from hmp_pl.modules.categorical import log_probs_and_entropies
 from hmp_pl.modules.copies import copies_in
+from hmp_pl.modules.gradient import Gradient, check_terms
+from hmp_pl.modules.live import LiveValues
 from hmp_pl.modules.networks import build_network
 from hmp_pl.modules.networks.separate import separate_policy
+from hmp_pl.modules.notes import GRADIENT_NORM, Notes, require_finite
 from hmp_pl.modules.optimizers import clip_gradients, make_optimizers, parameters_of
-from hmp_pl.tensors import ranks
-from hmp_pl.tensors.clipped_normal import ClippedNormal
+from hmp_pl.tensors import ranks, shapes
+from hmp_pl.tensors.clipped_normal import ClippedNormal, RangeTables
+from hmp_pl.tensors.compiling import compiled
 from hmp_pl.tensors.records import Batch, Context, Exploration, Progress, Rollout
-from hmp_pl.tensors.shortcuts import times
 
 
 class _Buffer(UserDict[int, dict[str, Tensor]]):
@@ -56,7 +61,6 @@ class Learner(nn.Module, ABC):
     # Whether it takes `policy.assess` to give the probabilities with which `actor` played. The trial update checks it.
     on_policy: ClassVar[bool] = False
 
-    settings: Any  # an instance of `Settings`, replaced when a key is tuned
     used_heads: Tensor
     # The values [env, agent] that a replay shows, for a learner that has any.
     value: Callable[[Observation[Tensor], Context], Tensor] | None = None
@@ -64,6 +68,7 @@ class Learner(nn.Module, ABC):
     def __init__(self, spec: TeamSpec, settings: AlgoSettings, model: ModelSettings) -> None:
         super().__init__()
         self.check(spec, settings)
+        self.live = LiveValues()  # `horizon_share`, and each float among the settings
         self.spec, self.settings = spec, settings
         build = functools.partial(build_network, model, spec, hyper_network=settings.hyper_network)
         self.policy = separate_policy(build, spec, settings.sharing, local_critic=settings.has_local_critic)
@@ -73,10 +78,12 @@ class Learner(nn.Module, ABC):
         self.buffer: MutableMapping[int, dict[str, Tensor]] = _Buffer()
         # The job keeps these three up to date.
         self.team, self.progress, self.horizon_share = 0, Progress(), 0.0
-        self.last_step: dict[str, float] = {}  # what was noted during the latest gradient step
+        self.has_mixed_precision = False
+        self.run_compiled: Callable[[Callable[[], Any]], Any] = operator.call  # on a GPU, with `compiled` functions
+        self.notes = Notes()
         self.register_buffer("used_heads", torch.from_numpy(spec.used_heads()), persistent=False)
-        self._notes: defaultdict[str, list[float]] = defaultdict(list)
-        self._share: float | None = None  # of the minibatch, while a chunk's losses are being computed
+        self._ranges = RangeTables(spec.ranges, double=False) if spec.ranges else None
+        self._head_sizes, self._has_arguments = tuple(spec.head_sizes), bool(spec.has_arguments)
 
     # What every algorithm defines.
 
@@ -104,6 +111,15 @@ class Learner(nn.Module, ABC):
     def chunks(self, minibatch: Any) -> Iterable[tuple[Any, float]]:
         """Parts of a minibatch, each with its share of it, to bound the memory that a step takes."""
         return [(minibatch, 1.0)]
+
+    @property
+    def step_flags(self) -> Hashable:
+        """The Python values by which one step differs from another, beside its minibatch. Each gets its own graph."""
+        return None
+
+    def resting_parameters(self) -> Iterable[Tensor]:
+        """Those that this step leaves alone. With a gradient of zero, an optimiser's momentum would still move them."""
+        return ()
 
     def configure_optimizers(self) -> Optimizer | Sequence[Optimizer]:
         """All of them step after each minibatch. `anneal` lowers their rates together."""
@@ -138,35 +154,73 @@ class Learner(nn.Module, ABC):
     def device(self) -> torch.device:
         return self.used_heads.device
 
+    @property
+    def settings(self) -> Any:
+        """An instance of `Settings`, which is replaced when a key is tuned."""
+        return self._settings
+
+    @settings.setter
+    def settings(self, settings: Any) -> None:
+        self._settings = settings
+        self.live.fill(dict(settings))
+
+    @property
+    def horizon_share(self) -> float:
+        return self._horizon_share
+
+    @horizon_share.setter
+    def horizon_share(self, share: float) -> None:
+        self._horizon_share = share
+        self.live.horizon_share.fill_(share)
+
     def note(self, name: str, value: Tensor | float) -> None:
         """Log a number. The update's row has the mean of all that were noted under its name."""
-        number = float(value.detach() if isinstance(value, Tensor) else value)
-        if self._share is None:
-            self._notes[name].append(number)
-        else:
-            self.last_step[name] = self.last_step.get(name, 0.0) + self._share * number
+        self.notes.add(name, value, self.device)
+
+    def precision(self) -> AbstractContextManager[Any]:
+        """The context that `trainer.precision` asks for. `losses` runs within it."""
+        return shapes.precision(self.device, mixed=self.has_mixed_precision)
+
+    def for_policy(self, batch: Batch) -> Batch:
+        """The batch with a row for every agent, where shapes must be fixed and the policy can keep to them."""
+        is_fixed = shapes.are_fixed(batch.learning) and self.policy.takes_everyone
+        return replace(batch, has_every_row=True) if is_fixed else batch
+
+    def logits(self, batch: Batch) -> Tensor:
+        """The policy's, as [env, agent, action]. They are 0 for the agents that do not learn."""
+        batch = self.for_policy(batch)
+        return torch.where(batch.learning[..., None], batch.by_agent(self.policy.logits(batch).float()), 0.0)
+
+    def log_probs(self, batch: Batch, logits: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """`log_prob_and_entropy` as [env, agent], and by default for the policy's logits.
+
+        An agent that does not learn keeps its `batch.log_prob`, so its ratio is 1.
+        """
+        if logits is None:
+            batch = self.for_policy(batch)
+            logits = self.policy.logits(batch)
+        log_prob, entropy = self.log_prob_and_entropy(logits, batch)
+        return torch.where(batch.learning, batch.by_agent(log_prob), batch.log_prob), batch.by_agent(entropy)
 
     def log_prob_and_entropy(self, logits: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
         """Of the action taken, and of the policy over the legal ones: each [sample], for the agents that learn."""
-        legal, actions = batch.of_learning(batch.observation.legal), batch.of_learning(batch.actions)
-        if ranges := self.spec.ranges:
-            normal, heads = ClippedNormal(logits, legal, ranges, double=False), ranges.heads
-            rest = None if batch.action_remainders is None else batch.of_learning(batch.action_remainders)[:, heads]
+        rows = functools.partial(shapes.pick, agents=shapes.marked(batch.samples))
+        logits, legal, actions = logits.float(), rows(batch.observation.legal), rows(batch.actions)
+        if (ranges := self._ranges) is None:
+            log_prob, entropy = log_probs_and_entropies(logits, legal, actions, self._head_sizes)
+        else:
+            # The actions of the others may lie so far out that no mask would keep the gradient finite.
+            normal, heads = ClippedNormal(logits, legal & rows(batch.learning)[:, None], ranges), ranges.heads
+            rest = None if batch.action_remainders is None else rows(batch.action_remainders)[:, heads]
             actions = actions.float()
             log_prob, entropy = torch.zeros_like(actions), torch.zeros_like(actions)
             log_prob[:, heads], entropy[:, heads] = normal.log_prob(actions[:, heads], rest), normal.entropy()
             if ranges.discrete_sizes:
                 columns, heads = ranges.discrete_columns, ranges.discrete_heads
-                found = log_probs_and_entropies(
+                log_prob[:, heads], entropy[:, heads] = log_probs_and_entropies(
                     logits[:, columns], legal[:, columns], actions[:, heads].long(), ranges.discrete_sizes
                 )
-                log_prob[:, heads], entropy[:, heads] = (torch.stack(one, dim=1) for one in found)
-        else:
-            found = log_probs_and_entropies(logits, legal, actions, self.spec.head_sizes)
-            if len(self.spec.heads) == 1:
-                return found[0][0], found[1][0]
-            log_prob, entropy = (torch.stack(one, dim=1) for one in found)
-        if self.spec.has_arguments:  # an argument counts only with the actions that take it
+        if self._has_arguments:  # an argument counts only with the actions that take it
             used = self.used_heads[actions[:, 0].long()]
             log_prob, entropy = log_prob * used, entropy * used
         return log_prob.sum(dim=1), entropy.sum(dim=1)
@@ -182,8 +236,8 @@ class Learner(nn.Module, ABC):
         of_policy = {name.removeprefix("policy."): one for name, one in weights.items() if name.startswith("policy.")}
         self.policy.load_state_dict(of_policy)
         parameters = dict(self.named_parameters())
-        shapes = {name: one.shape for name, one in parameters.items()}
-        shared = {name: one for name, one in weights.items() if shapes.get(name) == one.shape}
+        sizes = {name: one.shape for name, one in parameters.items()}
+        shared = {name: one for name, one in weights.items() if sizes.get(name) == one.shape}
         self.load_state_dict(shared, strict=False)
         learned = {parameters[name] for name in shared if parameters[name].requires_grad}
         for module, original in copies:
@@ -207,6 +261,11 @@ class Learner(nn.Module, ABC):
         self._first_rates = self.settings, [group["lr"] for one in optimizers for group in one.param_groups]
         return optimizers
 
+    def forget_optimizers(self, optimizers: Sequence[Optimizer]) -> None:
+        """Makes them as new. A captured step notices that their state was replaced, and is recorded again."""
+        for optimizer, new in zip(optimizers, self.make_optimizers(), strict=True):
+            getattr(optimizer, "optimizer", optimizer).load_state_dict(new.state_dict())  # within Lightning's wrapper
+
     def anneal(self, optimizers: Sequence[Optimizer]) -> None:
         """Lowers every rate in a straight line over the horizon, then holds it. A scheduler's changes count on top."""
         if self._first_rates[0] is not self.settings:  # a key was tuned, and any rate may depend on it
@@ -217,56 +276,68 @@ class Learner(nn.Module, ABC):
         for group, first in zip(groups, self._first_rates[1], strict=True):
             if (ours := group.get("annealed_lr")) and ours != group["lr"]:
                 group["lr_factor"] = group.get("lr_factor", 1.0) * group["lr"] / ours
-            group["lr"] = group["annealed_lr"] = first * left * group.get("lr_factor", 1.0)
+            # In single precision, as a graph holds it.
+            group["lr"] = group["annealed_lr"] = float(np.float32(first * left * group.get("lr_factor", 1.0)))
         self.note("schedule/learning_rate", self.settings.learning_rate * left)
 
     def step(
         self, minibatch: Any, optimizers: Sequence[Optimizer], backward: Callable[[Tensor], Any] = Tensor.backward
     ) -> None:
-        """One gradient step, which under DDP follows the mean of the ranks' gradients."""
-        parameters = [weights for optimizer in optimizers for weights in parameters_of(optimizer)]
-        for weights in parameters:
-            weights.grad = None
-        self.last_step, total = {}, 0.0
-        for chunk, share in self.chunks(minibatch):
-            self._share = share
-            terms = self._checked(self.losses(chunk))
-            for name, term in terms.items():
-                self.note(f"loss/{name}", term)
-            loss = times(share, self.total_loss(terms))
-            backward(loss)
-            total += float(loss.detach())
-        self._share = None
-        (total,) = ranks.average_gradients(parameters, [total])
-        self.last_step["loss/grad_norm"] = clip_gradients(parameters, self.settings.max_grad_norm)
-        if not math.isfinite(total + self.last_step["loss/grad_norm"]):
-            raise RunFailure("the loss is not finite; try a lower algo.learning_rate")
+        """One eager gradient step."""
+        gradient = self.find_gradient(minibatch, parameters_of(*optimizers), backward)
+        if not shapes.are_fixed(gradient.norm):  # elsewhere this would wait, and so is left to `Notes.read`
+            require_finite(bool(gradient.norm.isfinite()))
         for optimizer in optimizers:
             optimizer.step()
-        for name, value in self.last_step.items():
-            self.note(name, value)
-        self.after_step()
+        self.end_step(gradient)
 
-    def _checked(self, terms: dict[str, Tensor]) -> dict[str, Tensor]:
-        method = f"{type(self).__name__}.losses()"
-        if not isinstance(terms, dict) or not terms:
-            raise UserError(f"{method} should return a dict of named terms, got {type(terms).__name__}")
-        for name, term in terms.items():
-            if not isinstance(term, Tensor) or term.dim():
-                found = f"has shape {list(term.shape)}" if isinstance(term, Tensor) else f"is a {type(term).__name__}"
-                raise UserError(
-                    f"the term '{name}' of {method} {found}; it should be a tensor of one number, as from .mean()"
-                )
-        if not any(term.requires_grad for term in terms.values()):
-            raise UserError(f"no term of {method} has a gradient; compute them from self.policy, outside no_grad")
-        return terms
+    def find_gradient(
+        self, minibatch: Any, parameters: list[Tensor], backward: Callable[[Tensor], Any] = Tensor.backward
+    ) -> Gradient:
+        """Leaves the clipped gradient in each `.grad`. Under DDP it is the mean of the ranks' gradients."""
+        for weights in parameters:
+            weights.grad = None
+        noted: dict[str, Tensor] = {}
+        terms: dict[str, None] = {}
+        losses = []
+        for chunk, share in self.chunks(minibatch):
+            loss, own_terms, notes = self._loss_of(chunk, share)
+            backward(loss)
+            losses.append(loss.detach())
+            terms |= dict.fromkeys(own_terms)
+            for name, value in notes:
+                noted[name] = noted[name] + value if name in noted else value
+        for weights in self.resting_parameters():
+            weights.grad = None
+        ranks.average_gradients(parameters)
+        norm = clip_gradients(parameters, self.live.max_grad_norm)
+        noted[GRADIENT_NORM] = (norm + 0 * torch.stack(losses).sum()).float()
+        parts = [weights.grad for weights in parameters]
+        return Gradient(parts, norm, [noted[name] for name in terms], list(noted), torch.stack(list(noted.values())))
+
+    @compiled
+    def _loss_of(self, chunk: Any, share: float) -> tuple[Tensor, list[str], list[tuple[str, Tensor]]]:
+        """A chunk's part of the loss, the names of its terms, and its part of each note."""
+        notes: list[tuple[str, Tensor]] = []
+        self.notes.of_chunk = notes
+        try:
+            with self.precision():
+                terms = self.losses(chunk)
+            check_terms(terms, type(self))
+            for name, term in terms.items():
+                self.note(f"loss/{name}", term)
+            loss = self.total_loss(terms)
+        finally:
+            self.notes.of_chunk = None
+        return share * loss, [f"loss/{name}" for name in terms], [(name, share * value) for name, value in notes]
+
+    def end_step(self, gradient: Gradient) -> None:
+        self.notes.add_all(gradient.names, gradient.noted)
+        self.after_step()
 
     def take_notes(self) -> dict[str, float]:
         """The means since the last call, over all ranks."""
-        notes, self._notes = self._notes, defaultdict(list)
-        shares = ranks.gathered(dict(notes))
-        merged = {name: [one for share in shares for one in share.get(name, ())] for share in shares for name in share}
-        return {name: sum(values) / len(values) for name, values in merged.items()}
+        return self.notes.take()
 
 
 def build_learner(settings: AlgoSettings, model: ModelSettings, spec: TeamSpec, seed: int = 0) -> Learner:

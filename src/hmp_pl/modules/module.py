@@ -10,8 +10,14 @@ from typing import Any
 import torch
 from pytorch_lightning import LightningModule
 from pytorch_lightning.strategies import ParallelStrategy
+from pytorch_lightning.utilities.model_helpers import is_overridden
 
+from hmp_pl.config.lightning import TrainerSettings
+from hmp_pl.modules.captured_step import CapturedStep
 from hmp_pl.modules.learner import Learner
+
+_HOOKS_IN_A_STEP = ("on_before_backward", "on_after_backward", "on_before_optimizer_step")
+_FALLEN_BACK = "fallen_back"  # in a checkpoint
 
 
 class LeagueModule(LightningModule):
@@ -23,6 +29,8 @@ class LeagueModule(LightningModule):
         self.row_env_steps = 0  # where that update ends
         self._logged: set[str] = set()  # the names that `log` has been given since the last row
         self._places: list[slice] = []
+        self._steps: list[CapturedStep] = []  # for each learner
+        self._fallen_back: dict[int, str] = {}  # why a learner's step was eager before a resume, by its place
         # Manual, because a step trains one learner of several, and may add up a minibatch in chunks.
         self.automatic_optimization = False
 
@@ -39,12 +47,50 @@ class LeagueModule(LightningModule):
             self._places[self.learners.index(learner)]
         ]
 
+    def on_train_start(self) -> None:
+        settings = self.trainer.datamodule.config.trainer  # type: ignore[attr-defined]
+        self._steps = []
+        for index, learner in enumerate(self.learners):
+            learner.has_mixed_precision = settings.precision == "bf16-mixed"
+            optimizers = [one.optimizer for one in self.optimizers_of(learner)]
+            earlier = self._fallen_back.get(index)
+            refusal = self._refusal(settings) or (earlier and f"it was before the resume, when {earlier}")
+            self._steps.append(CapturedStep(learner, optimizers, refusal))
+
+    def _refusal(self, settings: TrainerSettings) -> str | None:
+        """Why no gradient step of this job can be captured."""
+        hooks = itertools.product(_HOOKS_IN_A_STEP, self.trainer.callbacks)  # type: ignore[attr-defined]
+        reasons = {
+            "trainer.capture=false": not settings.capture,
+            "DDP exchanges gradients within each step": settings.devices > 1,
+            "trainer.detect_anomaly=true": settings.arguments.get("detect_anomaly"),
+            **{f"{type(one).__name__}.{hook} runs within each step": is_overridden(hook, one) for hook, one in hooks},
+        }
+        return next((reason for reason, holds in reasons.items() if holds), None)
+
     def training_step(self, batch: tuple[int, Any], batch_idx: int) -> None:
         index, minibatch = batch
         learner, strategy = self.learners[index], self.trainer.strategy
+        optimizers = self.optimizers_of(learner)
+        if self._steps[index].capture.is_on:
+            self._steps[index].step(minibatch)
+            # A replay passes by Lightning's wrappers of the optimisers, which count `global_step`.
+            progress = self.trainer.fit_loop.epoch_loop.manual_optimization.optim_step_progress
+            for _ in optimizers:
+                progress.increment_ready()
+                progress.increment_completed()
+            return
         # The learner averages the gradients itself.
         with strategy.block_backward_sync() if isinstance(strategy, ParallelStrategy) else nullcontext():
-            learner.step(minibatch, self.optimizers_of(learner), self.manual_backward)
+            learner.step(minibatch, optimizers, self.manual_backward)
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """Compiled and eager steps round differently, so a learner that has fallen back must resume eagerly."""
+        if reasons := self._fallen_back | {n: one.failure for n, one in enumerate(self._steps) if one.failure}:
+            checkpoint[_FALLEN_BACK] = reasons
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self._fallen_back = checkpoint.get(_FALLEN_BACK, {})
 
     def start_row(self, env_steps: int) -> None:
         self.row.clear()

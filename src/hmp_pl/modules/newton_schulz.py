@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from hmp_pl.modules import newton_schulz_kernel
+from hmp_pl.tensors.shapes import are_fixed
 
 
 def orthogonalise(matrices: Tensor) -> Tensor:
@@ -22,7 +23,22 @@ def orthogonalise(matrices: Tensor) -> Tensor:
 
 def orthogonalise_each(matrices: Sequence[Tensor]) -> list[Tensor]:
     """They may differ in shape."""
+    if are_fixed(matrices[0]):
+        return in_one_batch(matrices)
     return newton_schulz_kernel.serve(by_shape, matrices) or by_shape(matrices)
+
+
+def in_one_batch(matrices: Sequence[Tensor]) -> list[Tensor]:
+    """Padding with zeros changes no result. It adds work, but a GPU's time goes with the number of kernels."""
+    rows, columns = max(min(one.shape) for one in matrices), max(max(one.shape) for one in matrices)
+
+    def places_in(batch: Tensor) -> list[Tensor]:
+        wide = (slot if len(one) <= len(one.T) else slot.T for slot, one in zip(batch, matrices, strict=True))
+        return [slot[: len(one), : len(one.T)] for slot, one in zip(wide, matrices, strict=True)]
+
+    padded = matrices[0].new_zeros(len(matrices), rows, columns)
+    torch._foreach_copy_(places_in(padded), list(matrices))
+    return places_in(orthogonalise(padded))
 
 
 def by_shape(matrices: Sequence[Tensor]) -> list[Tensor]:

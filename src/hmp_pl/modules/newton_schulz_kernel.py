@@ -10,7 +10,7 @@ from hmp_pl.cpu.fast_paths import Guard
 from hmp_pl.modules.networks.relative.kernels import _call
 
 # The code that the kernel was written from. Give it its new digest only once the kernel follows the edit.
-DEFINITION = Definition({"hmp_pl.modules.newton_schulz": "4ad8319bcc34"})
+DEFINITION = Definition({"hmp_pl.modules.newton_schulz": "97f0e114e436"})
 GUARD = Guard("optimizer", DEFINITION, check_every=256)
 _TOLERANCE = 1e-3  # the steps magnify rounding 500 times
 _MOST_ENTRIES = 2**17  # beyond the second-level cache, torch is quicker

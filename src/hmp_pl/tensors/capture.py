@@ -13,7 +13,7 @@ from hmp_pl.tensors.compiling import Call, compiling, describe_failure
 
 T = TypeVar("T")
 
-_MOST_GRAPHS = 8  # of one part; each keeps its own memory
+_MOST_GRAPHS = 16  # of one part; each keeps its own memory
 
 
 class CudaGraphs:
@@ -62,11 +62,12 @@ class Capture:
         self._part, self._device = part, device
         self._graphs: dict[Hashable, _Graph | None] = {}
         self.is_on = device.type in GRAPHS
+        self.refusal: str | None = None
         if self.is_on and refusal:
             self.refuse(refusal)
 
     def refuse(self, reason: str) -> None:
-        self.is_on, self._graphs = False, {}
+        self.is_on, self.refusal, self._graphs = False, reason, {}
         fast_paths.report(self._part, is_fast=False, detail=f"eager, because {reason}")
 
     def forget(self) -> None:
@@ -109,7 +110,7 @@ class Capture:
             self.refuse(str(error) if isinstance(error, _NotCompiled) else describe_failure(error))
             return function()
         if not is_current:
-            self.refuse("it reads a Python value that has changed")
+            self.refuse("it reads a Python value that has changed, or a tensor that was replaced")
             return function()
         graph.replay()
         fast_paths.report(self._part, is_fast=True, detail="graph")

@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from hmp_pl.envs.protocol import Array
 from hmp_pl.envs.ranges import Ranges
@@ -33,20 +33,36 @@ def _log_normal_cdf(values: Tensor) -> Tensor:
     return torch.where(values < 0, (torch.special.erfcx(below) / 2).log() - below.square(), (-above.erfc() / 2).log1p())
 
 
-class ClippedNormal:
-    """`logits` and `legal` are [..., action], for all heads. All else is [..., continuous head]."""
+class RangeTables(nn.Module):
+    """`Ranges` as tensors. Whoever keeps them on its device builds a `ClippedNormal` with no copy from the host."""
 
-    def __init__(self, logits: Tensor, legal: Tensor, ranges: Ranges, *, double: bool = True) -> None:
-        def tensor(array: Array) -> Tensor:
-            return torch.tensor(array, device=logits.device)
+    nearest: Tensor
+    remainders: Tensor
+    columns: Tensor
+    heads: Tensor
+    discrete_columns: Tensor
+    discrete_heads: Tensor
 
+    def __init__(self, ranges: Ranges, *, double: bool = True) -> None:
+        super().__init__()
         with np.errstate(divide="ignore", over="ignore"):
             log_width = np.log(ranges.high - ranges.low)
         table = np.stack([ranges.low, ranges.high, ranges.centre, ranges.scale, log_width])
-        nearest, remainders = map(tensor, (table, np.zeros_like(table)) if double else split(table))
-        self.low, self.high, self._centre, scale, self._log_width = nearest
-        self._low_remainder, self._high_remainder, self._centre_remainder = remainders[:3]
-        first = tensor(ranges.columns)
+        nearest, remainders = (table, np.zeros_like(table)) if double else split(table)
+        places = {name: getattr(ranges, name) for name in ("columns", "heads", "discrete_columns", "discrete_heads")}
+        for name, array in {"nearest": nearest, "remainders": remainders, **places}.items():
+            self.register_buffer(name, torch.tensor(array), persistent=False)
+        self.discrete_sizes = ranges.discrete_sizes
+
+
+class ClippedNormal:
+    """`logits` and `legal` are [..., action], for all heads. All else is [..., continuous head]."""
+
+    def __init__(self, logits: Tensor, legal: Tensor, ranges: Ranges | RangeTables) -> None:
+        tables = ranges if isinstance(ranges, RangeTables) else RangeTables(ranges).to(logits.device)
+        self.low, self.high, self._centre, scale, self._log_width = tables.nearest
+        self._low_remainder, self._high_remainder, self._centre_remainder = tables.remainders[:3]
+        first = tables.columns
         self._offset = scale * logits.index_select(-1, first).to(scale.dtype)  # of the mean from the centre
         self.log_spread = scale.log() + logits.index_select(-1, first + 1).clamp(*LOG_SPREAD_LIMITS).to(scale.dtype)
         self.owned = legal.index_select(-1, first + 1)

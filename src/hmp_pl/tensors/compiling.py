@@ -28,7 +28,7 @@ def inductor(graph: torch.fx.GraphModule, inputs: list[Any]) -> Callable[..., An
 
 @dataclass(frozen=True)
 class Call:
-    """A call of a compiled function, and the code that served it."""
+    """A call of a compiled function, the code that served it, and where that found its tensors."""
 
     function: Callable[[], Any]
     has_gradients: bool
@@ -41,7 +41,7 @@ class Call:
             with torch.set_grad_enabled(self.has_gradients):
                 self.function()
         except _Found as found:
-            return found.args[0] is self.code
+            return found.args[0] == self.code
         finally:
             _SESSION.reset(token)
         return self.code is None  # it has no tensor operations
@@ -75,9 +75,11 @@ def _backend(graph: torch.fx.GraphModule, inputs: list[Any]) -> Callable[..., An
     def run(*arguments: Any) -> Any:
         session = _SESSION.get()
         assert session is not None
+        # A graph would go on reading a tensor's old memory.
+        served = code, [one.data_ptr() for one in arguments if isinstance(one, torch.Tensor)]
         if session.is_probe:
-            raise _Found(code)
-        session.code = code
+            raise _Found(served)
+        session.code = served
         return code(*arguments)
 
     return run

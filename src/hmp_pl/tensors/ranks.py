@@ -90,25 +90,18 @@ def moments(values: Tensor, mask: Tensor | None = None) -> tuple[Tensor, Tensor,
     return number, centre.to(values.dtype), variance.to(values.dtype)
 
 
-def divisors(*counts: int) -> list[float]:
-    """For sums over this rank's samples, so that averaging the quotients gives the means over all ranks' samples."""
-    totals = counts if count() == 1 else total(torch.tensor(counts)).tolist()
-    return [max(one, 1) / count() for one in totals]
-
-
-def average_gradients(parameters: Sequence[Tensor], statistics: list[float]) -> list[float]:
-    """Average each `.grad`, and the returned `statistics`, in one exchange.
+def average_gradients(parameters: Sequence[Tensor]) -> None:
+    """Average each `.grad`, in one exchange.
 
     Torch's DDP wrapper cannot do this, because each step trains one learner of several, in any number of chunks.
     """
     if count() == 1:
-        return statistics
+        return
     gradients = [torch.zeros_like(one) if one.grad is None else one.grad for one in parameters]
     # A parameter that no rank used keeps having no gradient, so that the optimiser leaves it alone.
-    extras = [gradients[0].new_tensor(one) for one in (statistics, [one.grad is not None for one in parameters])]
-    parts = [*(gradient.flatten() for gradient in gradients), *extras]
-    *merged, means, use = (total(torch.cat(parts)) / count()).split([len(part) for part in parts])
+    use = gradients[0].new_tensor([one.grad is not None for one in parameters])
+    parts = [*(gradient.flatten() for gradient in gradients), use]
+    *merged, use = (total(torch.cat(parts)) / count()).split([len(part) for part in parts])
     for parameter, gradient, values, used in zip(parameters, gradients, merged, use.tolist(), strict=True):
         if used:
             parameter.grad = gradient.copy_(values.view_as(gradient))
-    return means.tolist()

@@ -12,8 +12,9 @@ from hmp_pl.cpu._rows import distinct_rows
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, TeamSpec
 from hmp_pl.errors import UserError
-from hmp_pl.tensors.shapes import are_fixed, pick
-from hmp_pl.tensors.shortcuts import rows_of
+from hmp_pl.tensors.compiling import compiled
+from hmp_pl.tensors.discounting import discounted_sums
+from hmp_pl.tensors.shapes import are_fixed, masked_mean, pick, place, sent
 
 T = TypeVar("T")
 
@@ -57,13 +58,13 @@ class Context:
         """From `skill` [..., type]. A context is the skill of every type, and then the agent's own type, one-hot."""
         lineups, num_types = skill.flatten(0, -2), skill.shape[-1]
         if are_fixed(skill):
-            place = torch.arange(len(lineups), device=skill.device)
+            lineup = torch.arange(len(lineups), device=skill.device)
         else:
-            first, place = map(torch.from_numpy, distinct_rows(lineups.numpy()))
+            first, lineup = map(torch.from_numpy, distinct_rows(lineups.numpy()))
             lineups = lineups[first]
         own = torch.eye(num_types, device=skill.device).expand(len(lineups), -1, -1)
         table = torch.cat([lineups[:, None].expand_as(own), own], dim=2).flatten(0, 1)
-        return cls(table, place.view(*skill.shape[:-1], 1) * num_types + agent_types)
+        return cls(table, lineup.view(*skill.shape[:-1], 1) * num_types + agent_types)
 
     def select(self, envs: Tensor | slice) -> "Context":
         return Context(self.table, self.index[envs])
@@ -84,8 +85,8 @@ class Batch:
     steps_to_live: Tensor  # 1 if the agent dies in this step; infinite if the segment does not show its death
     sequence_steps: int = 1  # the env axis is made of runs of so many consecutive steps of one world
     # In a part of a minibatch, these turn a mean over its learning or valued samples into its due of the whole's mean.
-    learning_weight: float = 1.0
-    valued_weight: float = 1.0
+    learning_weight: Tensor | float = 1.0
+    valued_weight: Tensor | float = 1.0
     value: Tensor | None = None  # the critic's, before this update
     action_remainders: Tensor | None = None  # what float32 leaves out of continuous `actions`
     has_every_row: bool = False
@@ -102,15 +103,23 @@ class Batch:
         """The rows [sample, ...] of `values` that go with those logits."""
         return pick(values, self.samples)
 
+    def by_agent(self, rows: Tensor) -> Tensor:
+        """From such rows back to [env, agent, ...]. What the agents that do not learn have there means nothing."""
+        return place(rows, self.samples, self.learning.shape)
+
+    def mean(self, values: Tensor) -> Tensor:
+        """Of `values` [env, agent] over the agents that learn, as this chunk's part of the whole minibatch's mean."""
+        return self.learning_weight * masked_mean(values, self.learning)
+
     def select(self, envs: Tensor | slice) -> "Batch":
-        own, blocks = (
-            {name: one for name, one in vars(self).items() if isinstance(one, Tensor)},
-            self.observation.blocks,
-        )
-        index, *picked = rows_of([self.context.index, *own.values(), *blocks.values()], envs)
-        tensors: dict[str, Any] = dict(zip(own, picked, strict=False))
-        observation = Observation(**dict(zip(blocks, picked[len(own) :], strict=True)))
-        return replace(self, observation=observation, context=Context(self.context.table, index), **tensors)
+        def part(block: Tensor) -> Tensor:
+            return block[envs] if isinstance(envs, slice) else block.index_select(0, envs)
+
+        own: dict[str, Any] = {
+            name: part(one) for name, one in vars(self).items() if isinstance(one, Tensor) and one.dim()
+        }
+        context = Context(self.context.table, part(self.context.index))
+        return replace(self, observation=self.observation.map(part), context=context, **own)
 
     def shuffled(self, count: int, rng: np.random.Generator) -> Iterator["Batch"]:
         """One pass, as `count` minibatches. Runs of `sequence_steps` stay together."""
@@ -118,9 +127,12 @@ class Batch:
             yield self
             return
         runs = np.arange(len(self)).reshape(-1, self.sequence_steps)
-        order = torch.from_numpy(runs[rng.permutation(len(runs))]).to(self.actions.device)
+        order = sent(runs[rng.permutation(len(runs))], self.actions.device)
+        # One gather launches fewer kernels, and one for each minibatch stays in a CPU's cache.
+        whole, start = self.select(order.flatten()) if are_fixed(order) else None, 0
         for part in order.tensor_split(min(count, len(runs))):
-            yield self.select(part.flatten())
+            yield whole.select(slice(start, start + part.numel())) if whole else self.select(part.flatten())
+            start += part.numel()
 
 
 @dataclass(frozen=True)
@@ -150,19 +162,14 @@ class Rollout:
     def next_alive(self) -> Tensor:
         alive = self.observation.alive[1:].clone()
         for step, final in self.final_observations.items():
-            alive[step, self.truncated[step]] = final.alive[self.truncated[step]]
+            alive[step] = torch.where(self.truncated[step], final.alive, alive[step])
         return alive
 
     @property
     def steps_to_live(self) -> Tensor:
         """1 at a step in which the agent dies, 2 before it, and so on. Infinite where no death is in sight."""
-        # What follows a termination is another life or episode, which says nothing about this one.
-        gone = torch.where(self.terminated, not self.return_outlives_agent, ~self.next_alive)
-        dies = self.observation.alive[:-1] & gone
-        steps, ends = torch.where(dies, 1.0, torch.inf), dies | self.terminated | self.truncated
-        for step in reversed(range(len(steps) - 1)):
-            steps[step] = torch.where(ends[step], steps[step], steps[step + 1] + 1)
-        return steps
+        alive = self.observation.alive[:-1]
+        return _steps_to_live(alive, self.next_alive, self.terminated, self.truncated, self.return_outlives_agent)
 
     @torch.no_grad()
     def values(
@@ -182,7 +189,7 @@ class Rollout:
         values = in_chunks(flat, Context(table, index.flatten(0, 1))).unflatten(0, index.shape[:2])
         after = values[1:].clone()
         for step, final in self.final_observations.items():
-            after[step, self.truncated[step]] = in_chunks(final, Context(table, index[step]))[self.truncated[step]]
+            after[step] = torch.where(self.truncated[step], in_chunks(final, Context(table, index[step])), after[step])
         return values[:-1], after
 
     def batch(
@@ -214,6 +221,17 @@ class Rollout:
             value=None if value is None else flat(value),
             action_remainders=None if self.action_remainders is None else flat(self.action_remainders),
         )
+
+
+@compiled
+def _steps_to_live(alive: Tensor, next_alive: Tensor, terminated: Tensor, truncated: Tensor, outlives: bool) -> Tensor:
+    # What follows a termination is another life or episode, which says nothing about this one.
+    dies = alive & ((terminated & (not outlives)) | ~(terminated | next_alive))
+    ends = dies | terminated | truncated
+    ends[-1:].fill_(True)
+    # The count starts so far below 0 at any other end that it stays there.
+    steps = discounted_sums(1 - len(ends) * (ends & ~dies).float(), (~ends).float())
+    return torch.where(steps > 0, steps, torch.inf)
 
 
 class Actor(Protocol):

@@ -7,6 +7,7 @@ there every agent gets a row, and masks say which count. `None` in the place of 
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -45,6 +46,12 @@ def place(rows: Tensor, agents: Tensor | None, shape: torch.Size) -> Tensor:
 def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
     """The mean of the values that the mask marks, or 0 if there are none."""
     return torch.where(mask, values, 0.0).sum() / mask.sum().clamp(min=1)
+
+
+def sent(array: np.ndarray, device: torch.device) -> Tensor:
+    """The array on a device. A copy to CUDA from memory that is not pinned would wait for all that is queued."""
+    tensor = torch.from_numpy(array)
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
 
 
 def precision(device: torch.device, *, mixed: bool) -> AbstractContextManager[Any]:

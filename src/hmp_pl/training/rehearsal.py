@@ -103,6 +103,8 @@ def rehearse(config: Config, folder: RunFolder, num_teams: int, *, is_resumed: b
     """It plays the yardstick in worlds of its own, and writes nothing."""
     if not any(config.learner(team).has_plugin for team in config.learning_teams(num_teams)):
         return
+    # Rounding to bfloat16 would hide the differences that it looks for.
+    config = config.model_copy(update={"trainer": config.trainer.model_copy(update={"precision": "32-true"})})
     with closing(open_env(without_servers(config.env), rollout_steps=config.rollout.steps)) as env:
         job = build_job(config, folder, env)
         env.reset(config.seed)
@@ -128,4 +130,5 @@ def rehearse(config: Config, folder: RunFolder, num_teams: int, *, is_resumed: b
             job.learners[index].step(minibatch, optimizers[index])
         for learner in job.learners:
             learner.after_update()
+            learner.notes.read()
             require_plain(learner.state_dict(), f"the state of {type(learner).__name__}")

@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from hmp_pl.api import TeamActions, make_env, train
-from hmp_pl.modules.algorithms.q_learning.mixers import MIXERS, Choices
+from hmp_pl.modules.algorithms.q_learning.mixers import MIXERS, AgentValues
 from tests.helpers import differences, resume, tiny_config, training_state
 from tests.helpers import train as train_tiny
 from tests.modules.specs import make_spec, numbered
@@ -25,7 +25,7 @@ def fix_output(network, values):
     layer.bias.data[:] = torch.tensor(values)
 
 
-HAND = Choices(torch.tensor([[1.0, -2.0]]), torch.tensor([[1.0, 3.0]]), torch.tensor([[0, 1]]))
+HAND = AgentValues(torch.tensor([[1.0, -2.0]]), torch.tensor([[1.0, 3.0]]), torch.tensor([[0, 1]]))
 
 
 def test_vdn_adds_the_values():
@@ -62,7 +62,9 @@ def test_the_agents_best_actions_are_the_teams_and_only_qplex_may_fall_as_a_valu
     action_values, joint = torch.randn(3, 3), torch.tensor(list(itertools.product(range(3), repeat=3)))
     values = action_values[range(3), joint].requires_grad_()
 
-    total = mixer.mix(Choices(values, action_values.amax(dim=1).expand(27, -1), joint), torch.randn(4).expand(27, -1))
+    total = mixer.mix(
+        AgentValues(values, action_values.amax(dim=1).expand(27, -1), joint), torch.randn(4).expand(27, -1)
+    )
 
     greedy = (joint == action_values.argmax(dim=1)).all(dim=1)
     assert total[greedy].item() >= total.max().item() - 1e-5

@@ -5,7 +5,6 @@ import torch
 from hmp_pl.commands.composition import load_config
 from hmp_pl.envs.catalogue import open_env
 from hmp_pl.errors import UserError
-from hmp_pl.modules.algorithms.q_learning.actor import EpsilonGreedy
 from hmp_pl.modules.algorithms.q_learning.replay import ReplayBuffer, as_rows
 from hmp_pl.modules.algorithms.q_learning.targets import RewardScale, lambda_returns
 from hmp_pl.modules.learner import learner_for
@@ -57,7 +56,7 @@ def team_target(settings, *picks):
     rows |= {"valued": rows["alive"], "learning": rows["alive"], "steps_to_live": rows["reward"]}
     rows |= {"actions": torch.zeros(2, 2, 1).long(), "skill": torch.ones(2, 1), "played": torch.tensor([True, False])}
     learner.buffer[1] = rows
-    minibatch = learner.buffer.sample(16, 1, np.random.default_rng(0), learner.spec, learner.device)
+    minibatch = learner.buffer.sample(16, 1, np.random.default_rng(0), torch.tensor(learner.spec.agent_types))
     return (2 * learner.losses(minibatch)["td"]).sqrt().item()
 
 
@@ -97,7 +96,8 @@ def test_the_stated_size_of_a_row_bounds_the_real_one_and_a_buffer_over_the_limi
 
 def test_sampling_the_actor_is_epsilon_greedy_over_the_legal_actions():
     values, legal = torch.tensor([[9.0, 1.0, 2.0, 0.0]]), torch.tensor([[False, True, True, True]])
-    (log_probs,) = log_probs_by_head(EpsilonGreedy(torch.nn.Identity(), 0.3)._logits(values, legal), legal, [4])
+    actor = learner_for(tiny_config("algo=iql", "algo.final_epsilon=0.3"), team_spec()).actor
+    (log_probs,) = log_probs_by_head(actor._logits(values, legal), legal, [4])
     np.testing.assert_allclose(log_probs.exp(), [[0, 0.1, 0.8, 0.1]], atol=1e-6)
 
 
@@ -148,7 +148,7 @@ def test_epsilon_falls_to_its_final_value_and_stays(decay, halfway):
 
 def test_rewards_are_scaled_by_the_root_mean_square_of_all_so_far():
     scale = RewardScale()
-    scale.take_in(torch.zeros(2))
+    scale.take_in(torch.zeros(2), torch.ones(2).bool())
     assert scale() == 1, "until there has been a reward"
-    scale.take_in(torch.tensor([3.0, -3.0, 0.0, 6.0]))
+    scale.take_in(torch.tensor([3.0, -3.0, 0.0, 6.0, 99.0]), torch.arange(5) < 4)
     assert scale().item() == pytest.approx(3)

@@ -4,9 +4,10 @@ import torch
 from torch import Tensor
 
 from hmp_pl.tensors import ranks
+from hmp_pl.tensors.discounting import discounted_sums
 
 
-def discounts(next_alive: Tensor, *, gamma: float, forward_gamma: float | None) -> Tensor:
+def discounts(next_alive: Tensor, *, gamma: Tensor | float, forward_gamma: float | None) -> Tensor:
     """The discount on each transition: `forward_gamma`, if set, on those that lead to a step spent dead."""
     return torch.where(next_alive, gamma, gamma if forward_gamma is None else forward_gamma)
 
@@ -19,23 +20,26 @@ def generalised_advantages(
     discount: Tensor,
     terminated: Tensor,
     truncated: Tensor,
-    gae_lambda: float,
+    gae_lambda: Tensor | float,
 ) -> Tensor:
     """GAE (Schulman et al., 2016). Every tensor is [time, ...]; adding `value` gives the returns.
 
     Where a step is truncated, `next_value` must be the value of the final observation.
     """
-    advantages = reward + torch.where(terminated, 0.0, discount * next_value) - value
-    carry = torch.where(terminated | truncated, 0.0, discount * gae_lambda)
-    for step in reversed(range(len(reward) - 1)):
-        advantages[step].addcmul_(carry[step], advantages[step + 1])
-    return advantages
+    errors = reward + torch.where(terminated, 0.0, discount * next_value) - value
+    return discounted_sums(errors, torch.where(terminated | truncated, 0.0, discount * gae_lambda))
 
 
 def standardise(advantages: Tensor, learning: Tensor) -> Tensor:
     """Shift and scale by the moments of all ranks' learning samples. Fewer than two have no spread to scale by."""
     number, mean, variance = ranks.moments(advantages, learning)
-    return torch.where(number < 2, 0.0, (advantages - mean) / (variance.sqrt() + 1e-5))
+    return (advantages - mean) * ((number > 1) / (variance.sqrt() + 1e-5))
+
+
+def explained_variance(advantages: Tensor, returns: Tensor, valued: Tensor) -> Tensor:
+    """The share of the returns' variance that the critic foresaw. It is NaN if no agent has a return."""
+    (number, _, unexplained), (_, _, variance) = ranks.moments(advantages, valued), ranks.moments(returns, valued)
+    return torch.where(number > 0, 1 - unexplained / (variance + 1e-8), torch.nan)
 
 
 def type_weights(learning: Tensor, agent_types: Tensor, priority: float) -> Tensor:

@@ -1,29 +1,33 @@
-"""The terms of the PPO objective. Each takes only the samples that count, on any number of axes."""
+"""The terms of the PPO objective. Each is a mean over the samples that `mask` marks, by default all, and 0 for none."""
 
 import math
 
 import torch
 from torch import Tensor
 
+from hmp_pl.tensors.shapes import masked_mean
+
 
 def dual_clip_loss(
-    log_ratio: Tensor, advantage: Tensor, *, clip: float, dual_clip: float | None
+    log_ratio: Tensor, advantage: Tensor, *, mask: Tensor | None = None, clip: Tensor | float, dual_clip: float | None
 ) -> tuple[Tensor, Tensor]:
     """The dual-clip policy loss (Ye et al., 2020), and the share of samples that no clip touched."""
+    clip = clip if isinstance(clip, Tensor) else log_ratio.new_full((), clip)
     # Plain PPO has no ceiling when a bad action grows likelier, so one sample can swamp the batch.
     ceiling = math.inf if dual_clip is None else math.log(dual_clip)
     clipped = torch.where(
         advantage > 0,
-        log_ratio.clamp(max=math.log1p(clip)),
-        torch.where(advantage < 0, log_ratio.clamp(math.log1p(-clip), ceiling), 0.0),
+        log_ratio.clamp(max=clip.log1p()),
+        torch.where(advantage < 0, log_ratio.clamp(min=(-clip).log1p()).clamp(max=ceiling), 0.0),
     )
-    return -mean(clipped.exp() * advantage), mean((clipped == log_ratio).float())
+    return -_mean(clipped.exp() * advantage, mask), _mean((clipped == log_ratio).float(), mask)
 
 
 def value_loss(
     value: Tensor,
     returns: Tensor,
     *,
+    mask: Tensor | None = None,
     old_value: Tensor | None = None,
     clip: float | None = None,
     huber_delta: float | None = None,
@@ -36,15 +40,16 @@ def value_loss(
         return torch.nn.functional.huber_loss(predicted, returns, reduction="none", delta=huber_delta)
 
     if clip is None or old_value is None:
-        return mean(error(value))
-    return mean(torch.maximum(error(value), error(value.clamp(old_value - clip, old_value + clip))))
+        return _mean(error(value), mask)
+    return _mean(torch.maximum(error(value), error(value.clamp(old_value - clip, old_value + clip))), mask)
 
 
-def total_loss(policy: Tensor, entropy: Tensor, value: Tensor, *, entropy_weight: float, value_weight: float) -> Tensor:
+def total_loss(
+    policy: Tensor, entropy: Tensor, value: Tensor, *, entropy_weight: Tensor, value_weight: Tensor
+) -> Tensor:
     """Halved as upstream does, which sets how often the gradient is clipped."""
     return 0.5 * (policy - entropy_weight * entropy + value_weight * value)
 
 
-def mean(values: Tensor) -> Tensor:
-    """0 for no samples, as when every learning agent in a minibatch is dead."""
-    return values.mean() if values.numel() else values.sum()
+def _mean(values: Tensor, mask: Tensor | None) -> Tensor:
+    return values.sum() / max(values.numel(), 1) if mask is None else masked_mean(values, mask)

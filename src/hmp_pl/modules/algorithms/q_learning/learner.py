@@ -6,7 +6,8 @@ the other players' turns.
 """
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,13 +18,14 @@ from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
 from hmp_pl.errors import UserError
 from hmp_pl.modules.algorithms.q_learning.actor import EpsilonGreedy, best_legal
-from hmp_pl.modules.algorithms.q_learning.mixers import MIXERS, Choices, Mixer
+from hmp_pl.modules.algorithms.q_learning.mixers import MIXERS, AgentValues, Mixer
 from hmp_pl.modules.algorithms.q_learning.replay import ReplayBuffer, Sequences, as_rows
 from hmp_pl.modules.algorithms.q_learning.settings import QLearningSettings
 from hmp_pl.modules.algorithms.q_learning.targets import RewardScale, lambda_returns
 from hmp_pl.modules.learner import Learner
 from hmp_pl.modules.networks.policy import Policy
 from hmp_pl.tensors.records import Batch, Context, Exploration, Rollout, bytes_per_step, memory_size
+from hmp_pl.tensors.shapes import are_fixed, pick, place
 
 
 class QLearning(Learner):
@@ -32,6 +34,7 @@ class QLearning(Learner):
     settings: QLearningSettings
     buffer: ReplayBuffer
     num_steps: Tensor
+    _agent_types: Tensor
 
     @classmethod
     def check(cls, spec: TeamSpec, settings: QLearningSettings) -> None:
@@ -59,8 +62,11 @@ class QLearning(Learner):
         self.buffer = ReplayBuffer(settings.buffer_env_steps)
         self.reward_scale = RewardScale()
         self.register_buffer("num_steps", torch.tensor(0))
+        self._num_steps = 0  # the host's own count, since reading the buffer would wait
+        self.register_load_state_dict_post_hook(QLearning._read_num_steps)
+        self.register_buffer("_agent_types", torch.tensor(spec.agent_types), persistent=False)
         # In a list, since as a submodule it would put the network's weights into checkpoints twice.
-        self._actor = [EpsilonGreedy(self.policy.actor, settings.final_epsilon)]
+        self._actor = [EpsilonGreedy(self.policy.actor, self.live)]
 
     @property
     def actor(self) -> nn.Module:
@@ -77,7 +83,6 @@ class QLearning(Learner):
         if settings.epsilon_decay == "exponential":
             epsilon = settings.epsilon ** (1 - done) * settings.final_epsilon**done
         self.exploration = Exploration(greedy=True, epsilon=epsilon)
-        self._actor[0].epsilon = settings.final_epsilon
         self.note("schedule/epsilon", epsilon)
 
     def take_in(self, rollout: Rollout) -> None:
@@ -85,29 +90,32 @@ class QLearning(Learner):
         if self.mixer and self.mixer.encoder:
             self.mixer.encoder.update_statistics(rollout.observation.map(lambda block: block[:-1].flatten(0, 1)))
         if self.settings.scale_rewards:
-            self.reward_scale.take_in(rollout.reward[rollout.valued])
-        self._share_statistics()
+            self.reward_scale.take_in(rollout.reward, rollout.valued)
+        self._copy_to_targets(nn.Module.buffers)  # a target's weights lag, but it scales its inputs as the network does
         self.note("buffer/env_steps", self.buffer.num_rows)
 
     def minibatches(self, rng: np.random.Generator) -> Iterator[Sequences]:
         settings = self.settings
         for _ in range(settings.gradient_steps if self.progress.env_steps >= settings.start_env_steps else 0):
-            if self.num_steps % settings.target_every_steps == 0:
-                for network, target in self._with_targets():
-                    target.load_state_dict(network.state_dict())
-            yield self.buffer.sample(settings.batch_sequences, settings.sequence_steps, rng, self.spec, self.device)
+            if self._num_steps % settings.target_every_steps == 0:
+                self._copy_to_targets(nn.Module.parameters)
+            yield self.buffer.sample(settings.batch_sequences, settings.sequence_steps, rng, self._agent_types)
 
     def after_step(self) -> None:
-        self.num_steps += 1
+        self._num_steps += 1
+        self.num_steps.fill_(self._num_steps)
 
-    def _share_statistics(self) -> None:
-        """A target's weights lag, but it must scale its inputs as the network does."""
+    def _read_num_steps(self, *_: Any) -> None:
+        self._num_steps = int(self.num_steps)
+
+    @torch.no_grad()
+    def _copy_to_targets(self, tensors_of: Callable[[nn.Module], Iterator[Any]]) -> None:
         for network, target in self._with_targets():
-            for ours, theirs in zip(network.buffers(), target.buffers(), strict=True):
-                theirs.copy_(ours)
+            if ours := list(tensors_of(network)):
+                torch._foreach_copy_(list(tensors_of(target)), ours)
 
     def losses(self, minibatch: Sequences) -> dict[str, Tensor]:
-        batch, settings = minibatch.batch, self.settings
+        batch = self.for_policy(minibatch.batch)
         action_values, idle_values = _assess(self.policy, batch)
         best = best_legal(action_values.detach(), batch.of_learning(batch.observation.legal))
         taken = _values(self.mixer, batch, action_values, idle_values, batch.of_learning(batch.actions), best)
@@ -127,8 +135,8 @@ class QLearning(Learner):
                 value=minibatch.by_time(following),
                 terminated=terminated,
                 played=minibatch.played,
-                gamma=settings.gamma,
-                td_lambda=settings.td_lambda,
+                gamma=self.live.gamma,
+                td_lambda=self.live.td_lambda,
             )
         taken, counted = minibatch.by_time(taken)[:-1], (played & counted)[:-1]
         count = counted.sum().clamp(min=1)
@@ -139,31 +147,29 @@ class QLearning(Learner):
     def value(self, observation: Observation[Tensor], context: Context) -> Tensor:
         acting = observation.to_act
         action_values = self.policy.actor(observation, context, acting)
-        best = best_legal(action_values, observation.legal[acting])
-        return _per_agent(action_values, best, self.policy.value(observation, context), acting) * self.reward_scale()
+        best = action_values.gather(1, best_legal(action_values, pick(observation.legal, acting)))[:, 0]
+        values = torch.where(acting, place(best, acting, acting.shape), self.policy.value(observation, context))
+        return values * self.reward_scale()
 
 
 def _assess(policy: Policy, batch: Batch) -> tuple[Tensor, Tensor]:
     """Action values [sample, action] of the agents that act, and values [env, agent] for those that do not."""
-    if (batch.valued & ~batch.learning).any():
+    if are_fixed(batch.valued) or (batch.valued & ~batch.learning).any():
         action_values, values, _ = policy.assess(batch)
-        return action_values, values * batch.valued
-    return policy.logits(batch), torch.zeros_like(batch.returns)
+        return action_values.float(), values.float() * batch.valued
+    return policy.logits(batch).float(), torch.zeros_like(batch.returns)
 
 
 def _values(
     mixer: Mixer | None, batch: Batch, action_values: Tensor, idle_values: Tensor, actions: Tensor, best: Tensor
 ) -> Tensor:
     """Of `actions`: for each agent [env, agent], or with a mixer for the team [env, 1]."""
-    acting = batch.learning
-    value = _per_agent(action_values, actions, idle_values, acting)
+
+    def per_agent(rows: Tensor, idle: Tensor | int) -> Tensor:
+        return torch.where(batch.learning, batch.by_agent(rows[:, 0]), idle)
+
+    value = per_agent(action_values.gather(1, actions), idle_values)
     if mixer is None:
         return value
-    joint = torch.full(acting.shape, -1, device=acting.device).masked_scatter(acting, actions)
-    choices = Choices(value, _per_agent(action_values, best, idle_values, acting), joint)
-    return mixer(choices, batch.observation, batch.context)[:, None]
-
-
-def _per_agent(action_values: Tensor, actions: Tensor, idle_values: Tensor, acting: Tensor) -> Tensor:
-    """[env, agent]"""
-    return idle_values.masked_scatter(acting, action_values.gather(1, actions))
+    choices = AgentValues(value, per_agent(action_values.gather(1, best), idle_values), per_agent(actions, -1))
+    return mixer(choices, batch.observation, batch.context).float()[:, None]

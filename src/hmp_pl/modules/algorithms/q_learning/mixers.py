@@ -19,7 +19,7 @@ _QPLEX_HEADS = 4
 
 
 @dataclass(frozen=True)
-class Choices:
+class AgentValues:
     """What the agents do in some steps. Each field is [env, agent]."""
 
     value: Tensor  # of the action taken
@@ -83,11 +83,11 @@ class Mixer(nn.Module):
         encoder = VectorEncoder if is_plain else StateEncoder
         self.encoder = None if type(self) is Mixer else encoder(spec, settings.hyper_width)
 
-    def forward(self, choices: Choices, observation: Observation[Tensor], context: Context) -> Tensor:
+    def forward(self, choices: AgentValues, observation: Observation[Tensor], context: Context) -> Tensor:
         """[env]"""
         return self.mix(choices, self.encoder(observation, context) if self.encoder else observation.state)
 
-    def mix(self, choices: Choices, state: Tensor) -> Tensor:
+    def mix(self, choices: AgentValues, state: Tensor) -> Tensor:
         return choices.value.sum(dim=1)
 
 
@@ -103,7 +103,7 @@ class QMixer(Mixer):
         self.second_weights = _mlp(inputs, hidden, width, start=width**-0.5)
         self.first_bias, self.second_bias = linear(inputs, width, 0.1), _mlp(inputs, width, 1, start=0.0)
 
-    def mix(self, choices: Choices, state: Tensor) -> Tensor:
+    def mix(self, choices: AgentValues, state: Tensor) -> Tensor:
         weights = self.first_weights(state).abs().unflatten(1, (choices.value.shape[1], -1))
         hidden = nn.functional.elu((choices.value[..., None] * weights).sum(dim=1) + self.first_bias(state))
         return (hidden * self.second_weights(state).abs()).sum(dim=1) + self.second_bias(state)[:, 0]
@@ -121,7 +121,7 @@ class QplexMixer(Mixer):
         self.keys, self.by_state = _mlp(inputs, hidden, _QPLEX_HEADS, 1.0), _mlp(inputs, hidden, _QPLEX_HEADS * agents)
         self.by_action = _mlp(inputs + agents * self.num_actions, hidden, _QPLEX_HEADS * agents)
 
-    def mix(self, choices: Choices, state: Tensor) -> Tensor:
+    def mix(self, choices: AgentValues, state: Tensor) -> Tensor:
         gains = self.gains(state).abs()
         values = gains * choices.value + self.offsets(state)
         advantages = (gains * (choices.value - choices.best_value)).detach()

@@ -12,37 +12,34 @@ import torch
 from torch import Tensor
 
 from hmp_pl.envs.observation import Observation
-from hmp_pl.envs.protocol import TeamSpec
-from hmp_pl.league.lineups import context_table
 from hmp_pl.tensors.records import Batch, Context, Rollout
+from hmp_pl.tensors.shapes import sent
 
 Rows = dict[str, Tensor]  # each [row, ...]
 _OBSERVED = [field.name for field in fields(Observation)]
 
 
 def as_rows(rollout: Rollout) -> Rows:
-    num_steps, num_envs = rollout.reward.shape[:2]
-    device = rollout.reward.device
-    cut_step, cut_env = rollout.truncated.any(dim=2).nonzero().unbind(1)
-    steps, envs = torch.meshgrid(torch.arange(num_steps + 1), torch.arange(num_envs), indexing="ij")
-    time = torch.cat([2 * steps.flatten().to(device), 2 * cut_step + 1])
-    order = (torch.cat([envs.flatten().to(device), cut_env]) * 2 * (num_steps + 1) + time).argsort()
-
-    def in_order(regular: Tensor, finals: list[Tensor]) -> Tensor:
-        return torch.cat([regular.flatten(0, 1), *finals]).index_select(0, order)
-
-    cuts = [(final, cut_env[cut_step == step]) for step, final in sorted(rollout.final_observations.items())]
-    rows = {
-        name: in_order(block, [final.blocks[name][cut] for final, cut in cuts])
-        for name, block in rollout.observation.blocks.items()
-    }
-    rows["skill"] = in_order(rollout.skill, [rollout.skill[cut_step, cut_env]])
     played = {name: getattr(rollout, name) for name in ("actions", "reward", "terminated", "learning", "steps_to_live")}
-    played["played"] = torch.ones(num_steps, num_envs, dtype=torch.bool, device=device)
-    for name, values in played.items():
-        rows[name] = in_order(values, [values.new_zeros(num_envs + len(cut_env), *values.shape[2:])])
-    rows["valued"] = rows["alive"] | rollout.return_outlives_agent
-    return rows
+    played["played"] = torch.ones_like(rollout.terminated[..., 0])
+    steps = {name: torch.cat([one, torch.zeros_like(one[:1])]) for name, one in played.items()}
+    steps |= rollout.observation.blocks | {"skill": rollout.skill}
+    rows = {name: one.transpose(0, 1).flatten(0, 1) for name, one in steps.items()}
+    if rollout.final_observations:
+        rows = _with_final_observations(rows, rollout)
+    return rows | {"valued": rows["alive"] | rollout.return_outlives_agent}
+
+
+def _with_final_observations(rows: Rows, rollout: Rollout) -> Rows:
+    """Puts each after the step that it followed. Their number is not known beforehand, so this waits."""
+    cut_step, cut_env = rollout.truncated.any(dim=2).nonzero().unbind(1)
+    cuts = [(final, cut_env[cut_step == step]) for step, final in sorted(rollout.final_observations.items())]
+    added = {name: one.new_zeros(len(cut_env), *one.shape[1:]) for name, one in rows.items()}
+    added |= {name: torch.cat([final.blocks[name][cut] for final, cut in cuts]) for name in rollout.observation.blocks}
+    added["skill"] = rollout.skill[cut_step, cut_env]
+    follows = cut_env * len(rollout.skill) + cut_step
+    order = torch.cat([torch.arange(len(rows["played"]), device=follows.device), follows]).argsort(stable=True)
+    return {name: torch.cat([one, added[name]]).index_select(0, order) for name, one in rows.items()}
 
 
 @dataclass(frozen=True)
@@ -65,13 +62,13 @@ class ReplayBuffer(MutableMapping[int, Rows]):
 
     def __init__(self, capacity: int) -> None:
         self.capacity, self.num_rows = capacity, 0
-        self._ring: Rows = {}  # in the CPU's memory, which the system hands over only as it is written
+        self._ring: Rows = {}  # on the device of the first rows that it is given
         self._spans: dict[int, tuple[int, int]] = {}  # each update's first row, counted over all time, and length
         self._end = 0
 
     def _places(self, update: int) -> Tensor:
         start, length = self._spans[update]
-        return torch.arange(start, start + length) % self.capacity
+        return torch.arange(start, start + length, device=self._ring["played"].device) % self.capacity
 
     def _read(self, places: Tensor) -> Rows:
         return {name: column.index_select(0, places) for name, column in self._ring.items()}
@@ -84,11 +81,10 @@ class ReplayBuffer(MutableMapping[int, Rows]):
         while self.num_rows + length > self.capacity:
             del self[next(iter(self._spans))]
         self._spans[update], self._end, self.num_rows = (self._end, length), self._end + length, self.num_rows + length
+        self._ring = self._ring or {name: one.new_empty(self.capacity, *one.shape[1:]) for name, one in rows.items()}
         places = self._places(update)
         for name, values in rows.items():
-            if name not in self._ring:
-                self._ring[name] = torch.empty(self.capacity, *values.shape[1:], dtype=values.dtype)
-            self._ring[name].index_copy_(0, places, values.cpu())
+            self._ring[name].index_copy_(0, places, values)
 
     def __delitem__(self, update: int) -> None:
         assert update == next(iter(self._spans)), "only the oldest can go"
@@ -100,17 +96,13 @@ class ReplayBuffer(MutableMapping[int, Rows]):
     def __len__(self) -> int:
         return len(self._spans)
 
-    def sample(
-        self, count: int, num_steps: int, rng: np.random.Generator, spec: TeamSpec, device: torch.device
-    ) -> Sequences:
+    def sample(self, count: int, num_steps: int, rng: np.random.Generator, agent_types: Tensor) -> Sequences:
         """Each sequence has one row more than `num_steps`, to bootstrap from."""
         # Past the newest row a sequence goes on with the oldest, so that every row is as likely as any other.
         offsets = (rng.integers(self.num_rows, size=(count, 1)) + np.arange(num_steps + 1)) % self.num_rows
-        rows = self._read(torch.from_numpy((self._end - self.num_rows + offsets.ravel()) % self.capacity))
-        table, index = context_table(rows.pop("skill").numpy(), spec.agent_types)
-        rows = {name: values.to(device) for name, values in rows.items()}
+        rows = self._read(sent((self._end - self.num_rows + offsets.ravel()) % self.capacity, agent_types.device))
         observation = Observation(**{name: rows[name] for name in _OBSERVED if name in rows})
-        context, unused = Context(*(torch.from_numpy(one).to(device) for one in (table, index))), rows["reward"] * 0
+        context, unused = Context.of(rows["skill"], agent_types), torch.zeros_like(rows["reward"])
         acting, valued, steps_to_live = observation.to_act, rows["valued"], rows["steps_to_live"]
         batch = Batch(
             observation, context, rows["actions"], unused, unused, unused, acting, valued, steps_to_live, num_steps + 1

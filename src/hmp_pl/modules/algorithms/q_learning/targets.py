@@ -4,21 +4,25 @@ import torch
 from torch import Tensor, nn
 
 from hmp_pl.tensors import ranks
+from hmp_pl.tensors.discounting import discounted_sums
 
 
 def lambda_returns(
-    *, reward: Tensor, value: Tensor, terminated: Tensor, played: Tensor, gamma: float, td_lambda: float
+    *,
+    reward: Tensor,
+    value: Tensor,
+    terminated: Tensor,
+    played: Tensor,
+    gamma: Tensor | float,
+    td_lambda: Tensor | float,
 ) -> Tensor:
     """Peng's Q(lambda), with no importance weights. Every tensor is [time, ...], and the result lacks the last step.
 
     A step that was not `played` gives only its `value`, to the step before it.
     """
-    returns = value.clone()
-    for step in reversed(range(len(reward) - 1)):
-        following = torch.lerp(value[step + 1], returns[step + 1], td_lambda)
-        target = reward[step] + torch.where(terminated[step], 0.0, gamma * following)
-        returns[step] = torch.where(played[step], target, value[step])
-    return returns[:-1]
+    discount = gamma * (played & ~terminated)
+    terms = torch.where(played[:-1], reward[:-1] + discount[:-1] * (1 - td_lambda) * value[1:], value[:-1])
+    return discounted_sums(torch.cat([terms, value[-1:]]), discount * td_lambda)[:-1]
 
 
 class RewardScale(nn.Module):
@@ -35,8 +39,8 @@ class RewardScale(nn.Module):
         self.register_buffer("count", torch.tensor(0))
         self.register_buffer("mean_square", torch.tensor(0.0))
 
-    def take_in(self, rewards: Tensor) -> None:
-        number, mean, variance = ranks.moments(rewards)
+    def take_in(self, rewards: Tensor, mask: Tensor) -> None:
+        number, mean, variance = ranks.moments(rewards, mask)
         self.count += number
         self.mean_square.lerp_(variance + mean.square(), number / self.count.clamp(min=1))
 
