@@ -60,14 +60,17 @@ class _Decision(nn.Module):
 
 @contextlib.contextmanager
 def _quietly() -> Iterator[None]:
-    """The exporter remarks on its own internals, and prints whole graphs when it fails."""
+    """The exporter logs remarks on its own internals, and prints whole graphs when it fails. Warnings are passed on."""
     before = logging.root.manager.disable
     logging.disable(logging.CRITICAL)
     try:
-        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
+        with warnings.catch_warnings(record=True) as caught, contextlib.redirect_stderr(io.StringIO()):
+            warnings.filterwarnings("ignore", r"`isinstance\(treespec, LeafSpec\)` is deprecated")
             yield
     finally:
         logging.disable(before)
+    for one in caught:
+        warnings.showwarning(one.message, one.category, one.filename, one.lineno)
 
 
 def _count_worlds_by_alive(graph: onnx.GraphProto) -> None:
