@@ -45,8 +45,8 @@ def test_they_equal_pytorchs(overrides, variant, monkeypatch):
 EDITS = {
     "constant": lambda _, patch: patch.setattr(plain, "_CROWD_RADII", (1.0, 2.00001)),
     "table": lambda module, _: module.scales.mul_(1.00001),
-    "number": lambda module, _: setattr(module, "present", module.columns[5].item()),
-    "method": lambda module, _: setattr(module, "_own", lambda own: (own[..., :19] * 0, own @ module.own_summary)),
+    "number": lambda module, _: setattr(module, "present", module.columns[5]),
+    "method": lambda module, _: setattr(module, "_own", lambda own: plain.RelativeFeatures._own(module, own * 0)),
 }
 
 

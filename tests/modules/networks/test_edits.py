@@ -115,7 +115,7 @@ EDITS = {
     "added parameter": lambda net: setattr(net.actor, "extra", nn.Parameter(torch.ones(1))),
     "parametrisation": lambda net: parametrizations.weight_norm(net.actor.gather),
     "instance's method": lambda net: setattr(net.actor.mix, "forward", torch.tanh),
-    "features' setting": lambda net: setattr(net.critic.features, "present", net.critic.features.columns[5].item()),
+    "features' setting": lambda net: setattr(net.critic.features, "present", net.critic.features.columns[5]),
     "buffer in place": lambda net: net.actor.features.scales.data.mul_(1.00001),
     "replaced buffer": lambda net: setattr(net.actor.features, "scales", net.actor.features.scales * 1.00001),
 }
@@ -144,7 +144,7 @@ def test_a_change_to_a_network_in_use_gives_exactly_pytorchs_results(edit):
     [
         (network, "normalised_relu", torch.tanh),
         (features, "_CROWD_RADII", (1.0, 2.00001)),
-        (features.RelativeFeatures, "_own", lambda self, own: (own[..., :19] * 0, own @ self.own_summary)),
+        (features.RelativeFeatures, "_own", lambda self, own: (own[..., :19] * 0, own @ self.own_summary, own.T[:3])),
         (nn.functional, "linear", lambda inputs, weight, bias: inputs @ weight.T + 1.00001 * bias),
     ],
     ids=lambda one: one if isinstance(one, str) else "",
@@ -223,8 +223,8 @@ def test_a_difference_that_only_results_show_is_found_behind_a_layer_of_zeros(ch
         nn.init.zeros_(policy.actor.score.weight)
     monkeypatch.setattr(kernels, "CHECK_EVERY", 3)
     fused(*inputs)
-    scatter = torch.Tensor.scatter  # only the attacks' scores pass through it
-    monkeypatch.setattr(torch.Tensor, "scatter", lambda *given: change(scatter(*given)))
+    gather = torch.Tensor.gather  # only the attacks' scores pass through it
+    monkeypatch.setattr(torch.Tensor, "gather", lambda *given: change(gather(*given)))
 
     with torch.inference_mode():
         for _ in range(3):

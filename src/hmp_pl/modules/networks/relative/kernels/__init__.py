@@ -117,7 +117,7 @@ class Kernels:
 
 def steps_aside(observation: Observation[Tensor]) -> bool:
     """Whether the Python code is being traced, or runs on a device for which there are no kernels."""
-    return torch.compiler.is_compiling() or are_fixed(observation.alive) or torch.jit.is_tracing()
+    return torch.compiler.is_compiling() or are_fixed(observation.alive) or torch._C._is_tracing()
 
 
 def _masked(observation: Observation[Tensor], context: Any, *acting: Tensor | None) -> passes.Inputs:

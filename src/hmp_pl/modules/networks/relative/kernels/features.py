@@ -15,8 +15,8 @@ from hmp_pl.modules.networks.common.runs import Runs
 from hmp_pl.modules.networks.common.slots import ListedSlots, Slots
 from hmp_pl.modules.networks.relative.features import RelativeFeatures, RelativeSightings
 from hmp_pl.modules.networks.relative.kernels import DEFINITION, _call, misfit, steps_aside, unsuited
+from hmp_pl.modules.networks.relative.kernels.passes import indices_of
 from hmp_pl.modules.networks.relative.kernels.tables import Tables
-from hmp_pl.tensors.shapes import marked
 
 SIGHTINGS_GUARD, UNITS_GUARD = (Guard("features", DEFINITION, check_every=512) for _ in range(2))
 _NUM_CHECKED = 16  # worlds
@@ -75,7 +75,7 @@ class CompiledFeatures(RelativeFeatures):
 
     def _sightings(self, observation: Observation[Tensor], acting: Tensor | None) -> RelativeSightings:
         kernel = _call.Features(_call.VARIANTS[0], self._tables, self.num_sighting_features, observation)
-        samples = torch.arange(observation.alive.numel()) if acting is None else marked(acting)
+        samples = acting if acting is not None and acting.dim() == 1 else indices_of(as_mask(acting, observation.alive))
         found: dict[str, Any] = kernel.sightings(observation.views, samples)
         by_agent, by_group = Runs(*found.pop("by_agent")), Runs(*found.pop("by_agent_and_group"))
         slots = ListedSlots(found.pop("slot"), sum(self.group_sizes), by_agent, by_group, self.num_groups)

@@ -39,6 +39,11 @@ def threads_for(num_agents: int) -> int:
     return max(1, min(torch.get_num_threads(), num_agents // _MIN_AGENTS_PER_THREAD))
 
 
+def indices_of(mask: Tensor) -> Tensor:
+    """What `marked` gives, through numpy, which is several times quicker at it."""
+    return torch.from_numpy(np.flatnonzero(mask.numpy()))
+
+
 def in_pytorch(network: nn.Module, weights: Sequence[Tensor], inputs: Inputs) -> Tensor:
     """What the Python definition gives with `weights` in the place of the network's own."""
 
@@ -61,7 +66,7 @@ def in_pytorch(network: nn.Module, weights: Sequence[Tensor], inputs: Inputs) ->
 def in_kernels(network: Any, weights: Sequence[Tensor], inputs: Inputs) -> Tensor:
     """An actor's logits [sample, action], or a critic's values [env, agent]."""
     observation, context, *acting = inputs
-    samples = torch.from_numpy(np.flatnonzero(acting[0].numpy())) if acting else None
+    samples = indices_of(acting[0]) if acting else None
     has_hyper_network = network.modulation is not None
     call = _call.Call(_call.VARIANTS[0], network.tables, weights, has_hyper_network, observation, context, samples)
     threads = threads_for(observation.alive.numel() if samples is None else samples.numel())
