@@ -41,8 +41,14 @@ def side_by_side(parts: list[Tensor]) -> Tensor:
     if not (torch.compiler.is_compiling() and are_fixed(parts[0])):
         return torch.cat(parts, dim=-1)
     widths = [part.shape[-1] for part in parts]
-    padded = [nn.functional.pad(part, (sum(widths[:i]), sum(widths[i + 1 :]))) for i, part in enumerate(parts)]
-    return sum(padded[1:], padded[0])
+    width = sum(widths)
+    room = width + -width % _ALIGNMENT  # so that a layer's padding joins the same kernel
+    firsts = [sum(widths[:number]) for number in range(len(parts))]
+    padded = [
+        nn.functional.pad(part, (first, room - first - part.shape[-1]))
+        for part, first in zip(parts, firsts, strict=True)
+    ]
+    return sum(padded[1:], padded[0])[..., :width].contiguous()
 
 
 def place_living(rows: Tensor, samples: Tensor | None, alive: Tensor) -> Tensor:

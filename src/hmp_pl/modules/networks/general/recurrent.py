@@ -11,7 +11,7 @@ from hmp_pl.modules.networks.general.critic import CentralCritic
 from hmp_pl.modules.networks.general.encoder import Percept
 from hmp_pl.modules.networks.general.network import GeneralActor, ScaledPolicy
 from hmp_pl.tensors.records import Batch, Context
-from hmp_pl.tensors.shapes import are_fixed, pick, place
+from hmp_pl.tensors.shapes import are_fixed, marked, needed, pick, place
 
 
 class Cell(nn.GRUCell):
@@ -59,19 +59,20 @@ class RecurrentActor(GeneralActor):
         """Logits for an env axis made of runs of `num_steps`. Each run starts from the state that was stored."""
 
         def by_step(block: Tensor) -> tuple[Tensor, ...]:
-            """[run * step, agent, feature] to a [run * agent, feature] for each step."""
-            return block.unflatten(0, (-1, num_steps)).transpose(0, 1).flatten(1, 2).unbind()
+            """From [run * step, agent, ...] to a [run, agent, ...] for each step."""
+            return block.unflatten(0, (-1, num_steps)).unbind(1)
 
         percept, memory = self.encoder(observation, context, acting), memory_of(observation)
         if acting is None or acting.dtype is not torch.bool:
             acting = observation.to_act
         inputs = by_step(place(percept.hidden, percept.samples, acting.shape))
         goes_on = by_step(memory[..., self.width : self.memory_size])
-        state, states = memory[::num_steps, :, : self.width].flatten(0, 1), []
-        for hidden, same_life, acts in zip(inputs, goes_on, by_step(acting[..., None]), strict=True):
-            state = state * same_life
-            state = torch.where(acts, self.cell(hidden, state), state)
-            states.append(state.unflatten(0, (-1, acting.shape[1])))
+        state, states = memory[::num_steps, :, : self.width], []
+        for hidden, same_life, acts in zip(inputs, goes_on, by_step(acting), strict=True):
+            state, agents = state * same_life, marked(needed(acts))
+            advanced = self.cell(pick(hidden, agents), pick(state, agents))
+            state = torch.where(acts[..., None], place(advanced, agents, acts.shape), state)
+            states.append(state)
         return self.decide(percept, pick(torch.stack(states, dim=1).flatten(0, 1), percept.samples))
 
 

@@ -79,5 +79,5 @@ class Structure:
 
 def _tables_of(module: nn.Module) -> list[np.ndarray]:
     """On a CPU they are views, which show any change that is made in place."""
-    tables = (table.detach().cpu() for table in module.buffers(recurse=False))
+    tables = (table.detach().cpu() for table in module.buffers(recurse=False) if not table.is_meta)
     return [(table.double() if table.dtype is torch.bfloat16 else table).numpy() for table in tables]
