@@ -6,7 +6,7 @@ HMP_PL_PLUGINS=examples/custom_network.py hmp-pl train model=custom model.name=m
 import torch
 from torch import nn
 
-from hmp_pl.api import Policy, register_model
+from hmp_pl.api import Policy, pick, register_model
 
 
 def mlp(inputs, width, outputs):
@@ -14,13 +14,15 @@ def mlp(inputs, width, outputs):
 
 
 class Actor(nn.Module):
+    fixed_shapes = True  # `forward` takes None for `acting`, so a GPU can capture it
+
     def __init__(self, spec, width):
         super().__init__()
         self.layers = mlp(spec.num_own_features, width, sum(spec.head_sizes))
 
     def forward(self, observation, context, acting):
-        """Logits [sample, action] for the agents that `acting` [env, agent] marks. The learner masks illegal ones."""
-        return self.layers(observation.own[acting])
+        """Logits [sample, action] for the agents that `acting` marks, or for all. The learner masks illegal ones."""
+        return self.layers(pick(observation.own, acting))
 
 
 class Critic(nn.Module):

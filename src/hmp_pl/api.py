@@ -28,6 +28,7 @@ from hmp_pl.modules.networks.relative.network import RelativeNet
 from hmp_pl.schema.settings import Tunable
 from hmp_pl.system.extras import require_extra
 from hmp_pl.tensors.records import Batch, Context, Exploration, Resonance, Rollout
+from hmp_pl.tensors.shapes import pick
 
 if TYPE_CHECKING:
     from pettingzoo import ParallelEnv
@@ -60,6 +61,7 @@ __all__ = [
     "load_policy",
     "make_env",
     "parallel_env",
+    "pick",
     "register_algorithm",
     "register_matchmaker",
     "register_model",

@@ -3,18 +3,16 @@
 import json
 import sys
 import traceback
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import onnx
 
 import hmp_pl
-from hmp_pl.config.models import RelativeModelSettings
 from hmp_pl.errors import UserError
 from hmp_pl.inference import agreement, graph
 from hmp_pl.inference.policy import TrainedPolicy, find_network
 from hmp_pl.runs.players import SavedActor
-from hmp_pl.runs.store import ActorSpec
 from hmp_pl.system.files import write_atomically
 
 _LIBRARIES = {"", "torch", "sympy", "numpy", "onnx", "onnx_ir", "onnxscript", "onnxruntime", *sys.stdlib_module_names}
@@ -25,15 +23,6 @@ class Exported:
     inputs: list[str]
     outputs: list[str]
     decisions_checked: int
-
-
-def _without_kernels(saved: SavedActor) -> SavedActor:
-    """The tracer sees only PyTorch."""
-    settings = ActorSpec.of(saved.checkpoint.config.learner(saved.team))
-    if not isinstance(settings.model, RelativeModelSettings):
-        return saved
-    plain = settings.with_values({"model.compiled": False})
-    return replace(saved, actor=plain.frozen_actor(saved.spec, saved.actor.state_dict()))
 
 
 def _metadata(saved: SavedActor, policy: TrainedPolicy) -> dict[str, str]:
@@ -78,7 +67,7 @@ def _in_one_line(error: BaseException) -> str:
 
 def export_policy(player: str, path: Path, side: int | None = None) -> Exported:
     """Writes nothing unless the graph decides as the network does."""
-    saved = _without_kernels(find_network(player, side))
+    saved = find_network(player, side)
     policy = TrainedPolicy(saved, side)
     observations = agreement.real_observations(policy)
     try:

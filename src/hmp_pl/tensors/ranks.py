@@ -66,7 +66,7 @@ def of_first(value: T) -> T:
 
 def widened(values: Tensor) -> Tensor:
     """The values in float64, for a long sum. Apple's GPUs have only float32."""
-    return values.float() if values.is_mps else values.double()
+    return values.float() if values.device.type == "mps" else values.double()
 
 
 def moments(values: Tensor, mask: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:

@@ -1,3 +1,6 @@
+import copy
+import runpy
+from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
@@ -6,11 +9,12 @@ from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from hmp_pl.config.models import BUILT_IN_MODELS
+from hmp_pl.modules import networks
 from hmp_pl.modules.networks.general.network import GeneralActor, GeneralNet
 from hmp_pl.tensors.records import Batch, Context, logits_and_memory, memory_size, takes_everyone
 from hmp_pl.tensors.shapes import pick, precision
 from tests.graphs import Trace, fixed_shapes
-from tests.helpers import build_policy, tiny_config
+from tests.helpers import ROOT, build_policy, team_spec, tiny_config
 from tests.modules.networks.test_networks import mid_battle
 from tests.modules.specs import SPECS, make_spec, network, numbered, random_inputs
 
@@ -235,3 +239,54 @@ def test_a_plugins_return_statistics_get_only_the_valued_returns():
     policy = Keeping(SPECS["vector"], tiny_config("model=general").model, hyper_network=False)
     policy.take_in_returns(torch.tensor([[1.0, 2], [3, 4]]), torch.tensor([[True, False], [False, True]]))
     assert policy.kept.tolist() == [1, 4]
+
+
+@pytest.mark.parametrize("is_declared", [True, False], ids=["the example", "indexing by the mask"])
+def test_a_plugins_actor_gets_none_only_if_it_declares_fixed_shapes(is_declared, monkeypatch):
+    monkeypatch.setattr(networks, "_CUSTOM", {})
+    actor = runpy.run_path(str(ROOT / "examples/custom_network.py"))["Actor"]
+    if not is_declared:
+        del actor.fixed_shapes
+        actor.forward = lambda self, observation, context, acting: self.layers(observation.own[acting])
+    overrides = "model=custom", "model.name=mlp", "algo=ippo", "algo.sharing=type"
+    policy = build_policy(tiny_config(*overrides), team_spec())
+    _, batch = policy_and_batch("model=relative")
+    expected = outputs_and_gradients(policy, batch)
+
+    with fixed_shapes():
+        assert policy.takes_everyone == is_declared
+        assert_close(outputs_and_gradients(policy, replace(batch, has_every_row=is_declared)), expected)
+
+
+@pytest.mark.parametrize("case", [*BATTLES[:-3], "model=recurrent algo=mappo algo.sharing=type"])
+def test_hooks_on_an_actor_count_in_playing_and_in_learning(case):
+    policy, batch = policy_and_batch(case)
+    blurred = replace(batch, observation=replace(batch.observation, entities=batch.observation.entities / 2))
+
+    def play_and_learn(batch):
+        played, memory = logits_and_memory(policy.actor, batch.observation, batch.context, batch.learning)
+        return played, policy.assess(batch)[0], memory
+
+    played, learned, memory = play_and_learn(blurred)
+    for actor in getattr(policy.actor, "actors", [policy.actor]):
+        actor.register_forward_pre_hook(lambda _, given: (blurred.observation, *given[1:]))
+        actor.register_forward_hook(lambda _, __, logits: -logits)
+
+    assert_close(play_and_learn(batch), (-played, -learned, memory), atol=1e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize("shapes", [nullcontext, fixed_shapes])
+def test_statistics_ignore_a_segment_in_which_nothing_counts(shapes):
+    policy, batch = policy_and_batch("general on everything")
+    nobody, returns = torch.zeros_like(batch.valued), torch.full(batch.valued.shape, torch.nan)
+    empty = replace(batch.observation, alive=nobody, views=torch.full_like(batch.observation.views, -2))
+    empty = replace(empty, own=empty.own * torch.nan, state=empty.state * torch.inf)
+
+    for _ in range(2):  # before any segment has counted, and after one has
+        before = copy.deepcopy(policy.state_dict())
+        with shapes():
+            policy.update_statistics(empty)
+            policy.take_in_returns(returns, nobody)
+        assert_close(policy.state_dict(), before, atol=0, rtol=0)
+        policy.update_statistics(batch.observation)
+        policy.take_in_returns(batch.steps_to_live, batch.valued)

@@ -14,7 +14,7 @@ class Linear(nn.Linear):
     """A layer that pads its sizes with zeros under a GPU's mixed precision."""
 
     def forward(self, input: Tensor) -> Tensor:
-        if are_fixed(input) and not input.is_meta and torch.is_autocast_enabled(input.device.type):
+        if are_fixed(input) and input.device.type != "meta" and torch.is_autocast_enabled(input.device.type):
             more_in, more_out, pad = -self.in_features % _ALIGNMENT, -self.out_features % _ALIGNMENT, nn.functional.pad
             weight = pad(self.weight, (0, more_in, 0, more_out))
             # A compiler adds the bias within the next kernel, and in float32.

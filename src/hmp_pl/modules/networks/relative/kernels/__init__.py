@@ -23,7 +23,7 @@ DEFINITION = Definition(
     {
         "hmp_pl.modules.networks.relative.network": "ad49139e0442",
         "hmp_pl.modules.networks.relative.features": "5634995bd3a5",
-        "hmp_pl.modules.networks.common.layers": "4a48fa66ca6d",
+        "hmp_pl.modules.networks.common.layers": "fd159154bef4",
         "hmp_pl.modules.networks.common.runs": "957615fe2959",
         "hmp_pl.modules.networks.common.slots": "f36f0335c567",
         "hmp_pl.modules.networks.common.sightings": "804e5799719c",
