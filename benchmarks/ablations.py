@@ -18,6 +18,7 @@ import torch
 from hmp_pl.api import evaluate
 from hmp_pl.commands import report
 from hmp_pl.commands.arguments import make_contest
+from hmp_pl.datamodules.rollout.match import Match
 from hmp_pl.evaluation.contest import held_out_seed, open_for_episodes
 from hmp_pl.evaluation.matrix import play_matrix
 from hmp_pl.reports.statistics import bootstrap_interval, interquartile_mean
@@ -56,7 +57,7 @@ def beside_older_teammates(run: Path, league_of: Path, episodes: int) -> float:
     actors = {member.id: load_actor(lender, member.id).actor for member in members}
     with closing(open_for_episodes(contest.task, episodes)) as env:
         plan = contest.plan(env.spec)
-        matrix = play_matrix(env, plan, members, actors, team=0, seed=held_out_seed(0), episodes=episodes)
+        matrix = play_matrix(Match.on(env), plan, members, actors, team=0, seed=held_out_seed(0), episodes=episodes)
     return statistics.fmean(cell.win_rate for cell in matrix.cells if cell.member is not None and cell.frontier_types)
 
 

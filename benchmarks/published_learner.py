@@ -9,7 +9,7 @@ import torch
 from hmp_pl.commands.composition import load_config
 from hmp_pl.datamodules.rollout.plans import NetworkPlayer
 from hmp_pl.envs.uhmap.env import TaskEnv
-from hmp_pl.league.lineups import LeagueSampler
+from hmp_pl.league.lineups import Casting
 from hmp_pl.league.members import Member
 from hmp_pl.runs.folder import RunFolder
 from hmp_pl.training.assembly import build_job
@@ -28,8 +28,8 @@ def main() -> None:
     # A full league, so that the batch holds as many distinct contexts as a real run's.
     members = [Member(number, number / 5, 0) for number in range(1, config.league.capacity + 1)]
     frozen = {member.id: NetworkPlayer(module.policy.actor, greedy=True) for member in members}
-    sampler = LeagueSampler(members, config.league, module.spec.num_types)
-    data.plan = data.plan.with_team(0, players={**data.plan.teams[0].players, **frozen}, sampler=sampler)
+    casting = Casting.spread().beside(members, config.league, module.spec.num_types)
+    data.plan = data.plan.with_team(0, players={**data.plan.teams[0].players, **frozen}, casting=casting)
     while (first := next(data.next_update(), None)) is None:
         module.policy.update_statistics(module.batch.observation)
 

@@ -45,7 +45,7 @@ def unpacking_seconds(config: Config, folder: Path) -> float:
     with open_worlds(config, folder, threads=1) as worlds:
         job = build_job(config, RunFolder(Path()), worlds.env)
         next(job.data.next_update(), None)
-    payload, started = pack(job.data.segments[job.main.team]), time.process_time()
+    payload, started = pack(job.data.segments[job.main.team].map(lambda one: one.numpy())), time.process_time()
     for _ in range(10):
         join_segments([unpack(payload)])
     return (time.process_time() - started) / 10

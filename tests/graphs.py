@@ -7,6 +7,7 @@ import torch
 from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from hmp_pl.compiler.cpu import Cpu
 from hmp_pl.tensors import capture, compiling, shapes
 
 _WAITING = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
@@ -53,8 +54,7 @@ class Trace(TorchDispatchMode):
                 if (address := tensor.untyped_storage().data_ptr()) not in self.before.keys() | self.made:
                     self.before[address] = _bytes_of(tensor), _bytes_of(tensor).clone()
         kept = pytree.tree_map_only(torch.Tensor, _where, (arguments, named))
-        # The simulator's memory could not be put back, and nothing needs its values yet.
-        result = None if operation.namespace == "hmp_pl" else operation(*arguments, **named)
+        result = operation(*arguments, **named)
         inputs = {one.untyped_storage().data_ptr() for one in _tensors(kept)}
         outputs = [None if one.untyped_storage().data_ptr() in inputs else _where(one) for one in _tensors(result)]
         self.made.update(one.untyped_storage().data_ptr() for one in outputs if one is not None)
@@ -86,8 +86,14 @@ class Traces:
     def record(self, function):
         Traces.recordings += 1
         trace = Trace()
+        launch = Cpu.launch
+
+        def keep_launch(*arguments):
+            trace.operations.append((launch, arguments, {}, []))
+
         try:
-            with torch.random.fork_rng(devices=[]), trace:
+            with torch.random.fork_rng(devices=[]), pytest.MonkeyPatch.context() as patch, trace:
+                patch.setattr(Cpu, "launch", keep_launch)
                 return trace.replay, function()
         except RuntimeError as error:
             last = error.__traceback__

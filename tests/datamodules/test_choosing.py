@@ -9,6 +9,8 @@ from numpy.testing import assert_allclose
 from hmp_pl.cpu import fast_paths
 from hmp_pl.datamodules.rollout import choosing, choosing_kernel
 from hmp_pl.tensors.records import Resonance
+from tests import playing
+from tests.graphs import fixed_shapes
 
 SIZES = 3, 6
 
@@ -23,14 +25,18 @@ def inputs(spread=3.0):
     rng = np.random.default_rng(0)
     logits, legal = spread * rng.standard_normal((200, 9), np.float32), rng.random((200, 9)) < 0.6
     legal[:, [1, 5]] = True
-    forced = np.full((200, 2), -1)
-    forced[:20] = [1, 2]
-    return logits, legal, rng.random(200) < 0.3, rng.random((200, 2)), forced
+    lapses = np.where(np.arange(200)[:, None] < 40, rng.random((200, 2)), -1)
+    return logits, legal, rng.random(200) < 0.3, rng.random((200, 2)), lapses
 
 
 def choose(given, resonance=None):
-    logits, legal, greedy, draws, forced = given
-    return choosing.choose(logits, legal, SIZES, greedy=greedy, draws=draws, resonance=resonance, forced=forced)
+    logits, legal, greedy, draws, lapses = given
+    return playing.choose(logits, legal, SIZES, greedy=greedy, draws=draws, resonance=resonance, lapses=lapses)
+
+
+def in_python(given, resonance=None):
+    with fixed_shapes():
+        return choose(given, resonance)
 
 
 def test_the_kernel_was_written_from_the_present_code():
@@ -42,18 +48,16 @@ def test_the_kernel_was_written_from_the_present_code():
 def test_the_kernel_chooses_as_python_does(resonance, spread):
     given = inputs(spread)
 
-    for found, expected in zip(
-        choose(given, resonance), choosing.choose_by_head(*given, SIZES, resonance), strict=True
-    ):
+    for found, expected in zip(choose(given, resonance), in_python(given, resonance), strict=True):
         assert_allclose(found, expected, rtol=1e-5, atol=1e-5)
     assert fast_paths.in_use()["actions"].is_fast
 
 
 def test_draws_on_a_border_raise_no_false_alarm():
-    logits, legal, greedy, draws, forced = given = inputs()
-    draws[:, 0] = choosing.choose_by_head(*given, SIZES, None).sampled_from[:, 0]
+    logits, legal, greedy, draws, lapses = given = inputs()
+    draws[:, 0] = in_python(given).sampled_from[:, 0]
 
-    choose((logits, legal, greedy, draws, forced))
+    choose((logits, legal, greedy, draws, lapses))
 
     assert fast_paths.in_use()["actions"].is_fast
 
@@ -61,7 +65,7 @@ def test_draws_on_a_border_raise_no_false_alarm():
 def test_patched_resonance_takes_effect_at_once(monkeypatch):
     given = inputs()
     choose(given)
-    monkeypatch.setattr(choosing, "resonate", lambda probs, *_: probs)
+    monkeypatch.setattr(choosing, "resonate", lambda probs, *_, **__: probs)
 
     assert_allclose(choose(given, Resonance(0.5, 0.05)).sampled_from, choose(given).sampled_from)
     assert fast_paths.in_use()["actions"].detail.endswith("resonate has been patched")
@@ -70,13 +74,13 @@ def test_patched_resonance_takes_effect_at_once(monkeypatch):
 @pytest.mark.parametrize("output", range(3), ids=choosing.Choice._fields)
 def test_a_kernel_that_disagrees_is_dropped_for_good(output, monkeypatch):
     def faulty(*arguments):
-        is_finite = fill_choices(*arguments)
-        arguments[output - 3][50] += 1
-        return is_finite
+        found = fill_choices(*arguments)
+        found[output][50] += 1
+        return found
 
     given, fill_choices = inputs(), choosing_kernel.fill_choices
     monkeypatch.setattr(choosing_kernel, "fill_choices", faulty)
 
     for _ in range(2):
-        assert np.array_equal(choose(given)[output], choosing.choose_by_head(*given, SIZES, None)[output])
+        assert np.array_equal(choose(given)[output], in_python(given)[output])
     assert not fast_paths.in_use()["actions"].is_fast

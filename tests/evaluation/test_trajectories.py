@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from hmp_pl.api import UserError, evaluate, load_policy
+from hmp_pl.datamodules.rollout.match import Match
 from hmp_pl.datamodules.rollout.plans import Plan, ScriptPlayer
 from hmp_pl.envs.catalogue import open_env
 from hmp_pl.envs.observation import Observation
@@ -82,7 +83,7 @@ def test_an_attempt_that_was_lost_is_left_out():
             return replace(result, ended=replace(result.ended, **nothing), cut=result.ended.worlds)
 
         env.step = losing_once
-        outcomes = play_episodes(env, Plan.of([ScriptPlayer("random")] * 2, env.spec), seed=0, episodes=1, kept=kept)
+        outcomes = play_episodes(Match.on(env), Plan.of([ScriptPlayer("random")] * 2), seed=0, episodes=1, kept=kept)
     arrays = kept.arrays()
 
     assert (len(lost), arrays["episode_starts"].tolist(), len(arrays["final_own"])) == (1, [0, 4], 1)

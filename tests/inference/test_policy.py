@@ -10,6 +10,7 @@ import torch
 from hmp_pl.api import TeamActions, UserError, evaluate, evaluation_seed, load_policy, make_env
 from hmp_pl.datamodules.rollout.match import Match
 from hmp_pl.datamodules.rollout.plans import NetworkPlayer, Plan
+from hmp_pl.datamodules.rollout.worlds import HostWorlds
 from tests.helpers import ROOT
 from tests.inference.players import BATTLE, CONNECT_FOUR, REALM, RELEASED, shaken
 
@@ -65,19 +66,22 @@ def test_a_loop_plays_the_very_episodes_of_eval(tmp_path, player, side, sample):
 def test_it_chooses_as_a_match_does_through_deaths_births_turns_and_restarts(tmp_path, overrides, sample):
     policies = [load_policy(shaken(tmp_path, *overrides), side=side, seed=5) for side in (0, 1)]
     with closing(policies[0].make_env(3)) as env:
-        plan = Plan.of([NetworkPlayer(policy.actor, greedy=not sample) for policy in policies], env.spec)
-        match, lives_ended = Match(env, evaluation_seed(5), plan), 0
+        plan = Plan.of([NetworkPlayer(policy.actor, greedy=not sample) for policy in policies])
+        results, step = [], env.step
+        env.step = lambda actions: results.append(step(actions)) or results[-1]
+        match, lives_ended = Match(HostWorlds(env)).start(evaluation_seed(5), plan), 0
         for _ in range(45):
-            decisions = match.decide(plan)
+            decisions = match.decide()
             for policy, decision in zip(policies, decisions, strict=True):
                 observation = env.observe(policy.side)
                 probabilities, actions = policy.probabilities(observation), policy.act(observation, sample=sample)
-                np.testing.assert_array_equal(actions, decision.actions.actions)
+                np.testing.assert_array_equal(actions, decision.moves.actions)
                 acting, first_head = observation.to_act, probabilities[..., : policy.spec.head_sizes[0]]
                 np.testing.assert_allclose(probabilities.sum(axis=2), acting * len(policy.spec.heads), atol=1e-6)
                 assert not probabilities[~observation.legal].any()
                 assert sample or (first_head.argmax(axis=2) == actions[..., 0]).all()
-            result = match.step(decisions, plan)
+            match.step(decisions)
+            result = results[-1]
             lives_ended += result.teams[0].terminated.sum()
             for policy in policies:
                 policy.follow(result)

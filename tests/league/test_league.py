@@ -1,12 +1,12 @@
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 
-from hmp_pl import streams
-from hmp_pl.league.lineups import FRONTIER, LeagueSampler, context_table
+from hmp_pl.league.lineups import FRONTIER, Casting
 from hmp_pl.league.members import League, Member
 from hmp_pl.league.settings import LeagueSettings
-
-KEYS = streams.fold(7, np.arange(20_000))
+from tests.playing import drawn_lineups, make_context
 
 
 def settings(**changes):
@@ -41,19 +41,19 @@ def test_a_league_without_capacity_stays_empty():
 def test_lineups_follow_their_probabilities(num_types):
     members = [Member(2, 0.25, 0), Member(5, 0.5, 0), Member(9, 0.75, 0)]
 
-    ours = LeagueSampler(members, settings(), num_types).draw(KEYS, np.arange(len(KEYS)))
+    policies, skills = drawn_lineups(Casting.spread().beside(members, settings(), num_types), num_types)
 
-    assert (ours.policy_of_type == FRONTIER).any(axis=1).all()
+    assert (policies == FRONTIER).any(axis=1).all()
     frozen = (1 - 1 / num_types) * 0.75
     for policy, share, skill in [(FRONTIER, 1 - frozen, 1), (2, 0, 0.25), (5, frozen / 2, 0.5), (9, frozen / 2, 0.75)]:
-        assert (ours.policy_of_type == policy).mean(axis=0) == pytest.approx([share] * num_types, abs=0.015)
-        assert (ours.skill[ours.policy_of_type == policy] == skill).all()
+        assert (policies == policy).mean(axis=0) == pytest.approx([share] * num_types, abs=0.015)
+        assert (skills[policies == policy] == skill).all()
 
 
 def test_each_distinct_context_is_stored_once():
     skill = np.array([[1, 0.5], [1, 1], [1, 0.5]], np.float32)
 
-    table, index = context_table(skill, [0, 1, 1])
+    table, index = astuple(make_context(skill, [0, 1, 1]))
 
     assert len(table) == 4
     assert table[index[2]].tolist() == [[1, 0.5, 1, 0], [1, 0.5, 0, 1], [1, 0.5, 0, 1]]

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 
-from hmp_pl.league.lineups import LeagueSampler, SpreadSampler
+from hmp_pl.league.lineups import Casting
 from hmp_pl.league.members import Member
 from hmp_pl.league.pool import Pool
 from tests.helpers import tiny_config
-from tests.league.test_league import KEYS, settings
+from tests.league.test_league import settings
+from tests.playing import drawn_lineups
 
 
 def make_pool(**changes):
@@ -41,8 +42,8 @@ def test_matchmaking_follows_its_weights(matchmaking, latest, expected):
 
 
 def test_the_worlds_are_shared_out_evenly():
-    lineup = SpreadSampler([4, 7, 7, 9], num_types=2).draw(KEYS[:12], np.arange(12))
-    assert lineup.policy_of_type.tolist() == [[4, 4], [7, 7], [7, 7], [9, 9]] * 3
+    policies, _ = drawn_lineups(Casting.spread([4, 7, 7, 9]), 2, count=12)
+    assert policies.tolist() == [[4, 4], [7, 7], [7, 7], [9, 9]] * 3
 
 
 @pytest.mark.parametrize("num_worlds", [1, 6])
@@ -110,8 +111,8 @@ def test_an_adapting_entry_finds_the_handicap_that_evens_the_game(fair_handicap)
 
 def test_scores_that_are_not_rates_give_skills_by_place():
     members = [Member(1, -80.0, 0), Member(2, -30.0, 0), Member(3, 250.0, 0)]
-    lineup = LeagueSampler(members, settings(), 2, scores_are_rates=False).draw(KEYS, np.arange(len(KEYS)))
-    assert set(zip(lineup.policy_of_type.flat, lineup.skill.flat, strict=True)) == {(0, 1), (2, 0.5), (3, 0.75)}
+    policies, skills = drawn_lineups(Casting.spread().beside(members, settings(), 2, scores_are_rates=False), 2)
+    assert set(zip(policies.flat, skills.flat, strict=True)) == {(0, 1), (2, 0.5), (3, 0.75)}
 
 
 @pytest.mark.parametrize("points", [0.0, 1.0])

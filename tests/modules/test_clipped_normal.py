@@ -8,12 +8,10 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
-from hmp_pl.datamodules.rollout.continuous import choose_for
 from hmp_pl.envs.legal import random_legal
 from hmp_pl.envs.protocol import ActionHead, TeamSpec
-from hmp_pl.errors import RunFailure, UserError
 from hmp_pl.tensors.clipped_normal import ClippedNormal, RangeTables, split
-from hmp_pl.tensors.records import Resonance
+from tests.playing import choose
 
 INF = math.inf
 LARGEST = float(np.finfo(np.float32).max)
@@ -28,7 +26,7 @@ def chosen(spec, logits, draws, *, greedy=False, legal=True, **options):
     draws = np.array(draws, float)
     logits = np.tile(np.float32(logits), (len(draws), 1))
     legal = np.full(logits.shape, legal, bool)
-    return choose_for(spec, logits, legal, greedy=np.full(len(draws), greedy), draws=draws, **options)
+    return choose(logits, legal, spec, greedy=np.full(len(draws), greedy), draws=draws, **options)
 
 
 def test_a_bound_has_the_probability_of_its_tail_and_the_rest_a_density():
@@ -132,10 +130,5 @@ def test_random_actions_fill_any_range():
     assert actions.mean(axis=0) == pytest.approx([4, 6, -6, 0], abs=0.05)
 
 
-def test_what_cannot_be_chosen_is_refused():
-    with pytest.raises(RunFailure, match="not finite"):
-        chosen(spec_of((0, 1)), [0, np.nan], [[0.5]])
-    with pytest.raises(RunFailure, match=r"logits of shape \(1, 1\)"):
-        choose_for(spec_of((0, 1)), np.zeros((1, 1)), np.ones((1, 2), bool), greedy=np.ones(1), draws=np.zeros((1, 1)))
-    with pytest.raises(UserError, match="resonance has no meaning"):
-        chosen(spec_of((0, 1)), [0, 0], [[0.5]], resonance=Resonance(0.5, 0.1))
+def test_a_policy_that_is_not_finite_shows_in_the_log_probability():
+    assert np.isnan(chosen(spec_of((0, 1)), [0, np.inf], [[0.5]]).log_probs).all()

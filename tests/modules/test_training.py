@@ -6,7 +6,6 @@ import runpy
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pytest
 import torch
 
@@ -46,7 +45,7 @@ def play_and_learn(env, model, updates):
     for _ in range(updates):
         for _, minibatch in job.data.next_update():
             job.main.step(minibatch, optimizers)
-        LearnerUpkeep(job).after_update()
+        LearnerUpkeep(job, []).after_update()
     return job
 
 
@@ -54,9 +53,9 @@ def play_and_learn(env, model, updates):
     ("game", "model", "learns"), [(Errand, "general", True), (Recall, "recurrent", True), (Recall, "general", False)]
 )
 def test_a_toy_is_learned_only_with_what_it_takes(game, model, learns):
-    segment = play_and_learn(game(), model, updates=25).data.segments[0]
+    job = play_and_learn(game(), model, updates=25)
 
-    mean_return = np.mean([episode.total_reward for episode in segment.episodes])
+    mean_return = job.data.episodes[job.main].total_reward.mean()
 
     assert mean_return > 80 if learns else abs(mean_return) < 40
 

@@ -5,8 +5,7 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
-from hmp_pl.datamodules.rollout.choosing import choose
-from hmp_pl.league.lineups import Lineup, context_table
+from hmp_pl.datamodules.rollout.lineups import Lineup
 from hmp_pl.league.members import League
 from hmp_pl.league.settings import LeagueSettings
 from hmp_pl.modules.algorithms.ppo import losses
@@ -15,6 +14,7 @@ from hmp_pl.modules.algorithms.ppo.resonance import scheduled_resonance
 from hmp_pl.modules.algorithms.ppo.settings import ResonanceSettings
 from hmp_pl.modules.networks.common.normaliser import Normaliser
 from hmp_pl.tensors.records import Resonance
+from tests.playing import choose, make_context
 from tests.reference.vectors import load_arrays, load_json
 
 CLOSE = {"rtol": 1e-5, "atol": 1e-5}
@@ -134,15 +134,17 @@ def test_league_admission_and_eviction():
 def test_teammate_context():
     arrays = load_arrays("teammate_features.npz")
     types = arrays["agent_type"].tolist()
-    lineup = Lineup(arrays["type_group"], arrays["slot_features"][arrays["type_group"]])
+    lineup = Lineup(
+        torch.tensor(arrays["type_group"]), torch.tensor(arrays["slot_features"][arrays["type_group"]]), None
+    )
 
-    table, index = context_table(lineup.skill, types)
-    assert_allclose(table[index], arrays["critic_feature"], **CLOSE)
+    context = make_context(lineup.skill, types)
+    assert_allclose(context.table[context.index], arrays["critic_feature"], **CLOSE)
 
-    policy_id = lineup.policy_id(types)
+    policy_id = arrays["type_group"][:, types]
     for policy in np.unique(policy_id):
-        table, index = context_table(lineup.skill_seen_by(policy), types)
-        assert_allclose(table[index][policy_id == policy], arrays["actor_feature"][policy_id == policy], **CLOSE)
+        context, own = make_context(lineup.skill_seen_by(policy), types), policy_id == policy
+        assert_allclose(context.table[context.index][own], arrays["actor_feature"][own], **CLOSE)
 
 
 @pytest.mark.parametrize("prefix", ["early_", "late_"])

@@ -5,13 +5,13 @@ import torch
 from numpy.testing import assert_allclose
 
 from hmp_pl.config.models import PublishedModelSettings
-from hmp_pl.datamodules.rollout.acting import make_context
+from hmp_pl.datamodules.rollout.lineups import Lineup
 from hmp_pl.envs.observation import EMPTY_SLOT, Observation
 from hmp_pl.importers.weights import load_policy
-from hmp_pl.league.lineups import Lineup
 from hmp_pl.modules.networks.published.network import HeteNet, SharedTrunkNet
 from hmp_pl.tensors.records import log_probs_by_head
 from tests.helpers import team_spec
+from tests.playing import make_context
 from tests.reference.vectors import load_arrays
 
 CLOSE = {"rtol": 1e-4, "atol": 1e-4}
@@ -47,17 +47,17 @@ def check_hete_net(network):
     arrays = load_arrays("hetenet_forward.npz")
     types = tuple(arrays["agent_type"].tolist())
     observation = as_observation(arrays)
-    lineup = Lineup(arrays["type_group"], arrays["slot_features"][arrays["type_group"]])
+    lineup = Lineup(
+        torch.tensor(arrays["type_group"]), torch.tensor(arrays["slot_features"][arrays["type_group"]]), None
+    )
 
-    policy_id, logits = lineup.policy_id(types), torch.zeros(arrays["logits"].shape)
+    policy_id, logits = arrays["type_group"][:, types], torch.zeros(arrays["logits"].shape)
     for policy in np.unique(policy_id):
         acting = torch.tensor(policy_id == policy)
-        logits[acting] = network.actor(observation, make_context(lineup.skill_seen_by(policy), types, CPU), acting)
+        logits[acting] = network.actor(observation, make_context(lineup.skill_seen_by(policy), types), acting)
 
     check_policy(logits, observation, arrays)
-    assert_allclose(
-        network.value(observation, make_context(lineup.skill, types, CPU)), arrays["value"][..., 0], **CLOSE
-    )
+    assert_allclose(network.value(observation, make_context(lineup.skill, types)), arrays["value"][..., 0], **CLOSE)
 
 
 def check_ppo_ma_network(network):

@@ -1,13 +1,13 @@
 """What the tests with Ray and those with its stand-in share."""
 
 from contextlib import contextmanager
-from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from hmp_pl.datamodules.remote.worker_pool import WorkerPool
-from hmp_pl.datamodules.rollout.collector import Segment
+from hmp_pl.datamodules.rollout.worlds import REASON
 from hmp_pl.runs.folder import RunFolder
 from hmp_pl.training.assembly import build_job
 from hmp_pl.training.job import run_job
@@ -36,15 +36,16 @@ def opened_job(config, folder):
 
 
 def collect(job):
-    next(job.data.next_update(), None)
+    list(job.data.next_update())
     return job.data.segments[job.main.team]
 
 
 def assert_same_segment(ours, local):
     """What a network computes may round differently in a batch of another size. All else must be equal."""
-    assert ours.episodes == local.episodes
     assert ours.final_observations.keys() == local.final_observations.keys()
-    pairs = {field.name: (getattr(ours, field.name), getattr(local, field.name)) for field in fields(Segment)}
+    ours, local = (one.map(torch.Tensor.numpy) for one in (ours, local))
+    pairs = {name: (ours.columns[name], column) for name, column in local.columns.items()}
+    pairs["results"] = tuple(one.results[one.ended][:, :REASON] for one in (ours, local))
     pairs |= {name: (ours.observation.blocks[name], block) for name, block in local.observation.blocks.items()}
     for step, final in local.final_observations.items():
         cut = local.truncated[step]

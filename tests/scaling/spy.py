@@ -16,7 +16,7 @@ def _report(self):
     state = {callback.state_key: callback.state_dict() for callback in trainer.callbacks}
     shared = {key: state[key] for key in ("league/0", "pool", "actors", "checkpoints") if key in state}
     shared |= {"weights": self.job.module.state_dict(), "optimizer": trainer.optimizers[0].state_dict()}
-    actions = torch.from_numpy(self.job.data.segments[0].actions)
+    actions = self.job.data.segments[0].actions
     name = f"rank{rank}-update{self.job.data.progress.update}.pt"
     torch.save({"shared": shared, "actions": actions}, self._folder.parent / name)
     write_atomically(self._folder.parent / f"rank{rank}.pid", str(os.getpid()).encode())

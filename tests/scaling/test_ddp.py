@@ -122,7 +122,7 @@ def test_a_league_resumes_exactly_on_two_ranks(tmp_path):
 
     assert (second.returncode, "pytorch_lightning" in first.stderr + second.stderr) == (0, False), second.stderr
     assert differences(training_state(run), unbroken) == []
-    assert unbroken["rival/main_exploiter"]["data"]["progress"]["update"] == 3
+    assert unbroken["rival/main_exploiter"]["progress"]["update"] == 3
 
 
 def test_the_realms_populations_stay_equal_across_ranks_and_a_silent_rank_ends_the_job(tmp_path):

@@ -108,7 +108,7 @@ def test_a_frozen_actor_travels_once(tmp_path):
     config, sent = short_config("rollout=ray"), []
     with worlds.open_worlds(config, tmp_path, threads=1) as opened:
         job = build_job(config, RunFolder(Path()), opened.env, opened.workers)
-        frozen = TeamPlan.of(NetworkPlayer(job.main.frozen_actor(), greedy=True), job.main.spec)
+        frozen = TeamPlan.of(NetworkPlayer(job.main.frozen_actor(), greedy=True))
         for changes in ({}, vars(frozen), {}):
             job.data.plan = job.data.plan.with_team(1, **changes)
             collect(job)

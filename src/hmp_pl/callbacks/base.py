@@ -15,8 +15,8 @@ from tqdm import tqdm
 
 from hmp_pl.config import Config
 from hmp_pl.datamodules.datamodule import RolloutDataModule
-from hmp_pl.datamodules.rollout.plans import NetworkPlayer, Plan, ScriptPlayer, TeamPlan
-from hmp_pl.envs.protocol import Env
+from hmp_pl.datamodules.rollout.match import Match
+from hmp_pl.datamodules.rollout.plans import NetworkPlayer, Networks, Plan, ScriptPlayer, TeamPlan
 from hmp_pl.errors import RunFailure
 from hmp_pl.league.settings import PoolSettings
 from hmp_pl.modules.learner import Learner
@@ -53,8 +53,8 @@ class Job:
     save_requested: bool = False
     is_closing: bool = False  # the update under way is the last that was asked for, and ends with an evaluation
     # Where evaluation plays; None borrows the training worlds.
-    spare_env: Env | None = None
-    sampled_env: Env | None = None  # a smaller batch for the sampled episodes, since even a paused world costs time
+    spare_match: Match | None = None
+    sampled_match: Match | None = None  # a smaller batch for the sampled episodes, since even a paused world costs time
     _frozen: dict[tuple[int, int], int] = field(default_factory=dict)  # the store's id, by team and update
 
     @property
@@ -79,23 +79,35 @@ class Job:
         self.config = self.data.config = config
         for learner in self.learners:
             learner.settings = config.learner(learner.team).algo
+        for name, learner in self.module.rivals_by_name.items():
+            learner.settings = config.algo_of_rival(name)
 
     @property
     def learners(self) -> list[Learner]:
-        return self.module.learners
+        """One for each team that learns. A league's further learners follow them in the module's list."""
+        return self.module.learners[: len(self.module.teams)]
+
+    @property
+    def horizon_share(self) -> float:
+        return self.data.progress.env_steps / self.config.horizon_env_steps
+
+    @property
+    def networks(self) -> Networks:
+        settings = self.config.trainer
+        return Networks(self.module.device, settings.precision == "bf16-mixed", settings.capture)
 
     @property
     def main(self) -> Learner:
         """The learner whose score ranks the checkpoints."""
         return self.learners[0]
 
-    def evaluation_env(self, *, greedy: bool) -> Env:
-        return (None if greedy else self.sampled_env) or self.spare_env or self.data.lend_env()
+    def evaluation_match(self, *, greedy: bool) -> Match:
+        return (None if greedy else self.sampled_match) or self.spare_match or self.data.lend_match()
 
     def frontier_plan(self, learner: Learner, *, greedy: bool) -> Plan:
         """The policy being trained, with no league teammates, against the yardstick."""
-        alone = TeamPlan.of(NetworkPlayer(learner.actor, greedy), learner.spec)
-        return replace(self.yardstick.with_team(learner.team, **vars(alone)), device=self.module.device)
+        alone = TeamPlan.of(NetworkPlayer(learner.actor, greedy))
+        return replace(self.yardstick.with_team(learner.team, **vars(alone)), networks=self.networks)
 
     @property
     def headline(self) -> str:

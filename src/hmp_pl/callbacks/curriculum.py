@@ -5,6 +5,7 @@ from typing import Any
 
 from hmp_pl.callbacks.base import Job, UpdateCallback
 from hmp_pl.envs.uhmap.task.curriculum_settings import CurriculumSettings
+from hmp_pl.league.pool import faded_sum
 
 _REMEMBERED_EPISODES = 200  # about this many decide the win rate
 
@@ -27,8 +28,8 @@ class CurriculumStage(UpdateCallback):
     def after_update(self) -> None:
         job, config = self.job, self.job.config
         job.row["curriculum/stage"] = self._stage
-        for episode in job.data.segments[job.main.team].episodes:
-            self._win_rate += (episode.score - self._win_rate) / _REMEMBERED_EPISODES
+        scores = job.data.episodes[job.main].score / _REMEMBERED_EPISODES
+        self._win_rate = faded_sum(self._win_rate, scores, _REMEMBERED_EPISODES)
         if self._win_rate >= self._settings.min_win_rate:
             step = config.env_steps_per_update / (config.horizon_env_steps * self._settings.horizon_share)
             self._stage = min(1.0, self._stage + step)

@@ -14,6 +14,7 @@ from hmp_pl.callbacks.base import Job, UpdateCallback, say
 from hmp_pl.callbacks.evaluation import evaluated_together, plan_with_frontiers
 from hmp_pl.callbacks.league import TeammateLeague
 from hmp_pl.callbacks.stopping import Stopping, spent_budgets
+from hmp_pl.datamodules.rollout.match import Match
 from hmp_pl.datamodules.rollout.plans import ScriptPlayer
 from hmp_pl.evaluation.contest import open_for_episodes
 from hmp_pl.evaluation.matrix import play_matrix
@@ -70,7 +71,7 @@ class Dashboard(UpdateCallback):
         if self._pool and (job.new_score(job.main) is not None or job.module.trainer.should_stop):
             self._log({name: wandb.Table(*table) for name, table in _pool_tables(self._pool).items()})
         interval, task = job.config.logger.replay_every_env_steps, job.config.env
-        if interval and job.spare_env and job.just_passed(interval) and (viewer := VIEWERS.get(task.kind)):
+        if interval and job.spare_match and job.just_passed(interval) and (viewer := VIEWERS.get(task.kind)):
             page = replay_page(viewer.record(task, self._take()))
             self._log({"replay/episode": wandb.Html(page, inject=False)})
 
@@ -94,7 +95,7 @@ class Dashboard(UpdateCallback):
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         job = self.job
-        wanted = self._run and job.spare_env and job.config.logger.matrix_episodes and self._teammates.league.members
+        wanted = self._run and job.spare_match and job.config.logger.matrix_episodes and self._teammates.league.members
         if wanted and job.headline == "win_rate" and spent_budgets(job) and self._stopping.signal is None:
             say("The run is saved. Playing the policy matrix for W&B; Ctrl-C skips that.")
             with self._stopping.skippable():
@@ -106,9 +107,9 @@ class Dashboard(UpdateCallback):
         job, members, episodes = self.job, self._teammates.league.members, self.job.config.logger.matrix_episodes
         seed = streams.derive_seed(job.config.seed, "matrix")
         plan = job.frontier_plan(job.main, greedy=True)
-        actors = {member.id: self._teammates.actors[member.id].to(plan.device) for member in members}
+        actors = {member.id: self._teammates.actors[member.id].to(plan.networks.device) for member in members}
         with closing(open_for_episodes(job.config.env, episodes)) as env:
-            matrix = play_matrix(env, plan, members, actors, team=job.main.team, seed=seed, episodes=episodes)
+            matrix = play_matrix(Match.on(env), plan, members, actors, team=job.main.team, seed=seed, episodes=episodes)
         rows = [
             [member.id, member.score, *(cell.win_rate for cell in cells)]
             for member, cells in zip(members, matrix.rows(), strict=True)

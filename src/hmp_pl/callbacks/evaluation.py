@@ -33,9 +33,9 @@ class Evaluation(UpdateCallback):
 
     def _play(self, learners: Sequence[Learner], episodes: int, *, greedy: bool) -> dict[str, float]:
         job, task, teams = self.job, self.job.config.env, [learner.team for learner in learners]
-        plan, env = plan_with_frontiers(job, learners, greedy=greedy), job.evaluation_env(greedy=greedy)
+        plan, match = plan_with_frontiers(job, learners, greedy=greedy), job.evaluation_match(greedy=greedy)
         seed = streams.derive_seed(job.config.seed, "evaluation", job.data.progress.update)
-        return scoring_of(task).metrics(task, env, plan, teams, episodes=episodes, seed=seed)
+        return scoring_of(task).metrics(task, match, plan, teams, episodes=episodes, seed=seed)
 
 
 def evaluated_together(job: Job) -> list[list[Learner]]:

@@ -3,13 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from pytorch_lightning import LightningModule, Trainer
 from torch import nn
 
 from hmp_pl.callbacks.base import Job, UpdateCallback, moved, say
 from hmp_pl.datamodules.rollout.plans import NetworkPlayer
-from hmp_pl.league.lineups import FRONTIER, LeagueSampler
+from hmp_pl.league.lineups import FRONTIER
 from hmp_pl.league.members import League
 from hmp_pl.modules.learner import Learner
 from hmp_pl.runs.checkpoint import league_key
@@ -40,11 +39,12 @@ class TeammateLeague(UpdateCallback):
 
     def before_update(self) -> None:
         job, team, device = self.job, self.learner.team, self.job.module.device
-        players = {FRONTIER: NetworkPlayer(self.learner.actor, greedy=False)}
+        plan, settings = job.data.plan.teams[team], job.config.learner(team).league
+        players = {policy: player for policy, player in plan.players.items() if policy <= FRONTIER}
         players |= {member: NetworkPlayer(moved(actor, device), greedy=True) for member, actor in self.actors.items()}
-        members, settings = tuple(self.league.members), job.config.learner(team).league
-        sampler = LeagueSampler(members, settings, self.learner.spec.num_types, job.headline == "win_rate")
-        job.data.plan = replace(job.data.plan.with_team(team, players=players, sampler=sampler), device=device)
+        are_rates, num_types = job.headline == "win_rate", self.learner.spec.num_types
+        casting = plan.casting.beside(self.league.members, settings, num_types, scores_are_rates=are_rates)
+        job.data.plan = replace(job.data.plan.with_team(team, players=players, casting=casting), networks=job.networks)
 
     def after_update(self) -> None:
         job, learner = self.job, self.learner
@@ -55,10 +55,9 @@ class TeammateLeague(UpdateCallback):
         needed = {member.id for member in self.league.members} | job.data.policies_in_play(learner.team)
         job.store.keep(self.state_key, needed)
 
-        segment = job.data.segments[learner.team]
-        alive = segment.observation.alive[:-1]
-        frozen, living = (int(np.count_nonzero(mask)) for mask in (alive & (segment.policy_id != FRONTIER), alive))
-        frozen_share = ranks.mean(frozen / max(living, 1))
+        rollout, own = job.data.rollouts[learner], slice(job.data.places[learner].num_worlds)
+        acting, learning = int(rollout.observation.to_act[:-1, own].sum()), int(rollout.learning[:, own].sum())
+        frozen_share = ranks.mean((acting - learning) / max(acting, 1))
         job.note(learner, {"league/size": len(self.league.members), "league/frozen_share": frozen_share})
 
     def state_dict(self) -> dict[str, Any]:

@@ -1,40 +1,35 @@
 """Fills each update's row, logs it through Lightning, and writes it to metrics.jsonl."""
 
+import itertools
 import math
 import time
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
-from statistics import fmean
 from typing import Any
+
+import numpy as np
 
 from hmp_pl.callbacks.base import Job, UpdateCallback, say
 from hmp_pl.cpu import fast_paths
-from hmp_pl.datamodules.rollout.collector import Episode
+from hmp_pl.datamodules.places import Episodes
 from hmp_pl.league.lineups import FRONTIER
 from hmp_pl.tensors import ranks
 
 
-def _means(episodes: Sequence[Episode], headline: str) -> dict[str, float]:
-    attributes = {headline: "score", "return": "total_reward", "episode_length": "length"}
-    return {
-        f"train/{name}": fmean(getattr(episode, attribute) for episode in episodes) if episodes else math.nan
-        for name, attribute in attributes.items()
-    }
+def _means(episodes: Episodes, headline: str) -> dict[str, float]:
+    columns = {headline: episodes.score, "return": episodes.total_reward, "episode_length": episodes.length}
+    return {f"train/{name}": float(column.mean()) if len(column) else math.nan for name, column in columns.items()}
 
 
-def _returns_by_lineup(episodes: Sequence[Episode], type_names: Sequence[str]) -> dict[str, float]:
+def _returns_by_lineup(episodes: Episodes, type_names: Sequence[str]) -> dict[str, float]:
     """Line-ups are named for the types that frozen members played."""
-    groups = defaultdict(list)
-    for episode in episodes:
-        frozen = tuple(index for index, policy in enumerate(episode.policy_of_type) if policy != FRONTIER)
-        groups[frozen].append(episode)
     row = {}
-    for frozen, played in groups.items():
-        name = "frozen_" + "+".join(type_names[index] for index in frozen) if frozen else "frontier"
-        row[f"lineup/{name}_return"] = fmean(episode.total_reward for episode in played)
-        if frozen:
-            row[f"lineup/{name}_skill"] = fmean(episode.skill_of_type[index] for episode in played for index in frozen)
+    lineups, places = np.unique(episodes.policy_of_type != FRONTIER, axis=0, return_inverse=True)
+    for place, frozen in enumerate(lineups):
+        name = "frozen_" + "+".join(itertools.compress(type_names, frozen)) if frozen.any() else "frontier"
+        row[f"lineup/{name}_return"] = float(episodes.total_reward[places == place].mean())
+        if frozen.any():
+            row[f"lineup/{name}_skill"] = float(episodes.skill_of_type[places == place][:, frozen].mean())
     return row
 
 
@@ -57,7 +52,7 @@ class Metrics(UpdateCallback):
         job, collect_seconds = self.job, self.job.data.collect_seconds
         seconds = time.perf_counter() - self._started - job.row.get("time/eval_s", 0.0)
         for learner in job.learners:
-            episodes = job.data.segments[learner.team].episodes
+            episodes = job.data.episodes[learner]
             job.note(learner, learner.take_notes())
             job.note(learner, _means(episodes, job.headline) | _returns_by_lineup(episodes, learner.spec.type_names))
         job.row |= {

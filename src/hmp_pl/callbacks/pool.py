@@ -1,18 +1,19 @@
 """Fields the pool's entries as the other team, and adds the learner's past selves to it."""
 
 import json
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, cast
+from collections.abc import Iterable
+from typing import Any, cast
 
+import numpy as np
 from pytorch_lightning import LightningModule, Trainer
 from torch import nn
 
 from hmp_pl import streams
 from hmp_pl.callbacks.base import Job, UpdateCallback, moved, say
-from hmp_pl.datamodules.rollout.collector import Episode
-from hmp_pl.datamodules.rollout.plans import NetworkPlayer, Plan, Player, ScriptPlayer
+from hmp_pl.callbacks.roles import Role
+from hmp_pl.datamodules.rollout.plans import NetworkPlayer, Player, ScriptPlayer
 from hmp_pl.evaluation.contest import field_contestant
-from hmp_pl.league.lineups import FRONTIER, SpreadSampler
+from hmp_pl.league.lineups import FRONTIER, Casting
 from hmp_pl.league.pool import CURRENT, Pool
 from hmp_pl.league.settings import MAIN, PoolSettings
 from hmp_pl.runs.checkpoint import POOL_KEY
@@ -20,18 +21,15 @@ from hmp_pl.runs.players import find_contestant
 from hmp_pl.runs.store import ActorSpec, StoredActor
 from hmp_pl.tensors import ranks
 
-if TYPE_CHECKING:
-    from hmp_pl.callbacks.rivals import Rival
-
 
 class OpponentPool(UpdateCallback):
     """Keeps its own copy of other runs' actors, so that the run folder stays self-contained."""
 
-    def __init__(self, job: Job, settings: PoolSettings, rivals: Sequence["Rival"] = ()) -> None:
+    def __init__(self, job: Job, settings: PoolSettings) -> None:
         super().__init__(job)
-        self.rivals = rivals
-        self.pool, self._team = Pool(settings), 1 - job.main.team
-        self._spec = job.data.env.spec.teams[self._team]
+        self.pool, self._team, self._tables = Pool(settings), 1 - job.main.team, job.config.tables
+        self.roles = {name: Role(job, name, self.pool) for name in settings.learners}
+        self._learners = {MAIN: job.main, **job.module.rivals_by_name}
 
     @property
     def state_key(self) -> str:
@@ -57,19 +55,24 @@ class OpponentPool(UpdateCallback):
                     say(f"'{name}' was trained on {trained_on}, and will play {task}.")
         if self.pool.settings.capacity:
             self._take_snapshot()
-        for rival in self.rivals:
-            rival.reset()
+        for role in self.roles.values():
+            role.take_first_weights()
         self._draw()
 
     def _take_snapshot(self) -> None:
         job, entry = self.job, self.pool.add_snapshot(self.job.data.progress.env_steps)
         job.store.hold(POOL_KEY, entry.id, job.freeze(job.main))
 
+    def _drawn_worlds(self) -> dict[str, int]:
+        """How many of each learner's worlds get their opponents from the pool."""
+        counts = {name: worlds.stop - worlds.start for name, worlds in self._tables.own.items()}
+        return counts | {MAIN: self._tables.mirror.start}
+
     def _draw(self) -> None:
         config, update = self.job.config, self.job.data.progress.update
-        self.pool.draw(streams.derive_seed(config.seed, "opponents", update), config.env.num_envs)
-        for rival in self.rivals:
-            self.pool.draw(streams.derive_seed(rival.seed, "opponents", update), config.env.num_envs, rival.name)
+        for name, count in self._drawn_worlds().items():
+            purpose = "opponents" if name == MAIN else f"opponents of {name}"
+            self.pool.draw(streams.derive_seed(config.seed, purpose, update), count, name)
         self._field()
 
     def _players(self, policies: Iterable[int], *, training: bool) -> dict[int, Player]:
@@ -83,21 +86,22 @@ class OpponentPool(UpdateCallback):
                 players[policy] = ScriptPlayer(self.pool.entries[policy].name, epsilon)
         return players
 
-    def fielded(self, plan: Plan, learner: str, current: nn.Module) -> Plan:
-        """With the opponents that were drawn for that learner."""
-        pool = self.pool
-        players = self._players({*pool.entries, *self._actors}, training=True)
-        players[CURRENT] = NetworkPlayer(current, pool.settings.greedy, pool.settings.epsilon)
-        sampler = SpreadSampler(tuple(pool.playing[learner]), self._spec.num_types)
-        return plan.with_team(self._team, players=players, sampler=sampler, greedy_prob=pool.settings.greedy_prob)
-
     def _field(self) -> None:
-        job, pool = self.job, self.pool
-        job.data.plan = self.fielded(job.data.plan, MAIN, job.main.actor)
-        if pool.settings.yardstick is None:
+        job, pool, settings = self.job, self.pool, self.pool.settings
+        players = self._players({*pool.entries, *self._actors}, training=True)
+        policies = np.full(job.data.env.num_envs, FRONTIER)
+        for name, count in self._drawn_worlds().items():
+            learner, drawn = self._learners[name], np.resize(pool.playing[name], count)
+            place = job.data.places[learner]
+            if name != MAIN and settings.learners[name].role == "main":  # for which the current learner is itself
+                drawn[drawn == CURRENT] = place.policy
+            policies[place.worlds][:count] = drawn
+            players[place.policy] = NetworkPlayer(learner.actor, settings.greedy, settings.epsilon)
+        changes = {"players": players, "casting": Casting.spread(policies), "greedy_prob": settings.greedy_prob}
+        job.data.plan = job.data.plan.with_team(self._team, **changes)
+        if settings.yardstick is None:
             fixed = self._players([id_ for id_, one in pool.entries.items() if one.owner is None], training=False)
-            sampler = SpreadSampler(tuple(fixed), self._spec.num_types)
-            job.yardstick = job.yardstick.with_team(self._team, players=fixed, sampler=sampler)
+            job.yardstick = job.yardstick.with_team(self._team, players=fixed, casting=Casting.spread(list(fixed)))
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._write_standings()
@@ -109,31 +113,34 @@ class OpponentPool(UpdateCallback):
     def before_update(self) -> None:
         self._field()
 
-    def record(self, episodes: Iterable[Episode], learner: str) -> None:
-        samplers = () if self.pool.settings.greedy else self._actors
-        for episode in episodes:
-            # Beside frozen teammates, a game says little about the policy that the next snapshot holds. And an opponent
-            # is stronger when it is greedy for once, which would rate every newer snapshot too low.
-            is_unusual = episode.opponent_was_greedy and episode.opponent in samplers
-            rated = set(episode.policy_of_type) == {FRONTIER} and not is_unusual
-            self.pool.record(episode.opponent, episode.points, learner, rated=rated)
+    def _record(self, name: str) -> None:
+        learner, data = self._learners[name], self.job.data
+        episodes, samplers = data.episodes[learner], [] if self.pool.settings.greedy else list(self._actors)
+        # Beside frozen teammates, a game says little about the policy that the next snapshot holds. And an opponent
+        # is stronger when it is greedy for once, which would rate every newer snapshot too low.
+        is_unusual = episodes.opponent_was_greedy & np.isin(episodes.opponent, samplers)
+        rated = (episodes.policy_of_type == data.places[learner].policy).all(axis=1) & ~is_unusual
+        opponents = episodes.opponent.clip(min=CURRENT)
+        for opponent in np.unique(opponents).tolist():
+            games = opponents == opponent
+            self.pool.record(opponent, episodes.points[games], name, rated=rated[games])
 
     def after_update(self) -> None:
         job, pool, settings = self.job, self.pool, self.pool.settings
-        self.record(job.data.segments[job.main.team].episodes, MAIN)
+        for name in self._learners:
+            self._record(name)
         handicaps = [pool.entries.get(policy, pool.current).handicap for policy in pool.playing[MAIN]]
         job.row["pool/epsilon"] = sum(max(settings.epsilon, one) for one in handicaps) / len(handicaps)
 
         before = set(pool.entries)
-        for rival in self.rivals:
-            rival.take_turn(self)
+        for role in self.roles.values():
+            role.advance()
         if settings.capacity and job.just_passed(settings.snapshot_every_env_steps):
             self._take_snapshot()
             job.row["pool/rating"] = pool.snapshots()[-1].rating
         has_changed = set(pool.entries) != before
         # An evicted snapshot stays until its episodes end.
-        in_play = (data.policies_in_play(self._team) for data in (job.data, *(rival.data for rival in self.rivals)))
-        job.store.keep(POOL_KEY, set(pool.entries).union(*in_play))
+        job.store.keep(POOL_KEY, set(pool.entries) | job.data.policies_in_play(self._team))
         if has_changed or job.data.progress.update % settings.redraw_every_updates == 0:
             self._draw()
         if has_changed:

@@ -30,7 +30,7 @@ class ProgressDisplay(UpdateCallback):
 
     def after_update(self) -> None:
         job = self.job
-        self._scores.extend(episode.score for episode in job.data.segments[job.main.team].episodes)
+        self._scores.extend(job.data.episodes[job.main].score[-_RECENT_EPISODES:].tolist())
         if (score := job.new_score(job.main)) is not None:
             self._evaluated = score
         done = min(1.0, max(budget_shares(job).values(), default=0.0))

@@ -6,7 +6,8 @@ import torch
 from torch.optim import Optimizer
 
 from hmp_pl import streams
-from hmp_pl.callbacks.base import UpdateCallback
+from hmp_pl.callbacks.base import Job, UpdateCallback
+from hmp_pl.callbacks.roles import Role
 from hmp_pl.modules.learner import Learner
 from hmp_pl.tensors import ranks
 from hmp_pl.tensors.records import Rollout
@@ -29,19 +30,22 @@ def finish_update(learner: Learner, rollout: Rollout, *, has_plugin: bool) -> No
 
 
 class LearnerUpkeep(UpdateCallback):
+    def __init__(self, job: Job, roles: Sequence[Role]) -> None:
+        super().__init__(job)
+        self._clocks: list[Job | Role] = [*[job] * len(job.learners), *roles]
+
     def before_update(self) -> None:
         job, progress = self.job, self.job.data.progress
         job.module.start_row(progress.env_steps + job.config.env_steps_per_update)
         # So that a resume is exact also for a learner, a network or a callback that draws from torch's own generator.
         torch.manual_seed(streams.derive_seed(job.config.seed, "torch", ranks.own(), progress.update))
-        for learner in job.learners:
-            share = progress.env_steps / job.config.horizon_env_steps
-            prepare_update(learner, job.module.optimizers_of(learner), share)
+        for learner, clock in zip(job.module.learners, self._clocks, strict=True):
+            prepare_update(learner, job.module.optimizers_of(learner), clock.horizon_share)
 
     def after_update(self) -> None:
         job = self.job
-        for learner in job.learners:
+        for learner in job.module.learners:
             has_plugin = job.config.learner(learner.team).has_plugin
-            finish_update(learner, job.data.rollouts[learner.team], has_plugin=has_plugin)
-        for learner in job.learners:
+            finish_update(learner, job.data.rollouts[learner], has_plugin=has_plugin)
+        for learner in job.module.learners:
             learner.notes.read()  # which stops the run at a loss that is not finite, before anything is saved

@@ -1,6 +1,5 @@
 """Puts into checkpoints what is not Lightning's: the frozen actors, and the learners' buffers."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +7,6 @@ from pytorch_lightning import LightningModule, Trainer
 
 from hmp_pl.callbacks.base import Job, UpdateCallback, say
 from hmp_pl.errors import UserError
-from hmp_pl.modules.learner import Learner
 from hmp_pl.runs.checkpoint import STORE_KEY, checkpoint_bytes, load_tensors
 from hmp_pl.tensors import ranks
 
@@ -34,8 +32,9 @@ class FrozenActors(UpdateCallback):
 class SavedBuffers(UpdateCallback):
     """Each entry of a learner's buffer is a file, written once. A checkpoint only lists them, and so stays small."""
 
-    def __init__(self, job: Job, rivals: Sequence[Learner] = ()) -> None:
+    def __init__(self, job: Job) -> None:
         super().__init__(job)
+        rivals = job.module.rivals_by_name.values()
         # A league's further learners are numbered on from the teams.
         self._learners = {one.team: one for one in job.learners} | dict(enumerate(rivals, len(job.data.env.spec.teams)))
         self._listed: list[list[int]] = []  # rank, team and update

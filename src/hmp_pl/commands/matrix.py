@@ -8,6 +8,7 @@ from dataclasses import asdict
 import torch
 
 from hmp_pl.commands.arguments import add_contest_flags, make_contest
+from hmp_pl.datamodules.rollout.match import Match
 from hmp_pl.errors import UserError
 from hmp_pl.evaluation.contest import held_out_seed, open_for_episodes
 from hmp_pl.evaluation.matrix import play_matrix
@@ -46,7 +47,7 @@ def run(arguments: list[str]) -> None:
         if env.spec.headline != "win_rate":
             raise UserError(f"the policy matrix is made of win rates, and {task.name} is scored by {env.spec.headline}")
         matrix = play_matrix(
-            env, contest.plan(env.spec), members, actors, team=team, seed=seed, episodes=options.episodes
+            Match.on(env), contest.plan(env.spec), members, actors, team=team, seed=seed, episodes=options.episodes
         )
 
     opponent = contest.teams[team - 1].name

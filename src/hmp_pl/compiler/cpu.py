@@ -50,7 +50,7 @@ class Cpu:
     """Its threads take equal parts of the worlds, without the GIL."""
 
     def __init__(self, threads: int = 1) -> None:
-        self.threads = threads
+        self.threads, self.stream = threads, 0
 
     def zeros(self, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
         size = int(np.prod(shape)) * np.dtype(dtype).itemsize

@@ -16,6 +16,8 @@ _LARGEST_SPAN = 65_536  # bytes; more would push the present world out of the ca
 
 
 class Device(Protocol):
+    stream: int  # on which a GPU launches
+
     def zeros(self, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
         """Memory that both kernels and the host can use. After a launch, the host must `wait` first."""
 

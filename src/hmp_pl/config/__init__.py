@@ -14,8 +14,10 @@ from hmp_pl.config.opponents import LearnerSettings, LearningOpponent, OpponentS
 from hmp_pl.envs.catalogue import EnvSettings, curriculum_of, paying
 from hmp_pl.envs.scripted import script_names
 from hmp_pl.envs.uhmap.task.curriculum_settings import CurriculumSettings
+from hmp_pl.envs.uhmap.task.settings import RewardSettings
 from hmp_pl.envs.uhmap.unreal.settings import Seconds, split_address
-from hmp_pl.league.settings import LeagueSettings, PoolSettings
+from hmp_pl.league.settings import LeagueSettings, PoolSettings, RivalSettings
+from hmp_pl.league.tables import Tables, share_out
 from hmp_pl.schema.settings import Count, CountOrZero, NonNegative, Positive, Settings, Tunable
 
 MAX_WORKERS = 4096
@@ -118,12 +120,25 @@ class Config(Settings):
             return curriculum
         return curriculum if curriculum.side == self.side and not isinstance(self.opponent, LearningOpponent) else None
 
-    def env_of_rival(self, name: str) -> EnvSettings:
-        """The task on which a further learner of the league trains."""
+    @property
+    def rivals(self) -> dict[str, RivalSettings]:
+        """A league's further learners."""
+        return self.opponent.learners if isinstance(self.opponent, PoolSettings) else {}
+
+    @property
+    def tables(self) -> Tables:
         assert isinstance(self.opponent, PoolSettings)
-        if not (changes := self.opponent.learners[name].reward):
-            return self.env
-        return paying(self.env, self.curriculum, changes)
+        return share_out(self.opponent, self.env.num_envs // self.trainer.devices)
+
+    def algo_of_rival(self, name: str) -> AlgoSettings:
+        worlds = self.tables.own[name]
+        share = (worlds.stop - worlds.start) * self.trainer.devices / self.env.num_envs
+        return self.rivals[name].applied_to(self.algo).for_share(share)
+
+    def reward_of_rival(self, name: str) -> RewardSettings | None:
+        """None if it is paid as the run's own learner is."""
+        changes = self.rivals[name].reward
+        return paying(self.env, self.curriculum, changes) if changes else None
 
     def tunable_keys(self) -> list[str]:
         """Further learners have no keys of their own here. They follow the main one, as `tuned` says."""
@@ -164,9 +179,9 @@ class Config(Settings):
 
     @model_validator(mode="after")
     def _rivals_can_be_paid(self) -> Self:
-        for name in self.opponent.learners if isinstance(self.opponent, PoolSettings) else ():
+        for name in self.rivals:
             try:
-                self.env_of_rival(name)
+                self.reward_of_rival(name)
             except ValueError as error:
                 raise ValueError(f"opponent.learners.{name}.reward: {error}") from None
         return self

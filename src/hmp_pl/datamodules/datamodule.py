@@ -1,8 +1,8 @@
 """The DataModule. One Lightning epoch is one collect, and the minibatches that the learners then ask for."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,12 @@ from torch.utils.data import IterableDataset
 
 from hmp_pl import streams
 from hmp_pl.config import Config, RayRolloutSettings
-from hmp_pl.datamodules.rollout.collector import Segment, in_order
+from hmp_pl.datamodules.places import Episodes, Place
+from hmp_pl.datamodules.rollout.collector import Segment
+from hmp_pl.datamodules.rollout.match import Match
 from hmp_pl.datamodules.rollout.plans import NetworkPlayer, Plan
 from hmp_pl.datamodules.rollout.sources import Source
-from hmp_pl.datamodules.rollout.tensors import as_rollout
-from hmp_pl.envs.protocol import Array, Env
+from hmp_pl.envs.protocol import Array
 from hmp_pl.errors import UserError
 from hmp_pl.league.lineups import FRONTIER
 from hmp_pl.tensors import ranks
@@ -50,21 +51,21 @@ def _layout(config: Config) -> str:
 
 
 class RolloutDataModule(LightningDataModule):
-    """Callbacks replace `plan` between updates, and read `segments` and `rollouts` after each."""
+    """Callbacks replace `plan` between updates, and read `rollouts` and `episodes` after each."""
 
     def __init__(
-        self, config: Config, env: Env, learners: Sequence[Learns], plan: Plan, source: Source, rank: int = 0
+        self, config: Config, match: Match, source: Source, plan: Plan, places: Mapping[Learns, Place], rank: int = 0
     ) -> None:
         super().__init__()
-        self.config, self.env, self.plan, self.progress = config, env, plan, Progress()
-        self.learners = learners
-        # By team. They hold this rank's worlds, though a segment lists the episodes of all ranks.
-        self.segments: dict[int, Segment] = {}
-        self.rollouts: dict[int, Rollout] = {}
+        self.config, self.env, self.plan, self.progress = config, match.worlds, plan, Progress()
+        self.learners, self.places = list(places), places
+        self.segments: dict[int, Segment] = {}  # by team
+        self.rollouts: dict[Learns, Rollout] = {}  # of this rank's worlds
+        self.episodes: dict[Learns, Episodes] = {}  # of all ranks' worlds
         self.collect_seconds = 0.0
         self.saved_layout: str | None = None  # that of a loaded checkpoint, if its episodes could not be kept for it
-        self._source, self._rank = source, rank
-        self._in_play: list[set[int]] = [set() for _ in env.spec.teams]
+        self._match, self._source, self._rank = match, source, rank
+        self._in_play: list[set[int]] = [set() for _ in match.seats]
 
     def train_dataloader(self) -> "Minibatches":
         return Minibatches(self)
@@ -73,70 +74,70 @@ class RolloutDataModule(LightningDataModule):
         """The whole rollout has been moved already."""
         return batch
 
-    def lend_env(self) -> Env:
+    def lend_match(self) -> Match:
         self._source.abandon()
-        return self.env
+        return self._match
 
     def policies_in_play(self, team: int) -> set[int]:
         """In any rank, as the last collect ended."""
         return self._in_play[team]
 
-    def _seed(self, update: int) -> int:
-        return streams.derive_seed(self.config.seed, "training", update)
-
     def _exploring_plan(self) -> Plan:
         plan = self.plan
-        for learner in self.learners:
+        for learner, place in self.places.items():
             how = learner.exploration
-            players = {
-                **plan.teams[learner.team].players,
-                FRONTIER: NetworkPlayer(learner.actor, how.greedy, how.epsilon),
-            }
-            plan = plan.with_team(learner.team, players=players, resonance=how.resonance)
+            player = NetworkPlayer(learner.actor, how.greedy, how.epsilon)
+            for team in (place.team, *([1 - place.team] if place.other_side else [])):
+                plan = plan.with_team(team, players={**plan.teams[team].players, place.policy: player})
+            if place.policy == FRONTIER:
+                plan = plan.with_team(place.team, resonance=how.resonance)
         return plan
 
-    def _collect(self) -> dict[int, Segment]:
+    def _collect(self) -> None:
+        self.segments, self.rollouts = {}, {}  # so that their memory can be used again
+        seed, started = streams.derive_seed(self.config.seed, "training", self.progress.update), time.perf_counter()
+        self.segments = self._source.collect(self._exploring_plan(), seed)
+        self.collect_seconds = time.perf_counter() - started
+        self.progress.update += 1
+        self.progress.env_steps += self.config.env_steps_per_update
+        for learner, place in self.places.items():
+            if learner.progress is not self.progress:  # a league's further learner counts its own worlds
+                learner.progress.update += 1
+                learner.progress.env_steps += place.num_worlds * self.config.rollout.steps * self.config.trainer.devices
+            agent_types = self._match.seats[place.team].agent_types.to(learner.device)
+            outlives = self.env.spec.return_outlives_agent
+            self.rollouts[learner] = place.rollout(self.segments, agent_types, return_outlives_agent=outlives)
+            learner.take_in(self.rollouts[learner])
+
+    def _read_episodes(self) -> None:
         """Every rank learns of all the episodes, so that each keeps the same league and pool."""
-        segments = self._source.collect(self._exploring_plan(), self._seed(self.progress.update))
         teams = range(len(self._in_play))
-        episodes = {team: segment.episodes for team, segment in segments.items()}
-        reports = ranks.gathered((episodes, [self._source.policies_in_play(team) for team in teams]))
+        ended = [Episodes.of(self.segments[place.team], place.worlds) for place in self.places.values()]
+        reports = ranks.gathered((ended, [self._source.policies_in_play(team) for team in teams]))
         self._in_play = [{policy for _, in_play in reports for policy in in_play[team]} for team in teams]
-        return {
-            team: replace(segment, episodes=in_order(ended[team] for ended, _ in reports))
-            for team, segment in segments.items()
-        }
+        shares = zip(*(ended for ended, _ in reports), strict=True)
+        self.episodes = dict(zip(self.learners, map(Episodes.in_order, shares), strict=True))
+        self.progress.episodes += sum(len(self.episodes[one]) for one in self.learners if one.team == self.config.side)
 
     def next_update(self) -> Iterator[tuple[int, Any]]:
-        """Minibatches, each with the place of its learner in the list."""
+        """Minibatches, each with the place of its learner in the list. Nothing waits for the device until they end."""
+        self._collect()
         progress, seed = self.progress, self.config.seed
-        self.segments, self.rollouts = {}, {}  # so that their memory can be used again
-        started = time.perf_counter()
-        self.segments = self._collect()
-        self.collect_seconds = time.perf_counter() - started
-        progress.update += 1
-        progress.env_steps += self.config.env_steps_per_update
-        progress.episodes += len(self.segments[self.config.side].episodes)
-        for learner in self.learners:
-            team = learner.team
-            self.rollouts[team] = as_rollout(self.segments[team], self.env.spec, team, learner.device)
-            learner.take_in(self.rollouts[team])
         purpose = f"minibatches of rank {self._rank}" if self._rank else "minibatches"
         rng = np.random.default_rng(streams.derive_seed(seed, purpose, progress.update))
         for index, learner in enumerate(self.learners):
-            given = learner.minibatches(rng) if progress.update > learner.warmup_updates else ()
+            given = learner.minibatches(rng) if learner.progress.update > learner.warmup_updates else ()
             if not isinstance(given, Iterable):
                 raise UserError(f"{type(learner).__name__}.minibatches() should yield its minibatches")
             minibatches = iter(given)
             # A rank that took one step more than another would wait for it for ever.
             while ranks.everywhere((minibatch := next(minibatches, _END)) is not _END):
                 yield index, minibatch
+        self._read_episodes()
 
     def state_dict(self) -> dict[str, Any]:
         state: dict[str, Any] = {"progress": asdict(self.progress)}
         state["warmup_updates"] = [learner.warmup_updates for learner in self.learners]
-        # A league's further learner may sit out the first updates of a resume, and its opponents must be kept.
-        state["in_play"] = [sorted(policies) for policies in self._in_play]
         if self.env.spec.saves_state:
             shares = ranks.gathered(self._source.state())
             # Tensors load with `weights_only=True`; numpy arrays do not.
@@ -148,7 +149,6 @@ class RolloutDataModule(LightningDataModule):
         vars(self.progress).update(state_dict["progress"])
         for learner, warmup_updates in zip(self.learners, state_dict["warmup_updates"], strict=True):
             learner.warmup_updates = warmup_updates
-        self._in_play = [set(policies) for policies in state_dict.get("in_play", self._in_play)]
         if not self.env.spec.saves_state:
             return
         if state_dict["layout"] != _layout(self.config):

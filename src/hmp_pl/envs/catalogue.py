@@ -16,7 +16,7 @@ from hmp_pl.envs.realm.kind import RealmKind
 from hmp_pl.envs.realm.settings import RealmSettings
 from hmp_pl.envs.uhmap.kind import UhmapKind
 from hmp_pl.envs.uhmap.task.curriculum_settings import CurriculumSettings
-from hmp_pl.envs.uhmap.task.settings import TaskSettings
+from hmp_pl.envs.uhmap.task.settings import RewardSettings, TaskSettings
 from hmp_pl.errors import UserError
 from hmp_pl.schema.settings import field_of
 
@@ -70,7 +70,7 @@ def without_servers(settings: EnvSettings) -> EnvSettings:
     return KINDS[settings.kind].without_servers(settings)
 
 
-def paying(settings: EnvSettings, curriculum: CurriculumSettings | None, changes: Mapping[str, Any]) -> EnvSettings:
+def paying(settings: EnvSettings, curriculum: CurriculumSettings | None, changes: Mapping[str, Any]) -> RewardSettings:
     if not isinstance(settings, TaskSettings):
         raise UserError(f"only a UHMAP task has rewards that can be set, and {settings.name} is not one")
     return settings.model_copy(update={"curriculum": curriculum}).paying(changes)

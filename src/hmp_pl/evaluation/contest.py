@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from hmp_pl import streams
 from hmp_pl.config import MAX_EPISODES
+from hmp_pl.datamodules.rollout.match import Match
 from hmp_pl.datamodules.rollout.plans import NetworkPlayer, Plan, Player, ScriptPlayer
 from hmp_pl.envs.catalogue import EnvSettings, open_env, sized_for_episodes
 from hmp_pl.envs.protocol import Env, EnvSpec
@@ -64,8 +65,10 @@ class Contest:
             field_contestant(contestant, spec, team, self.task.name, greedy=not self.samples(team))
             for team, contestant in enumerate(self.teams)
         ]
-        return Plan.of(players, spec)
+        return Plan.of(players)
 
     def play(self, *, episodes: int, seed: int, kept: Trajectories | None = None) -> Outcomes:
         with closing(open_for_episodes(self.task, episodes)) as env:
-            return play_episodes(env, self.plan(env.spec), seed=held_out_seed(seed), episodes=episodes, kept=kept)
+            return play_episodes(
+                Match.on(env), self.plan(env.spec), seed=held_out_seed(seed), episodes=episodes, kept=kept
+            )

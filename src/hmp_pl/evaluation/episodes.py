@@ -6,12 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from hmp_pl import streams
 from hmp_pl.datamodules.rollout.match import Match
 from hmp_pl.datamodules.rollout.plans import Plan
-from hmp_pl.envs.protocol import Array, Env
+from hmp_pl.datamodules.rollout.worlds import LENGTH, RANKING, REASON, RETURN, SCORE
+from hmp_pl.envs.protocol import Array
 from hmp_pl.evaluation.trajectories import Trajectories
+
+_STEPS_AT_ONCE = 16  # between which a GPU is asked whether any episode is still under way
 
 
 @dataclass(frozen=True)
@@ -33,37 +37,39 @@ def seeded_torch(seed: int) -> Iterator[None]:
         yield
 
 
-def play_episodes(env: Env, plan: Plan, *, seed: int, episodes: int, kept: Trajectories | None = None) -> Outcomes:
+def play_episodes(match: Match, plan: Plan, *, seed: int, episodes: int, kept: Trajectories | None = None) -> Outcomes:
     """Episode `i` is the first of world `i`.
 
     Counting whichever episodes finish first would favour short ones. This way the result is also independent of how
-    many worlds `env` holds. `kept` is shown every step of these episodes, and of no other.
+    many worlds the match holds. `kept` is shown every step of these episodes, and of no other.
     """
-    assert not env.spec.endless, "its episodes would never end"
-    per_team = (episodes, len(env.spec.teams))
-    outcomes = Outcomes(
-        score=np.zeros(per_team),
-        returns=np.zeros(per_team),
-        ranking=np.zeros(per_team, np.int64),
-        length=np.zeros(episodes, np.int64),
-        end_reasons=np.zeros(episodes, object),
-    )
-    plan = plan.packed()
+    worlds, found = match.worlds, []
+    assert not worlds.spec.endless, "its episodes would never end"
+
+    def play_on() -> Tensor:
+        """The results [env, team, 5] of the episodes that end, and zeros elsewhere."""
+        results = torch.zeros(worlds.num_envs, len(match.seats), 5, dtype=torch.float64, device=worlds.device)
+        for _ in range(_STEPS_AT_ONCE):
+            decisions = match.decide()
+            if kept:
+                kept.before_step(decisions, match.wanted)
+            outcome = match.step(decisions)
+            if kept:
+                kept.after_step(outcome, first)
+            results = torch.where((outcome.ended & match.wanted)[:, None, None], outcome.results, results)
+            match.play_only(match.wanted & ~outcome.ended)
+            if not match.capture.is_on and not match.wanted.any():
+                break
+        return results
+
     with seeded_torch(seed):
-        for first in range(0, episodes, env.num_envs):
-            match = Match(env, seed, plan, first_world=first)
-            running = first + np.arange(env.num_envs) < episodes
-            while running.any():
-                match.play_only(running)
-                decisions, worlds = match.decide(plan), np.flatnonzero(running)
-                if kept:
-                    kept.before_step(decisions, worlds)
-                result = match.step(decisions, plan)
-                if kept:
-                    kept.after_step(result, worlds, first + worlds)
-                ended = result.ended
-                counted = running[ended.worlds]
-                for name, column in vars(outcomes).items():
-                    column[first + ended.worlds[counted]] = np.asarray(getattr(ended, name))[counted]
-                running[ended.worlds] = False
-    return outcomes
+        for first in range(0, episodes, worlds.num_envs):
+            match.start(seed, plan, first).play_only(torch.arange(first, first + worlds.num_envs) < episodes)
+            found.append(np.zeros((worlds.num_envs, len(match.seats), 5)))
+            while match.wanted.any():
+                found[-1] += match.run(play_on, _STEPS_AT_ONCE).cpu().numpy()
+                match.require_finite()
+    results = np.concatenate(found)[:episodes]
+    whole = results.astype(np.int64)
+    reasons = np.array(list(map(worlds.end_word, whole[:, 0, REASON].tolist())), object)
+    return Outcomes(results[..., SCORE], results[..., RETURN], whole[..., RANKING], whole[:, 0, LENGTH], reasons)

@@ -4,9 +4,9 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 
+from hmp_pl.datamodules.rollout.match import Match
 from hmp_pl.datamodules.rollout.plans import Plan
 from hmp_pl.envs.catalogue import EnvSettings
-from hmp_pl.envs.protocol import Env
 from hmp_pl.evaluation.contest import Contest
 from hmp_pl.evaluation.episodes import play_episodes
 from hmp_pl.evaluation.intervals import mean_interval, wilson_interval
@@ -39,11 +39,11 @@ class EpisodicScoring:
         return replace(best, document=best.document | both | {"exploiter_env_steps": saved.checkpoint.env_steps})
 
     def metrics(
-        self, task: EnvSettings, env: Env, plan: Plan, teams: Sequence[int], *, episodes: int, seed: int
+        self, task: EnvSettings, match: Match, plan: Plan, teams: Sequence[int], *, episodes: int, seed: int
     ) -> dict[str, float]:
-        outcomes = play_episodes(env, plan, seed=seed, episodes=episodes)
+        outcomes = play_episodes(match, plan, seed=seed, episodes=episodes)
         return {
-            f"eval/{env.spec.headline}": float(outcomes.score[:, teams].mean()),
+            f"eval/{match.worlds.spec.headline}": float(outcomes.score[:, teams].mean()),
             "eval/return": float(outcomes.returns[:, teams].mean()),
             "eval/episode_length": float(outcomes.length.mean()),
         }

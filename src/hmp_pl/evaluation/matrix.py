@@ -4,11 +4,11 @@ import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from hmp_pl.datamodules.rollout.match import Match
 from hmp_pl.datamodules.rollout.plans import NetworkPlayer, Plan
-from hmp_pl.envs.protocol import Env
 from hmp_pl.evaluation.episodes import play_episodes
 from hmp_pl.evaluation.intervals import wilson_interval
-from hmp_pl.league.lineups import FRONTIER, FixedSampler, Lineup
+from hmp_pl.league.lineups import FRONTIER, Casting
 from hmp_pl.league.members import Member
 from hmp_pl.tensors.records import Actor
 
@@ -48,17 +48,24 @@ def frontier_splits(types: Sequence[str]) -> list[tuple[str, ...]]:
 
 
 def play_matrix(
-    env: Env, plan: Plan, members: Sequence[Member], actors: Mapping[int, Actor], *, team: int, seed: int, episodes: int
+    match: Match,
+    plan: Plan,
+    members: Sequence[Member],
+    actors: Mapping[int, Actor],
+    *,
+    team: int,
+    seed: int,
+    episodes: int,
 ) -> PolicyMatrix:
     """`plan` gives the frontier and the opponent. Members act greedily, as in training."""
-    types = env.spec.teams[team].type_names
+    types = match.worlds.spec.teams[team].type_names
     players = {member.id: NetworkPlayer(actors[member.id], greedy=True) for member in members}
     plan = plan.with_team(team, players={**plan.teams[team].players, **players})
 
     def play(member: Member | None, split: tuple[str, ...]) -> Cell:
         roles = [(FRONTIER, 1.0) if member is None or name in split else (member.id, member.score) for name in types]
-        lineup = Lineup.fixed(1, len(types), *zip(*roles, strict=True))
-        outcomes = play_episodes(env, plan.with_team(team, sampler=FixedSampler(lineup)), seed=seed, episodes=episodes)
+        casting = Casting.by_type(*zip(*roles, strict=True))
+        outcomes = play_episodes(match, plan.with_team(team, casting=casting), seed=seed, episodes=episodes)
         wins, mean_return = float(outcomes.score[:, team].sum()), outcomes.returns[:, team].mean()
         interval = wilson_interval(wins, episodes)
         return Cell(member.id if member else None, split, wins / episodes, interval, float(mean_return))

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from hmp_pl.datamodules.rollout.match import Match
 from hmp_pl.datamodules.rollout.plans import Plan
-from hmp_pl.envs.protocol import Array, Env
+from hmp_pl.envs.protocol import Array
 from hmp_pl.evaluation.contest import Contest
 from hmp_pl.evaluation.tournament import Entrant
 
@@ -31,7 +32,7 @@ class Scoring(Protocol):
         """`keep` asks for the trajectories."""
 
     def metrics(
-        self, task: Any, env: Env, plan: Plan, teams: Sequence[int], *, episodes: int, seed: int
+        self, task: Any, match: Match, plan: Plan, teams: Sequence[int], *, episodes: int, seed: int
     ) -> dict[str, float]:
         """What training logs about `teams` together, with `eval/HEADLINE` among it."""
 

@@ -10,6 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from hmp_pl import streams
+from hmp_pl.datamodules.rollout.match import Match
 from hmp_pl.datamodules.rollout.plans import Plan, Player, ScriptPlayer
 from hmp_pl.envs.catalogue import EnvSettings
 from hmp_pl.envs.protocol import EnvSpec, match_points
@@ -113,11 +114,11 @@ def play_tournament(
         fielded = [_field(entrant, env.spec, task, sample, notes) for entrant in entrants]
         refuse_repeats(entrants, fielded)
         plans = {
-            (first, second): Plan.of([fielded[first][0], fielded[second][1]], env.spec)
+            (first, second): Plan.of([fielded[first][0], fielded[second][1]])
             for first, second in _schedule(entrants, fielded, episodes)
         }
         games = {
-            pair: play_episodes(env, plans[pair], seed=held_out_seed(seed), episodes=episodes)
+            pair: play_episodes(Match.on(env), plans[pair], seed=held_out_seed(seed), episodes=episodes)
             for pair in tqdm(plans, unit="game", leave=False, disable=None)  # only on a terminal
         }
     if any(len(sides) == 1 for sides in fielded):

@@ -7,10 +7,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from torch import Tensor
 
-from hmp_pl.datamodules.rollout.match import Decision
+from hmp_pl.datamodules.rollout.seat import Decision
+from hmp_pl.datamodules.rollout.worlds import Outcome
 from hmp_pl.envs.observation import Observation
-from hmp_pl.envs.protocol import Array, StepResult, TeamSpec
+from hmp_pl.envs.protocol import Array, TeamSpec
 from hmp_pl.errors import UserError
 
 FORMAT = "hmp-pl-episodes"
@@ -45,9 +47,9 @@ class _Table:
         return episodes[order], {name: np.concatenate(self.columns.pop(name))[order] for name in list(self.columns)}
 
 
-def _blocks(observation: Observation[Array], worlds: Array) -> dict[str, Array]:
+def _blocks(observation: Observation[Tensor], worlds: Array) -> dict[str, Array]:
     """Copies. The memory is the actor's own, and no part of what the world showed."""
-    return {name: block[worlds] for name, block in observation.blocks.items() if name != "memory"}
+    return {name: block.numpy()[worlds] for name, block in observation.blocks.items() if name != "memory"}
 
 
 class Trajectories:
@@ -58,27 +60,26 @@ class Trajectories:
         self._steps, self._finals = _Table(), _Table()
         self._chosen: dict[str, Array] = {}
 
-    def before_step(self, decisions: Sequence[Decision], worlds: Array) -> None:
-        decision = decisions[self._team]
-        if decision.observation is None or decision.actions.actions is None:
+    def before_step(self, decisions: Sequence[Decision], wanted: Tensor) -> None:
+        (actions, scripted), observation = decisions[self._team].moves, decisions[self._team].observation
+        if observation is None or actions is None:
             raise UserError(
-                f"the script '{next(iter(decision.actions.scripted))}' plays inside the environment and chooses no "
+                f"the script '{next(iter(scripted))}' plays inside the environment and chooses no "
                 "actions, so --save-episodes has none to save; give a run or a plugin's script"
             )
-        self._chosen = _blocks(decision.observation, worlds) | {"actions": decision.actions.actions[worlds]}
+        self._worlds = np.flatnonzero(wanted.numpy())
+        self._chosen = _blocks(observation, self._worlds) | {"actions": actions.numpy()[self._worlds]}
 
-    def after_step(self, result: StepResult, worlds: Array, episodes: Array) -> None:
-        feedback = result.teams[self._team]
-        outcome = {
-            "rewards": feedback.reward[worlds].astype(np.float32),
-            "terminated": feedback.terminated[worlds],
-            "truncated": feedback.truncated[worlds],
-        }
+    def after_step(self, result: Outcome, first_episode: int) -> None:
+        feedback, worlds, episodes = result.teams[self._team], self._worlds, first_episode + self._worlds
+        columns = {"rewards": feedback.reward, "terminated": feedback.terminated, "truncated": feedback.truncated}
+        outcome = {name: column.numpy()[worlds] for name, column in columns.items()}
         self._steps.add(episodes, self._chosen | outcome)
         if (stopped := outcome["truncated"].any(axis=1)).any():
             assert feedback.final_observation is not None, "the protocol promises one"
             self._finals.add(episodes[stopped], _blocks(feedback.final_observation, worlds[stopped]))
-        if len(lost := episodes[np.isin(worlds, result.cut)]):  # they begin again, and only that attempt is scored
+        # Those that were cut short begin again, and only that attempt is scored.
+        if len(lost := episodes[(result.restarted & ~result.ended).numpy()[worlds]]):
             self._steps.drop(lost)
             self._finals.drop(lost)
         if self._steps.nbytes + self._finals.nbytes > MAX_BYTES:

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from hmp_pl import streams
 from hmp_pl.config import Config
+from hmp_pl.datamodules.rollout.match import Match
 from hmp_pl.datamodules.rollout.plans import NetworkPlayer, Plan, Player, ScriptPlayer
 from hmp_pl.envs.catalogue import describe_env, without_servers
 from hmp_pl.envs.protocol import Env
@@ -126,8 +127,10 @@ def _win_rate(actor: nn.Module, team: int, script: str, env: Env, seed: int) -> 
     """HMP keeps its members' win rates in a pickle, which we will not open, so they are measured again."""
     players: list[Player] = [ScriptPlayer(script)]
     players.insert(team, NetworkPlayer(actor, greedy=True))
-    plan = Plan.of(players, env.spec)
-    outcomes = play_episodes(env, plan, seed=streams.derive_seed(seed, "evaluation"), episodes=MEMBER_EPISODES)
+    plan = Plan.of(players)
+    outcomes = play_episodes(
+        Match.on(env), plan, seed=streams.derive_seed(seed, "evaluation"), episodes=MEMBER_EPISODES
+    )
     return float(outcomes.score[:, team].mean())
 
 

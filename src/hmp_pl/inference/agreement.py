@@ -31,12 +31,12 @@ def real_observations(policy: TrainedPolicy) -> list[Observation[Array]]:
             ScriptPlayer(resolve_script(STANDARD, env.spec, team)) for team in range(len(env.spec.teams))
         ]
         players[policy.side] = NetworkPlayer(policy.actor, greedy=False)
-        plan = Plan.of(players, env.spec)
-        match, seen = Match(env, 0, plan), []
+        plan = Plan.of(players)
+        match, seen = Match.on(env).start(0, plan), []
         for step in range(_STEPS):
             if step % _EVERY == 0:
-                seen.append(match.observe(policy.side, plan).map(np.copy))
-            match.step(match.decide(plan), plan)
+                seen.append(match.seats[policy.side].observe().map(lambda block: block.numpy().copy()))
+            match.step(match.decide())
     return seen
 
 

@@ -8,23 +8,21 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
+from torch import Tensor
 
 from hmp_pl import streams
-from hmp_pl.datamodules.rollout.acting import Turn, make_context
-from hmp_pl.datamodules.rollout.continuous import choose_for
-from hmp_pl.datamodules.rollout.plans import NetworkPlayer, TeamPlan
+from hmp_pl.datamodules.rollout.dice import roll, world_keys
+from hmp_pl.datamodules.rollout.heads import choose_for
 from hmp_pl.envs.catalogue import describe_env, open_env, without_servers
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, Env, StepResult
-from hmp_pl.errors import UserError
+from hmp_pl.errors import RunFailure, UserError
 from hmp_pl.evaluation.contest import check_seats, held_out_seed
 from hmp_pl.inference.observations import checked
-from hmp_pl.league.lineups import FRONTIER, Lineup
 from hmp_pl.runs.players import SavedActor, actor_for, find_contestant
 from hmp_pl.runs.trust import allowing
 from hmp_pl.tensors.records import Context, logits_and_memory, memory_size
-
-_CPU = torch.device("cpu")
+from hmp_pl.tensors.shapes import marked, pick
 
 
 def evaluation_seed(seed: int = 0) -> int:
@@ -44,7 +42,7 @@ class TrainedPolicy:
         self.actor = actor_for(saved, self.spec, self._env_spec, self.task.name)
         # Where death ends a life, the memory goes with it even if `follow` is not told.
         self.forgets_the_dead = not self._env_spec.return_outlives_agent
-        self._action_seed, self._steps = streams.derive_seed(evaluation_seed(seed), "actions"), 0
+        self._seed, self._steps = evaluation_seed(seed), 0
         self._memory: Array | None = None  # [env, agent, feature]
         self._missed_result = False
 
@@ -61,7 +59,7 @@ class TrainedPolicy:
 
     def context(self, num_envs: int) -> Context:
         """It plays its whole team, so it is told of no teammates from the league."""
-        return make_context(self._lineup(num_envs).skill_seen_by(FRONTIER), self.spec.agent_types, _CPU)
+        return Context.of(torch.ones(num_envs, self.spec.num_types), torch.tensor(self.spec.agent_types))
 
     def act(self, observation: Observation[Array], sample: bool = False) -> Array:
         """Actions [env, agent, head], which are 0 for the dead and the waiting. Call it once for each step."""
@@ -69,18 +67,13 @@ class TrainedPolicy:
         if self._missed_result and self._env_spec.endless:
             message = "a newborn may inherit a dead agent's memory unless policy.follow(result) comes after each step"
             warnings.warn(message, stacklevel=2)
-        acting, count = seen.to_act, len(seen.alive)
+        acting, draws = seen.to_act, None
+        if sample:  # keyed as a match keys them, so that sampled play is that of `hmp-pl eval --sample`
+            worlds = world_keys(self._seed, "actions", 0, len(acting))
+            draws = roll(streams.mix(worlds, self._steps * len(self._env_spec.teams) + self.side), self.spec).actions
         actions = np.zeros((*acting.shape, len(self.spec.heads)), self.spec.action_dtype)
-        if acting.any():
-            # Keyed as a match keys them, so that sampled play is that of `hmp-pl eval --sample`.
-            worlds = streams.fold(self._action_seed, np.arange(count))
-            keys = streams.fold(worlds, self._steps * len(self._env_spec.teams) + self.side)
-            player = NetworkPlayer(self.actor, greedy=not sample)
-            plan, resonant = TeamPlan.of(player, self.spec), np.zeros(count, np.bool_)
-            turn = Turn(self.spec, plan, self._lineup(count), keys, resonant, _CPU)
-            _, actions[acting], _, memory = turn.act({FRONTIER: player}, seen, acting)
-            seen = replace(seen, memory=memory)
-        self._memory, self._missed_result = seen.memory, seen.memory is not None
+        actions[acting], _, self._memory = self._decide(seen, draws)
+        self._missed_result = self._memory is not None
         self._steps += 1
         return actions
 
@@ -91,20 +84,32 @@ class TrainedPolicy:
         """
         return self.foresee(self._with_memory(observation))[0]
 
-    @torch.inference_mode()
     def foresee(self, seen: Observation[Array]) -> tuple[Array, Array | None]:
         """The probabilities and the next memory, for an observation that brings its own memory."""
-        acting, probabilities = seen.to_act, np.zeros(seen.legal.shape)
-        memory = None if seen.memory is None else self._surviving(seen.memory, seen.alive)
-        if count := int(acting.sum()):
-            inputs = seen.map(torch.from_numpy), self.context(len(acting)), torch.from_numpy(acting)
-            logits, remembered = logits_and_memory(self.actor, *inputs)
-            legal, draws = seen.legal[acting], np.zeros((count, len(self.spec.heads)))
-            choice = choose_for(self.spec, logits.float().numpy(), legal, greedy=np.ones(count), draws=draws)
-            probabilities[acting] = choice.sampled_from
-            if memory is not None and remembered is not None:
-                memory[acting] = remembered.numpy()
+        probabilities = np.zeros(seen.legal.shape)
+        _, probabilities[seen.to_act], memory = self._decide(seen, None)
         return probabilities, memory
+
+    @torch.inference_mode()
+    def _decide(self, seen: Observation[Array], draws: Tensor | None) -> tuple[Array, Array, Array | None]:
+        """The acting agents' actions and probabilities, and everyone's next memory. Without draws it is greedy."""
+        memory, num_heads = (
+            None if seen.memory is None else self._surviving(seen.memory, seen.alive),
+            len(self.spec.heads),
+        )
+        if not seen.to_act.any():
+            return np.zeros((0, num_heads)), np.zeros((0, seen.legal.shape[2])), memory
+        tensors = seen.map(torch.from_numpy)
+        samples, acting = marked(tensors.to_act), tensors.to_act
+        logits, remembered = logits_and_memory(self.actor, tensors, self.context(len(acting)), acting)
+        greedy = torch.full((len(logits),), draws is None)
+        draws = torch.zeros(len(logits), num_heads, dtype=torch.float64) if draws is None else pick(draws, samples)
+        choice = choose_for(self.spec, logits.float(), pick(tensors.legal, samples), greedy=greedy, draws=draws)
+        if choice.log_probs.isnan().any():
+            raise RunFailure("the policy's output is not finite")
+        if memory is not None and remembered is not None:
+            memory[seen.to_act] = remembered.numpy()
+        return choice.actions.numpy(), choice.sampled_from.numpy(), memory
 
     def follow(self, result: StepResult) -> None:
         """Takes what `env.step` returned, and clears the memory of every life that the step ended."""
@@ -131,9 +136,6 @@ class TrainedPolicy:
                 f"reset takes world numbers from 0 to {shape[0] - 1}, or a boolean mask of shape {shape[:1]} or {shape}"
             )
         self._memory[chosen] = 0
-
-    def _lineup(self, num_envs: int) -> Lineup:
-        return Lineup.fixed(num_envs, self.spec.num_types, FRONTIER)
 
     def _with_memory(self, observation: Observation[Array]) -> Observation[Array]:
         """Checked, and with a copy of the memory."""

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from hmp_pl import streams
 from hmp_pl.league.matchmaking import Standings, chances_by
@@ -16,6 +16,12 @@ from hmp_pl.league.settings import MAIN, PoolSettings
 CURRENT = 0  # in place of an entry's id: a main learner as it is now
 _REMEMBERED_GAMES = 100  # about this many decide a learner's win rate against an entry
 _HOPELESS = 0.2  # below this win rate, a main exploiter spends half its games on its target's past selves
+
+
+def faded_sum(total: float, values: NDArray[Any], remembered: int) -> float:
+    """Adds the values in turn, each time fading what came before by one part in `remembered`."""
+    fades = (1 - 1 / remembered) ** np.arange(len(values), -1, -1)
+    return float(total * fades[0] + (values * fades[1:]).sum())
 
 
 @dataclass
@@ -87,20 +93,20 @@ class Pool:
         for entry in self.entries.values():
             entry.points.pop(evicted.id, None)
 
-    def record(self, opponent: int, points: float, learner: str = MAIN, *, rated: bool = True) -> None:
-        """Note a game in which the learner scored `points`. Only a `rated` one reaches the payoff table."""
+    def record(self, opponent: int, points: ArrayLike, learner: str = MAIN, *, rated: ArrayLike = True) -> None:
+        """Notes games in which the learner scored `points`. Only the `rated` ones reach the payoff table."""
         if (entry := self.current if opponent == CURRENT else self.entries.get(opponent)) is None:
             return  # evicted while the episode ran
-        fade, (scored, games) = 1 - 1 / _REMEMBERED_GAMES, entry.recent.get(learner, (0, 0))
-        entry.recent[learner] = [scored * fade + points, games * fade + 1]
+        new = np.stack(np.broadcast_arrays(np.atleast_1d(points), 1.0))  # points and games
+        recent = zip(entry.recent.get(learner, (0, 0)), new, strict=True)
+        entry.recent[learner] = [faded_sum(total, values, _REMEMBERED_GAMES) for total, values in recent]
         own = self.settings.learners.get(learner)
         if opponent == CURRENT and not (own and own.role == "main_exploiter"):
             return  # it played itself
-        if rated:
-            scored, games = entry.uncredited.get(learner, (0, 0))
-            entry.uncredited[learner] = [scored + points, games + 1.0]
-        if learner == MAIN:
-            entry.handicap = min(1.0, max(0.0, entry.handicap + self.settings.adapt_rate * (0.5 - points)))
+        if np.any(rated):
+            entry.uncredited[learner] = (entry.uncredited.get(learner, 0) + (new * rated).sum(axis=1)).tolist()
+        for one in new[0].tolist() if learner == MAIN and self.settings.adapt_rate else ():
+            entry.handicap = min(1.0, max(0.0, entry.handicap + self.settings.adapt_rate * (0.5 - one)))
 
     def forget(self, learner: str) -> None:
         """Its results so far say nothing about a learner that has been reset."""
@@ -137,6 +143,8 @@ class Pool:
     def draw(self, seed: int, num_worlds: int, learner: str = MAIN) -> None:
         """Choose who plays. Evenly spaced draws keep each entry's share of the worlds close to its chance."""
         count, chances = self.settings.at_once, self.chances(learner)
+        if learner == MAIN and self.settings.self_prob < 1:
+            chances.pop(CURRENT, None)  # it plays itself in worlds that are set aside for that
         draws = (np.arange(count) + streams.uniform(streams.fold(seed, 0), 1).item()) / count
         if num_worlds % count:  # the first draws get a world more, and must not always be the oldest entries
             draws = np.roll(draws, int(streams.uniform(streams.fold(seed, 1), 1).item() * count))

@@ -8,13 +8,14 @@ from hmp_pl.errors import UserError
 from hmp_pl.schema.settings import Count, CountOrZero, NonNegative, Settings, Share, Tunable, flatten
 
 MAIN = "main"  # the run's own learner
+MAX_MEMBERS = 256
 
 _Algo = TypeVar("_Algo", bound=Settings)
 LearnerName = Annotated[str, Field(pattern=r"^\w{1,40}$")]
 
 
 class LeagueSettings(Settings):
-    capacity: Annotated[CountOrZero, Field(le=256)]
+    capacity: Annotated[CountOrZero, Field(le=MAX_MEMBERS)]
     frontier_types: Count | None
     frontier_prob: Tunable[Share]
     newest: Count
@@ -30,7 +31,7 @@ class RivalSettings(Settings):
 
     role: Literal["main", "main_exploiter", "league_exploiter"]
     matchmaking: str = "prioritised"
-    every_updates: Count = 1  # of the main learner, for each of its own
+    every_updates: Count = 1  # it gets one world for every so many of the main learner's
     algo: dict[str, Any] = Field({})  # what differs from the main learner
     reward: dict[str, Any] = Field({})  # likewise; other rewards give it another style of play
     # The rest is for exploiters.

@@ -354,3 +354,11 @@ def learner_for(config: Config, spec: TeamSpec, team: int | None = None) -> Lear
     learner = build_learner(config.learner(team).algo, config.learner(team).model, spec, seed)
     learner.team = team
     return learner
+
+
+def rival_for(config: Config, name: str, spec: TeamSpec, attempt: int = 0) -> Learner:
+    """A new one of a league's further learners."""
+    seed = streams.derive_seed(streams.derive_seed(config.seed, "rival", name), "weights", attempt)
+    learner = build_learner(config.algo_of_rival(name), config.model, spec, seed)
+    learner.team = config.side
+    return learner

@@ -3,7 +3,7 @@
 import itertools
 import math
 import numbers
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any
 
@@ -21,10 +21,12 @@ _FALLEN_BACK = "fallen_back"  # in a checkpoint
 
 
 class LeagueModule(LightningModule):
-    def __init__(self, learners: Sequence[Learner]) -> None:
+    def __init__(self, learners: Sequence[Learner], rivals: Mapping[str, Learner]) -> None:
         super().__init__()
-        self.learners = list(learners)  # in the order of the optimisers, the main one first
+        self.learners = [*learners, *rivals.values()]  # in the order of the optimisers, the main one first
         self.teams = torch.nn.ModuleDict({str(learner.team): learner for learner in learners})
+        # A league's further learners. A name of the user's might not do for a submodule.
+        self.rivals, self.rivals_by_name = torch.nn.ModuleList(rivals.values()), rivals
         self.row: dict[str, float] = {}  # the metrics of the update under way
         self.row_env_steps = 0  # where that update ends
         self._logged: set[str] = set()  # the names that `log` has been given since the last row

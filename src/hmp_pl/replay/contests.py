@@ -11,7 +11,7 @@ from hmp_pl.envs.protocol import EnvSpec, TeamSpec
 from hmp_pl.errors import UserError, unknown_name
 from hmp_pl.evaluation.contest import Contest, held_out_seed
 from hmp_pl.evaluation.episodes import seeded_torch
-from hmp_pl.league.lineups import FRONTIER, FixedSampler, Lineup
+from hmp_pl.league.lineups import FRONTIER, Casting
 from hmp_pl.replay.catalogue import viewer_for
 from hmp_pl.replay.common.viewer import DEFAULT_TICKS, AnyReplay, Take, ValueFunction
 from hmp_pl.runs.players import Contestant, SavedActor, load_actor, load_learner, saved_league
@@ -76,13 +76,13 @@ def _field_teammates(
         raise UserError(f"the script '{player.name}' has no league to take teammates from; give a run")
     checkpoint = player.saved.checkpoint
     scores = {member.id: member.score for member in saved_league(checkpoint, contest.side).members}
-    lineup = Lineup.fixed(1, len(types), FRONTIER)
+    casting = Casting.by_type([FRONTIER] * len(types), [1.0] * len(types))
     players, labels = dict(plan.teams[contest.side].players), {}
     for type_name, member in teammates.items():
         if type_name not in types:
             raise UserError(unknown_name("unit type", type_name, types))
         players[member] = NetworkPlayer(load_actor(checkpoint, member, contest.side).actor, greedy=not contest.sample)
         labels[member] = f"league member {member}, score {scores[member]:.2f}"
-        lineup.policy_of_type[0, types.index(type_name)] = member
-        lineup.skill[0, types.index(type_name)] = scores[member]
-    return plan.with_team(contest.side, players=players, sampler=FixedSampler(lineup)), labels
+        casting.policy[0, types.index(type_name)] = member
+        casting.skill[0, types.index(type_name)] = scores[member]
+    return plan.with_team(contest.side, players=players, casting=casting), labels

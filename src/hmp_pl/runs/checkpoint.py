@@ -16,12 +16,12 @@ import torch
 from hmp_pl.config import Config
 from hmp_pl.errors import UserError
 from hmp_pl.runs.folder import RunFolder
-from hmp_pl.runs.migrations import gather_frozen_actors, name_pool_learner
+from hmp_pl.runs.migrations import gather_frozen_actors, name_pool_learner, seat_rivals
 from hmp_pl.runs.names import locate
 from hmp_pl.runs.trust import require_allowed
 from hmp_pl.system.files import write_atomically
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_BYTES = 8 * 2**30
 LAST, BEST = "last.ckpt", "best.ckpt"
 POOL_KEY, STORE_KEY = "pool", "actors"
@@ -190,7 +190,9 @@ def read_untrusted(path: Path) -> Checkpoint:
             content["callbacks"][STORE_KEY] = gather_frozen_actors(content["callbacks"], config)
             if POOL_KEY in content["callbacks"]:
                 name_pool_learner(content["callbacks"][POOL_KEY])
-            entry["format_version"] = 2
+        if entry["format_version"] < 3:
+            seat_rivals(content, config)
+        entry["format_version"] = FORMAT_VERSION
         return Checkpoint(path, content, config, str(entry["run_id"]), int(entry["update"]), int(entry["env_steps"]))
 
 

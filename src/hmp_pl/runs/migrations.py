@@ -31,3 +31,14 @@ def name_pool_learner(pool: dict[str, Any]) -> None:
         entry |= {key: {MAIN: entry[key]} for key in ("recent", "uncredited")}
         entry["owner"] = None if entry["env_steps"] is None else MAIN
     pool |= {"playing": {MAIN: pool["playing"]}, "current": {"id": 0, "name": "current", "env_steps": None}}
+
+
+def seat_rivals(content: dict[str, Any], config: Config) -> None:
+    """From version 2, in which a league's further learner was a callback, with worlds of its own."""
+    for number, name in enumerate(config.rivals):
+        state = content["callbacks"][f"rival/{name}"]
+        content["state_dict"] |= {f"rivals.{number}.{key}": one for key, one in state.pop("weights").items()}
+        content["optimizer_states"] += state.pop("optimizers")
+        data = state.pop("data")
+        content["RolloutDataModule"]["warmup_updates"] += data["warmup_updates"]
+        state["progress"] = data["progress"]

@@ -297,6 +297,7 @@ class Learns(Protocol):
 
     team: int
     warmup_updates: int
+    progress: Progress
     exploration: Exploration
 
     @property

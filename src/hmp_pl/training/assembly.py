@@ -1,5 +1,10 @@
 """Puts a job together from a config: its learners, their opponents and their first weights."""
 
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
 import torch
 
 from hmp_pl.callbacks.base import Job, say
@@ -8,21 +13,24 @@ from hmp_pl.config.algo import describe_algorithm
 from hmp_pl.config.models import CustomModelSettings
 from hmp_pl.config.opponents import LearnerSettings, LearningOpponent
 from hmp_pl.datamodules.datamodule import RolloutDataModule
+from hmp_pl.datamodules.places import Place
 from hmp_pl.datamodules.remote.playing import WorkerSource
 from hmp_pl.datamodules.remote.worker_pool import WorkerPool
+from hmp_pl.datamodules.rollout.match import Match
 from hmp_pl.datamodules.rollout.plans import NetworkPlayer, Plan, Player, ScriptPlayer
 from hmp_pl.datamodules.rollout.sources import LocalSource, Source
 from hmp_pl.envs.protocol import Env, EnvSpec
 from hmp_pl.envs.scripted import STANDARD, resolve_script
-from hmp_pl.envs.sides import DrawnSides
 from hmp_pl.errors import UserError
+from hmp_pl.league.lineups import FRONTIER, Casting
 from hmp_pl.league.matchmaking import require_matchmaker
-from hmp_pl.league.settings import PoolSettings
-from hmp_pl.modules.learner import learner_for
+from hmp_pl.league.settings import MAIN, PoolSettings
+from hmp_pl.modules.learner import Learner, learner_for, rival_for
 from hmp_pl.modules.module import LeagueModule
 from hmp_pl.runs.checkpoint import Checkpoint, restoring
 from hmp_pl.runs.folder import RunFolder
 from hmp_pl.runs.players import require_fit, trained_spec
+from hmp_pl.tensors.records import Learns
 
 # Model keys that say how a network learns, and that the same weights can go on with other values of.
 _TRAINING_ONLY = ("compiled", "warmup_updates", "sequence_steps", "threat_weight", "threat_steps", "last_split_share")
@@ -51,8 +59,9 @@ def check_teams(config: Config, spec: EnvSpec) -> None:
             raise UserError(f"opponent={opponent.name} needs two teams, and {task} has {num_teams}")
         if opponent.capacity and not spec.teams[0].fits(spec.teams[1]):
             raise UserError(f"the teams of {task} differ, so a policy cannot play itself; use opponent=learner")
-        if opponent.learners and spec.external_worlds:
-            raise UserError(f"each learner of opponent={opponent.name} would need servers of its own; use self_play")
+        is_central = isinstance(config.rollout, RayRolloutSettings) and config.rollout.mode == "central"
+        if any(one.reward for one in opponent.learners.values()) and (is_central or spec.external_worlds):
+            raise UserError("a further learner's own reward needs env.backend=native, and with Ray rollout.mode=worker")
         for name in (opponent.matchmaking, *(one.matchmaking for one in opponent.learners.values())):
             require_matchmaker(name)
 
@@ -64,13 +73,32 @@ def draws_sides(config: Config, spec: EnvSpec) -> bool:
     )
 
 
-def seat(config: Config, env: Env) -> Env:
-    return DrawnSides(env, torch.get_num_threads()) if draws_sides(config, env.spec) else env
+def recorded_teams(config: Config, spec: EnvSpec) -> list[int]:
+    """Those that somebody learns from."""
+    if isinstance(config.opponent, PoolSettings) and config.tables.opposite.stop > config.tables.opposite.start:
+        return [config.side, 1 - config.side]
+    return config.learning_teams(len(spec.teams))
+
+
+def _places(
+    config: Config, learners: Sequence[Learner], rivals: Mapping[str, Learner], num_envs: int
+) -> dict[Learns, Place]:
+    if not isinstance(config.opponent, PoolSettings):
+        return {learner: Place(learner.team, slice(0, num_envs)) for learner in learners}
+    tables, paid = config.tables, itertools.count()
+    opposite = tables.opposite if tables.opposite.stop > tables.opposite.start else None
+    places: dict[Learns, Place] = {learners[0]: Place(config.side, tables.own[MAIN], other_side=opposite)}
+    for number, (name, learner) in enumerate(rivals.items(), start=1):
+        reward = next(paid) if config.rivals[name].reward else None
+        places[learner] = Place(config.side, tables.own[name], -number, reward=reward)
+    return places
 
 
 def build_job(config: Config, folder: RunFolder, env: Env, workers: WorkerPool | None = None, rank: int = 0) -> Job:
     """`env` has this rank's worlds, which `workers` may hold. A pool is left for its callback to field."""
-    spec = env.spec
+    match = Match.on(env, draws_sides=draws_sides(config, env.spec))
+    spec = match.worlds.spec
+    rivals = {name: rival_for(config, name, spec.teams[config.side]) for name in config.rivals}
     learners = [learner_for(config, spec.teams[team], team) for team in config.learning_teams(len(spec.teams))]
     yardstick: list[Player] = []
     for team in range(len(spec.teams)):
@@ -78,15 +106,22 @@ def build_job(config: Config, folder: RunFolder, env: Env, workers: WorkerPool |
         is_played = team != config.side or len(learners) > 1
         name = config.opponent.yardstick if is_played else None
         yardstick.append(ScriptPlayer(resolve_script(name or STANDARD, spec, team)))
-    networks = {learner.team: NetworkPlayer(learner.actor, greedy=False) for learner in learners}
-    plan = Plan.of([networks.get(team, script) for team, script in enumerate(yardstick)], spec)
-    source: Source = LocalSource(env, list(networks), config.rollout.steps, first_world=rank * env.num_envs)
+    places = _places(config, learners, rivals, env.num_envs)
+    plan = replace(Plan.of(yardstick), other_rewards=tuple(filter(None, map(config.reward_of_rival, rivals))))
+    for learner in learners:
+        own = {one: place for one, place in places.items() if place.team == learner.team}
+        policies = np.full(env.num_envs, FRONTIER)
+        for place in own.values():
+            policies[place.worlds] = place.policy
+        players = {place.policy: NetworkPlayer(one.actor, greedy=False) for one, place in own.items()}
+        plan = plan.with_team(learner.team, players=players, casting=Casting.spread(policies))
+    source: Source = LocalSource(match, recorded_teams(config, spec), config.rollout.steps, rank * env.num_envs)
     if workers and isinstance(config.rollout, RayRolloutSettings) and config.rollout.mode == "worker":
-        source = WorkerSource(workers, [player.actor for player in networks.values()])
-    data = RolloutDataModule(config, env, learners, plan, source, rank)
+        source = WorkerSource(workers, [learner.actor for learner in places])
+    data = RolloutDataModule(config, match, source, plan, places, rank)
     for learner in learners:
         learner.progress = data.progress
-    return Job(config, LeagueModule(learners), data, folder, Plan.of(yardstick, spec))
+    return Job(config, LeagueModule(learners, rivals), data, folder, Plan.of(yardstick))
 
 
 def describe_teams(job: Job) -> list[str]:

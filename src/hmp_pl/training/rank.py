@@ -18,20 +18,20 @@ from hmp_pl.callbacks.metrics import Metrics, MetricsFile
 from hmp_pl.callbacks.monitors import Monitors
 from hmp_pl.callbacks.pool import OpponentPool
 from hmp_pl.callbacks.progress import ProgressDisplay
-from hmp_pl.callbacks.rivals import Rival
 from hmp_pl.callbacks.schedules import LearnerUpkeep
 from hmp_pl.callbacks.stopping import Closing, Stopping
 from hmp_pl.callbacks.storage import FrozenActors, SavedBuffers
 from hmp_pl.callbacks.tuning import LiveTuning
 from hmp_pl.config import Config
-from hmp_pl.envs.protocol import Env
-from hmp_pl.evaluation.contest import open_for_episodes
+from hmp_pl.datamodules.rollout.match import Match
+from hmp_pl.envs.catalogue import sized_for_episodes
 from hmp_pl.league.settings import PoolSettings
 from hmp_pl.runs.checkpoint import BEST, Checkpoint, find_checkpoint, read_checkpoint, restoring
 from hmp_pl.runs.folder import RunFolder
-from hmp_pl.training.assembly import build_job, copy_weights, seat
+from hmp_pl.training.assembly import build_job, copy_weights, draws_sides
+from hmp_pl.training.devices import open_on
 from hmp_pl.training.trainer import check_states, configured_callbacks
-from hmp_pl.training.worlds import open_local_worlds, open_worlds
+from hmp_pl.training.worlds import open_worlds
 
 
 @dataclass(frozen=True)
@@ -67,36 +67,34 @@ def assembled(
         worlds = stack.enter_context(open_worlds(config, folder.path, threads=threads, rank=rank))
         job = build_job(config, folder, worlds.env, worlds.workers, rank)
 
-        def spare(episodes: int) -> Env:
-            return seat(config, stack.enter_context(closing(open_for_episodes(config.env, episodes, threads))))
+        def spare(episodes: int) -> Match:
+            env = open_on(worlds.device, sized_for_episodes(config.env, episodes), threads=threads)
+            stack.enter_context(closing(env))
+            return Match.on(env, draws_sides=draws_sides(config, env.spec), part="evaluation")
 
         if rank == 0 and not worlds.env.spec.external_worlds:
             greedy, sampled = config.evaluation.episodes, config.sampled_episodes
-            job.spare_env = spare(max(greedy, sampled))
-            if 0 < sampled < job.spare_env.num_envs and config.env.backend == "native":
-                job.sampled_env = spare(sampled)
+            job.spare_match = match = spare(max(greedy, sampled))
+            # A GPU would have to compile again for a smaller batch, and would play it no sooner.
+            if 0 < sampled < match.worlds.num_envs and config.env.backend == "native" and not match.capture.is_on:
+                job.sampled_match = spare(sampled)
         leagues = [TeammateLeague(job, learner) for learner in job.learners]
-        opponents, rivals = None, []
-        if isinstance(config.opponent, PoolSettings):
-            for name, settings in config.opponent.learners.items():
-                own = config.model_copy(update={"env": config.env_of_rival(name)})
-                env = stack.enter_context(open_local_worlds(own, threads=threads, rank=rank))
-                rivals.append(Rival(job, name, settings, env, rank))
-            opponents = OpponentPool(job, config.opponent, rivals)
-        evaluation, buffers = FirstRankEvaluation(job), SavedBuffers(job, [rival.learner for rival in rivals])
+        opponents = OpponentPool(job, config.opponent) if isinstance(config.opponent, PoolSettings) else None
+        roles = list(opponents.roles.values()) if opponents else []
+        evaluation, buffers = FirstRankEvaluation(job), SavedBuffers(job)
         stopping, checkpoints = (
             Stopping(job, relayed_signal, owns_process=owns_process),
             Checkpoints(job, run_id, buffers),
         )
         in_order: list[Callback] = [
-            LearnerUpkeep(job),
+            LearnerUpkeep(job, roles),
             *(callback for learner in job.learners for callback in learner.configure_callbacks()),
             FrozenActors(job),
             buffers,
             evaluation,
             *leagues,
             *([CurriculumStage(job, curriculum)] if (curriculum := config.curriculum) else []),
-            *rivals,
+            *roles,
             *([opponents] if opponents else []),
             *([RayTraffic(job, worlds.workers)] if worlds.workers else []),
             Metrics(job),

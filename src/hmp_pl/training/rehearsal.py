@@ -10,16 +10,15 @@ from torch import Tensor
 
 from hmp_pl.callbacks.base import say
 from hmp_pl.config import Config
-from hmp_pl.datamodules.rollout.acting import make_context
 from hmp_pl.envs.catalogue import open_env, without_servers
 from hmp_pl.envs.protocol import Env
 from hmp_pl.errors import UserError
-from hmp_pl.league.lineups import FRONTIER, Lineup
+from hmp_pl.league.settings import PoolSettings
 from hmp_pl.modules.learner import Learner
 from hmp_pl.modules.networks.policy import Policy
 from hmp_pl.runs.checkpoint import require_plain
 from hmp_pl.runs.folder import RunFolder
-from hmp_pl.tensors.records import Exploration, Rollout, logits_and_memory, memory_size
+from hmp_pl.tensors.records import Context, Exploration, Rollout, logits_and_memory, memory_size
 from hmp_pl.training.assembly import build_job
 
 _WEIGHT_NOISE = 0.05
@@ -39,8 +38,8 @@ def _check_networks(learner: Learner, env: Env) -> None:
     observation = env.observe(learner.team).map(torch.tensor)
     if size := memory_size(actor):
         observation = replace(observation, memory=torch.zeros(*observation.alive.shape, size))
-    skill = Lineup.fixed(env.num_envs, spec.num_types, FRONTIER).skill
-    context, acting = make_context(skill, spec.agent_types, learner.device), observation.to_act.clone()
+    context = Context.of(torch.ones(env.num_envs, spec.num_types), torch.tensor(spec.agent_types))
+    acting = observation.to_act.clone()
     acting[0, 0] = False  # so that an actor which ignores the mask shows
     if not acting.any():
         return
@@ -105,6 +104,8 @@ def rehearse(config: Config, folder: RunFolder, num_teams: int, *, is_resumed: b
         return
     # Rounding to bfloat16 would hide the differences that it looks for.
     config = config.model_copy(update={"trainer": config.trainer.model_copy(update={"precision": "32-true"})})
+    if isinstance(pool := config.opponent, PoolSettings):
+        config = config.model_copy(update={"opponent": pool.model_copy(update={"learners": {}, "self_prob": 0})})
     with closing(open_env(without_servers(config.env), rollout_steps=config.rollout.steps)) as env:
         job = build_job(config, folder, env)
         env.reset(config.seed)
@@ -122,7 +123,7 @@ def rehearse(config: Config, folder: RunFolder, num_teams: int, *, is_resumed: b
         minibatches = job.data.next_update()
         first = list(itertools.islice(minibatches, 1))  # which collects the rollouts
         for learner in job.learners:
-            if problem := _disagreement(learner, job.data.rollouts[learner.team]):
+            if problem := _disagreement(learner, job.data.rollouts[learner]):
                 if not is_resumed:
                     raise UserError(problem)
                 say(f"warning: {problem}")  # its network cannot be changed now, so a refusal would strand the run

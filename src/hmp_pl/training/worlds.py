@@ -9,54 +9,48 @@ from pathlib import Path
 import hmp_pl
 from hmp_pl.config import Config, RayRolloutSettings
 from hmp_pl.datamodules.remote.cluster import joined, local_cluster
+from hmp_pl.datamodules.remote.shares import divide, settings_for
 from hmp_pl.datamodules.remote.stepping import RemoteEnv
 from hmp_pl.datamodules.remote.worker import Assignment
 from hmp_pl.datamodules.remote.worker_pool import WorkerPool
-from hmp_pl.datamodules.rollout.shares import divide, settings_for
-from hmp_pl.envs.catalogue import open_env
 from hmp_pl.envs.protocol import Env, EnvSpec
 from hmp_pl.schema import plugins
-from hmp_pl.training.assembly import check_teams, draws_sides, seat
+from hmp_pl.training.assembly import check_teams, draws_sides, recorded_teams
+from hmp_pl.training.devices import device_for_worlds, open_on
 
 _PASSED_ON = (plugins.VARIABLE, "HOME")
 
 
 @dataclass(frozen=True)
-class Worlds:
+class OpenWorlds:
     env: Env
+    device: str  # of the simulator's worlds in this process
     workers: WorkerPool | None = None
     cluster_address: str | None = None
 
 
 @contextmanager
-def open_worlds(config: Config, folder: Path, *, threads: int, rank: int = 0) -> Iterator[Worlds]:
+def open_worlds(config: Config, folder: Path, *, threads: int, rank: int = 0) -> Iterator[OpenWorlds]:
     rollout, num_ranks = config.rollout, config.trainer.devices
     share = divide(config.env.num_envs, num_ranks)[rank]
     settings = settings_for(config.env, share)
     log_dir = folder / "servers" / (f"rank_{rank}" if num_ranks > 1 else "")
+    device = device_for_worlds(settings, config.trainer, rank)
     with ExitStack() as stack:
         # With Ray too, so that a mistake is refused before a cluster starts. It launches nothing until it is reset.
         env = stack.enter_context(
-            closing(open_env(settings, threads=threads, log_dir=log_dir, rollout_steps=rollout.steps))
+            closing(open_on(device, settings, threads=threads, log_dir=log_dir, rollout_steps=rollout.steps))
         )
         check_teams(config, env.spec)
         if not isinstance(rollout, RayRolloutSettings):
-            yield Worlds(seat(config, env))
+            yield OpenWorlds(env, device)
             return
         stack.close()
         address = rollout.address or stack.enter_context(local_cluster(rollout.workers * rollout.threads))
         stack.enter_context(joined(address))
         workers = stack.enter_context(closing(_workers(config, rollout, env.spec, share, log_dir)))
         workers.start()
-        yield Worlds(seat(config, RemoteEnv(workers, env.spec)), workers, address)
-
-
-@contextmanager
-def open_local_worlds(config: Config, *, threads: int, rank: int) -> Iterator[Env]:
-    """For a league's further learner, which collects in this process also beside Ray workers."""
-    settings = settings_for(config.env, divide(config.env.num_envs, config.trainer.devices)[rank])
-    with closing(open_env(settings, threads=threads, rollout_steps=config.rollout.steps)) as env:
-        yield seat(config, env)
+        yield OpenWorlds(RemoteEnv(workers, env.spec), device, workers, address)
 
 
 def _workers(config: Config, rollout: RayRolloutSettings, spec: EnvSpec, share: slice, log_dir: Path) -> WorkerPool:
@@ -68,7 +62,7 @@ def _workers(config: Config, rollout: RayRolloutSettings, spec: EnvSpec, share: 
             first_world=share.start + part.start,
             threads=rollout.threads,
             log_dir=log_dir.absolute() / f"worker_{index}",
-            learning_teams=config.learning_teams(len(spec.teams)),
+            learning_teams=recorded_teams(config, spec),
             num_steps=rollout.steps,
             draws_sides=draws_sides(config, spec),
             folder=plugins.launch_folder(),

@@ -13,10 +13,7 @@ from hmp_pl import api
 from hmp_pl.api import TeamActions, UserError
 from hmp_pl.commands import evaluate, export
 from hmp_pl.commands.composition import load_config
-from hmp_pl.datamodules.rollout.collector import collect
-from hmp_pl.datamodules.rollout.match import Match
 from hmp_pl.datamodules.rollout.plans import NetworkPlayer, Plan
-from hmp_pl.datamodules.rollout.tensors import as_rollout
 from hmp_pl.envs import scripted
 from hmp_pl.modules.learner import learner_for
 from hmp_pl.runs.folder import RunFolder
@@ -25,6 +22,7 @@ from tests.envs.pettingzoo_envs import aiming
 from tests.envs.pettingzoo_envs.games import VECTOR, Puppet
 from tests.envs.pettingzoo_envs.opening import TINY, open_puppet, play
 from tests.helpers import differences, load, resume, rows
+from tests.playing import rollout_of, segments_of
 
 INF = np.inf
 UNIT, TWO = spaces.Box(-1, 1, (1,)), spaces.Discrete(2)
@@ -124,8 +122,8 @@ def test_learning_gives_an_action_the_probability_that_acting_did(model):
     generator = torch.Generator().manual_seed(0)
     for weights in learner.actor.parameters():
         weights.data += 0.03 * torch.randn(weights.shape, generator=generator)
-    plan = Plan.of([NetworkPlayer(learner.actor, greedy=False, epsilon=0.1)], env.spec)
-    rollout = as_rollout(collect(Match(env, 0, plan), plan, [0], 64)[0], env.spec, 0, plan.device)
+    plan = Plan.of([NetworkPlayer(learner.actor, greedy=False, epsilon=0.1)])
+    rollout = rollout_of(segments_of(env, plan, [0], 64)[0], env.spec.teams[0].agent_types)
     batch = rollout.batch(advantage=rollout.reward, returns=rollout.reward)
     logits = learner.policy.assess(batch)[0]
     log_prob, entropy = learner.log_prob_and_entropy(logits, batch)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from hmp_pl.datamodules.rollout.match import Match
 from hmp_pl.datamodules.rollout.plans import Plan, ScriptPlayer
 from hmp_pl.envs.outside import games
 from hmp_pl.errors import EnvFailure
@@ -110,7 +111,7 @@ def test_a_truncated_agent_has_a_mask_to_bootstrap_from(info, changes, expected)
 def test_only_an_episode_without_a_stated_limit_is_cut_unasked_and_that_is_said(monkeypatch, capsys, base, rounds):
     def first_episode(**methods):
         env = open_sums(base, methods=methods, teams="together")
-        return play_episodes(env, Plan.of([ScriptPlayer("random")], env.spec), seed=0, episodes=2).length.tolist()
+        return play_episodes(Match.on(env), Plan.of([ScriptPlayer("random")]), seed=0, episodes=2).length.tolist()
 
     monkeypatch.setattr(games, "_ENDLESS_STEPS", 3)
 
@@ -130,7 +131,7 @@ def test_an_illegal_turn_costs_changes_nothing_and_does_not_decide_the_winner():
 
 def test_an_endless_episode_is_truncated_so_evaluation_ends():
     env = open_game(kwargs={"lives": {"a_0": [0, 10**9, "dies"]}}, max_steps=5, num_envs=2)
-    outcomes = play_episodes(env, Plan.of([ScriptPlayer("random")], env.spec), seed=0, episodes=3)
+    outcomes = play_episodes(Match.on(env), Plan.of([ScriptPlayer("random")]), seed=0, episodes=3)
     assert (outcomes.length.tolist(), set(outcomes.end_reasons)) == ([5] * 3, {"max_steps"})
     last = [play(env, 0) for _ in range(5)][-1].teams[0]
     assert last.truncated.all()
@@ -161,7 +162,7 @@ def test_episodes_depend_on_the_seed_and_the_number_of_the_world():
 )
 def test_faramas_games_play_with_the_defaults(module, headline, num_teams):
     env = open_game(id=module, max_steps=3)
-    outcomes = play_episodes(env, Plan.of([ScriptPlayer("random")] * num_teams, env.spec), seed=0, episodes=1)
+    outcomes = play_episodes(Match.on(env), Plan.of([ScriptPlayer("random")] * num_teams), seed=0, episodes=1)
     assert (env.spec.headline, outcomes.length.tolist()) == (headline, [3])
 
 

@@ -3,7 +3,6 @@ import pytest
 import torch
 
 from hmp_pl.commands.composition import load_config
-from hmp_pl.datamodules.rollout.acting import make_context
 from hmp_pl.datamodules.rollout.match import Match
 from hmp_pl.datamodules.rollout.plans import NetworkPlayer, Plan
 from hmp_pl.envs.observation import ABSENT_SLOT, EMPTY_SLOT
@@ -13,6 +12,7 @@ from hmp_pl.envs.realm.terrain import Tile
 from hmp_pl.modules.networks.general.surroundings import OffsetFeatures
 from tests.envs.realm.staging import Stage, at_random, realm, scripted
 from tests.helpers import build_policy
+from tests.playing import make_context
 
 
 def test_a_hand_worked_observation():
@@ -73,7 +73,7 @@ def test_an_actor_sees_only_its_own_view():
             {}, {"at": (9, 1), **dict(far)}, {"at": (8, 8), **dict(near)}, {"at": (1, 9)}, land=land, populations=2
         )
         spec, seen = stage.env.spec.teams[0], stage.env.observe(0).map(torch.from_numpy)
-        context = make_context(np.zeros((1, 1), np.float32), spec.agent_types, torch.device("cpu"))
+        context = make_context(np.zeros((1, 1), np.float32), spec.agent_types)
         return build_policy(config, spec).actor(seen, context, seen.alive)[0].tolist()
 
     assert logits() == logits(far={"health": 1, "at": (15, 15)}, land=["." * 9 + "T"])
@@ -84,12 +84,12 @@ def test_an_actor_sees_only_its_own_view():
 def test_a_memory_lasts_as_long_as_its_life_whatever_the_season():
     env = realm(cap=4, populations=1, season_ticks=2, rules__food=3, rules__water=3, rules__health=2)
     actor = build_policy(load_config(["env=realm", "model=recurrent"]), env.spec.teams[0]).actor
-    plan = Plan.of([NetworkPlayer(actor, greedy=False)], env.spec)
-    match, seasons, deaths = Match(env, 0, plan), 0, 0
+    plan = Plan.of([NetworkPlayer(actor, greedy=False)])
+    match, seasons, deaths = Match.on(env).start(0, plan), 0, 0
     for _ in range(12):
-        result = match.step(match.decide(plan), plan)
-        seasons, deaths = seasons + len(result.ended.worlds), deaths + result.teams[0].terminated.sum()
-        assert match.observe(0, plan).memory.any(axis=2).tolist() == (env.agents["age"] > 0).tolist()
+        result = match.step(match.decide())
+        seasons, deaths = seasons + result.ended.sum(), deaths + result.teams[0].terminated.sum()
+        assert match.seats[0].memory.any(axis=2).tolist() == (env.agents["age"] > 0).tolist()
     assert min(seasons, deaths) > 3
 
 

@@ -1,18 +1,15 @@
 """Returns on a hand-made segment, also for what native battles lack: truncation, and returns that end at death."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
 
 from hmp_pl.datamodules.rollout.collector import Segment
-from hmp_pl.datamodules.rollout.tensors import as_rollout
 from hmp_pl.envs.observation import Observation
-from hmp_pl.envs.protocol import EnvSpec
 from hmp_pl.modules.algorithms.ppo import advantages
 from hmp_pl.modules.algorithms.ppo.advantages import standardise, type_weights
 from hmp_pl.modules.learner import learner_for
+from tests import playing
 from tests.helpers import team_spec, tiny_config
 
 
@@ -30,7 +27,7 @@ def rollout_of(*, alive=(True,) * 4, terminated=(), truncated=(), policy=0, outl
     segment = Segment(
         observation=observation([[10], [20], [30], [40]], [[flag] for flag in alive]),
         skill=np.ones((4, 1, 1), np.float32),
-        policy_id=column([policy] * 3, np.int32),
+        policy_of_type=np.full((4, 1, 1), policy),
         resonant=np.zeros((3, 1), bool),
         actions=column([0] * 3, np.int64),
         log_prob=column([0] * 3, np.float32),
@@ -38,10 +35,9 @@ def rollout_of(*, alive=(True,) * 4, terminated=(), truncated=(), policy=0, outl
         terminated=column([step in terminated for step in range(3)], bool),
         truncated=column([step in truncated for step in range(3)], bool),
         final_observations={step: observation([100], [True]) for step in truncated},
-        episodes=[],
+        **dict.fromkeys(("other_rewards", "ended", "results", "opponent", "opponent_was_greedy"), np.zeros((3, 1))),
     )
-    spec = EnvSpec((replace(team_spec(), agent_types=(0,)),), "return", outlives)
-    return as_rollout(segment, spec, 0, torch.device("cpu"))
+    return playing.rollout_of(segment.map(torch.from_numpy), [0], outlives)
 
 
 def batch_of(forward_gamma="null", **case):

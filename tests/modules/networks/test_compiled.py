@@ -9,11 +9,11 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from hmp_pl.datamodules.rollout.acting import make_context
 from hmp_pl.envs.protocol import TeamActions
 from hmp_pl.envs.uhmap.env import TaskEnv
 from hmp_pl.modules.networks.relative.kernels import DEFINITION, _call, agreement
 from tests.helpers import build_policy, tiny_config
+from tests.playing import make_context
 
 CASES = [
     ("env.num_envs=75",),  # several shards, and a last block that is not full
@@ -42,7 +42,7 @@ def _case(*overrides):
         weights.data += 0.05 * torch.randn_like(weights)
     skill = rng.choice(np.float32([0.2, 0.5, 1]), (env.num_envs, spec.num_types))
     acting = observation.alive & (torch.rand(observation.alive.shape) < 0.8)
-    return policy, (observation, make_context(skill, spec.agent_types, torch.device("cpu")), acting)
+    return policy, (observation, make_context(skill, spec.agent_types), acting)
 
 
 def case(overrides=CASES[0]):

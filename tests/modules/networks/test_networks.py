@@ -6,12 +6,12 @@ import torch
 from torch.testing import assert_close
 
 from hmp_pl.config.models import BUILT_IN_MODELS
-from hmp_pl.datamodules.rollout.acting import make_context
 from hmp_pl.envs.protocol import TeamActions
 from hmp_pl.envs.uhmap.env import TaskEnv
 from hmp_pl.modules.networks.common.runs import Runs
 from hmp_pl.tensors.records import memory_size
 from tests.helpers import build_policy, tiny_config
+from tests.playing import make_context
 
 NETWORKS = [
     *((f"model={model}", "algo=hete_league") for model in BUILT_IN_MODELS),
@@ -34,7 +34,7 @@ def mid_battle(*overrides):
     for weights in policy.parameters():
         weights += 0.05 * torch.randn_like(weights)
     skill = rng.choice(np.float32([0.5, 1]), (env.num_envs, spec.num_types))
-    context = make_context(skill, spec.agent_types, torch.device("cpu"))
+    context = make_context(skill, spec.agent_types)
     if size := memory_size(policy.actor):
         observation = replace(observation, memory=torch.zeros(*observation.alive.shape, size))
         observation.memory[observation.alive] = policy.actor.step(observation, context, observation.alive)[1]

@@ -5,7 +5,6 @@ import pytest
 import torch
 
 from hmp_pl.commands.arguments import make_contest
-from hmp_pl.datamodules.rollout.acting import make_context
 from hmp_pl.datamodules.rollout.match import Match
 from hmp_pl.datamodules.rollout.plans import NetworkPlayer, Plan
 from hmp_pl.envs.uhmap.timing import TICK_SECONDS
@@ -18,6 +17,7 @@ from hmp_pl.replay.page import replay_page
 from hmp_pl.runs.players import find_contestant, load_learner
 from tests.envs.uhmap.tasks import task_settings
 from tests.helpers import build_policy, tiny_config
+from tests.playing import make_context
 from tests.replay.samples import scripts_play
 
 
@@ -34,27 +34,27 @@ def test_every_frame_is_that_of_the_unrecorded_episode(league_run, side):
 
     with closing(open_for_episodes(contest.task, 3)) as env:
         plan, world = contest.plan(env.spec), env.engine.state
-        match = Match(env, held_out_seed(5), plan)
+        match = Match.on(env).start(held_out_seed(5), plan)
         for frame in range(replay.num_steps):
             assert [unit.is_alive(frame) for unit in replay.units] == world.alive[2].tolist()
-            decisions = match.decide(plan)
+            decisions = match.decide()
             decision = decisions[side]
-            context = make_context(match.lineups[side].skill, player.saved.spec.agent_types, plan.device)
-            values = policy.value(decision.observation.map(torch.from_numpy), context).detach()
+            context = make_context(match.seats[side].lineup.skill, player.saved.spec.agent_types)
+            values = policy.value(decision.observation, context).detach()
             for uid in np.flatnonzero(world.alive[2]):
                 unit, agent = replay.units[uid], uid % 10
                 assert [unit.x[frame], unit.y[frame], unit.z[frame]] == np.rint(world.position[2, uid]).tolist()
                 assert unit.hp[frame] == pytest.approx(world.hp[2, uid], abs=0.051)
                 if unit.team == side:
-                    action = decision.actions.actions[2, agent, 0]
+                    action = decision.moves.actions[2, agent, 0]
                     assert unit.choices[0].chosen[frame] == action
                     chance = unit.choices[0].probabilities[frame][action] / 1000
-                    assert chance == pytest.approx(np.exp(decision.log_prob[2, agent]), abs=1e-3)
+                    assert chance == pytest.approx(decision.log_prob[2, agent].exp().item(), abs=1e-3)
                     assert unit.value[frame] == pytest.approx(values[2, agent].item(), abs=1e-3)
-                    rows = [row for row in decision.observation.views[2, agent, 1:10] if row >= 0]
+                    rows = [row for row in decision.observation.views[2, agent, 1:10].tolist() if row >= 0]
                     assert unit.sees[frame] == sorted((row + 10 * side) % 20 for row in rows)
-            ended = match.step(decisions, plan).ended
-    assert 2 in ended.worlds
+            ended = match.step(decisions).ended
+    assert ended[2]
 
 
 def test_the_last_order_is_the_last_action_that_was_not_keep(battle):
@@ -152,7 +152,7 @@ def test_a_page_stays_small_with_networks_on_both_sides(task, limit):
     # A new policy's probabilities are nearly uniform, and would compress far better than a trained one's.
     with torch.no_grad():
         policy.actor.choose.weight *= 100
-    plan = Plan.of([NetworkPlayer(policy.actor, greedy=False)] * 2, env.spec)
+    plan = Plan.of([NetworkPlayer(policy.actor, greedy=False)] * 2)
     values = {0: policy.value, 1: policy.value}
     replay = recording.record(settings, Take(plan, seed=0, labels=[{0: "frontier"}] * 2, title="", values=values))
 

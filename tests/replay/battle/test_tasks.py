@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from hmp_pl.datamodules.rollout.match import Match
+from hmp_pl.datamodules.rollout.worlds import RANKING, RETURN
 from hmp_pl.envs.uhmap.task.tables import ATTACKS, TABLES
 from hmp_pl.envs.uhmap.units.commands import parse_command
 from hmp_pl.evaluation.contest import Contest, held_out_seed, open_for_episodes
@@ -46,13 +47,13 @@ def test_an_episode_matches_the_world_and_survives_a_file(name, tmp_path):
     contest, replay = short_episode(name)
     with closing(open_for_episodes(contest.task, 1)) as env:
         plan = contest.plan(env.spec)
-        match = Match(env, held_out_seed(0), plan)
+        match = Match.on(env).start(held_out_seed(0), plan)
         for frame in range(replay.num_steps):
             check_frame(replay, frame, env.engine)
-            ended = match.step(match.decide(plan), plan).ended
-    assert [team.returns[-1] for team in replay.teams] == pytest.approx(ended.returns[0], abs=1e-3)
+            results = match.step(match.decide()).results[0].numpy()
+    assert [team.returns[-1] for team in replay.teams] == pytest.approx(results[:, RETURN], abs=1e-3)
     assert replay.result.winners == [
-        team for team, rank in enumerate(ended.ranking[0]) if rank == 0 and replay.teams[1:]
+        team for team, rank in enumerate(results[:, RANKING]) if rank == 0 and replay.teams[1:]
     ]
 
     boxes, bounds = follow_action(replay), replay.arena.bounds

@@ -5,27 +5,23 @@ import io
 import itertools
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import torch
 
 from hmp_pl.datamodules.remote.worker_pool import WorkerPool
-from hmp_pl.datamodules.rollout.collector import Segment, in_order
+from hmp_pl.datamodules.rollout.collector import Segment, join_segments
 from hmp_pl.datamodules.rollout.plans import Plan
-from hmp_pl.datamodules.rollout.shares import join_observations
-from hmp_pl.envs.observation import Observation
-from hmp_pl.envs.protocol import Array
 from hmp_pl.tensors.records import Actor
 
 
 @dataclass(frozen=True)
-class PackedActor:
+class PickledActor:
     content: bytes
 
     @classmethod
-    def of(cls, actor: Actor) -> "PackedActor":
+    def of(cls, actor: Actor) -> "PickledActor":
         from ray import cloudpickle
 
         # A plugin file's module has a name that holds only in this process, so its classes travel with the actor.
@@ -38,23 +34,6 @@ class PackedActor:
     @functools.cached_property
     def actor(self) -> Actor:
         return torch.load(io.BytesIO(self.content), map_location="cpu", weights_only=False)
-
-
-def join_segments(parts: Sequence[Segment]) -> Segment:
-    """As one collector would have stored all the worlds."""
-
-    def final(part: Segment, step: int) -> Observation[Array]:
-        # Where nobody was truncated it is never read, but it must be something that a critic can take.
-        return part.final_observations.get(step) or part.observation.map(lambda block: block[step + 1])
-
-    arrays = [field.name for field in fields(Segment) if isinstance(getattr(parts[0], field.name), np.ndarray)]
-    steps = sorted({step for part in parts for step in part.final_observations})
-    return Segment(
-        observation=join_observations([part.observation for part in parts], env_axis=1),
-        final_observations={step: join_observations([final(part, step) for part in parts]) for step in steps},
-        episodes=in_order(part.episodes for part in parts),
-        **{name: np.concatenate([getattr(part, name) for part in parts], axis=1) for name in arrays},
-    )
 
 
 class WorkerSource:
@@ -74,14 +53,17 @@ class WorkerSource:
         def key_of(actor: Actor) -> int:
             if id(actor) not in kept:
                 kept[id(actor)] = actor, next(self._keys)
-                self._workers.shelve(kept[id(actor)][1], PackedActor.of(actor))
+                self._workers.shelve(kept[id(actor)][1], PickledActor.of(actor))
             return self._shelved.setdefault(id(actor), kept[id(actor)])[1]
 
-        bare = replace(plan.map_actors(key_of), device=torch.device("cpu"))
+        bare = replace(plan.map_actors(key_of), networks=replace(plan.networks, device=torch.device("cpu")))
         self._workers.keep_shelved(key for _, key in self._shelved.values())
         replies = self._workers.ask_alike("collect", bare, seed)
         self._in_play = [in_play for _, in_play in replies]
-        return {team: join_segments([segments[team] for segments, _ in replies]) for team in replies[0][0]}
+        return {
+            team: join_segments([segments[team].map(torch.from_numpy) for segments, _ in replies])
+            for team in replies[0][0]
+        }
 
     def abandon(self) -> None:
         """The workers give theirs up when the borrower resets the worlds."""

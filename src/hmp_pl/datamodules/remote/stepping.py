@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from hmp_pl import streams
+from hmp_pl.datamodules.remote.shares import join_observations
 from hmp_pl.datamodules.remote.worker import Start, Views
 from hmp_pl.datamodules.remote.worker_pool import WorkerPool
-from hmp_pl.datamodules.rollout.shares import join_observations
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, EnvSpec, EpisodeResults, StepResult, TeamActions, TeamFeedback
 

@@ -16,7 +16,6 @@ from hmp_pl.datamodules.remote.payloads import Payload, pack, unpack
 from hmp_pl.envs.catalogue import EnvSettings, open_env
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, StepResult, TeamActions, set_stage
-from hmp_pl.envs.sides import DrawnSides
 from hmp_pl.errors import UserError
 from hmp_pl.schema.plugins import load_plugins
 
@@ -112,19 +111,23 @@ class Worker:
         if self._source is None:
             import torch
 
+            from hmp_pl.datamodules.rollout.match import Match
             from hmp_pl.datamodules.rollout.sources import LocalSource
 
             given = self._assignment
             torch.set_num_threads(given.threads)
-            env = DrawnSides(self._env) if given.draws_sides else self._env
-            self._source = LocalSource(env, given.learning_teams, given.num_steps, given.first_world)
+            match = Match.on(self._env, draws_sides=given.draws_sides)
+            self._source = LocalSource(match, given.learning_teams, given.num_steps, given.first_world)
         return self._source
 
     def collect(self, plan: "Plan", seed: int) -> "tuple[dict[int, Segment], list[set[int]]]":
         """Also each team's policies in play. In place of an actor, the plan has its key on the shelf."""
         source = self._playing()
         segments = source.collect(plan.map_actors(lambda key: self._shelf[key].actor), seed)
-        return segments, [source.policies_in_play(team) for team in range(len(plan.teams))]
+        arrays = {
+            team: one.map(lambda tensor: tensor.numpy()) for team, one in segments.items()
+        }  # which travel lighter
+        return arrays, [source.policies_in_play(team) for team in range(len(plan.teams))]
 
     def match_state(self) -> dict[str, Any] | None:
         return self._playing().state()

@@ -7,6 +7,8 @@ from libc.stdlib cimport free, malloc
 from hmp_pl.cpu._cores cimport share
 from hmp_pl.cpu._numeric cimport exponentials, start_of
 
+import numpy as np
+
 cdef enum:
     BLOCK = 64  # samples
     LEAST_LOGITS_IN_PART = 4096
@@ -16,12 +18,13 @@ cdef struct Head:  # its pointers are to the first sample's entries
     const uint8_t* legal
     const uint8_t* greedy
     const double* draws
+    const double* resonance
+    const double* lapses
     int64_t* actions
     float* log_probs
     double* probs
     Py_ssize_t num_samples, num_actions, num_heads
     int size, num_parts
-    double eta, min_prob
     float* room  # [part, BLOCK, size]
     bint is_finite
 
@@ -55,6 +58,16 @@ cdef inline int drawn(const double* probs, int size, double draw) noexcept nogil
     return last
 
 
+cdef inline int any_legal(const uint8_t* legal, int size, double draw) noexcept nogil:
+    cdef int action, count = 0, seen = 0, passed = 0
+    for action in range(size):
+        count += legal[action]
+    for action in range(size - 1):
+        seen += legal[action]
+        passed += seen <= draw * count
+    return passed
+
+
 cdef inline bint choose_one(const Head* head, Py_ssize_t sample, float* weights, int best) noexcept nogil:
     cdef Py_ssize_t at = sample * head.num_actions, place = sample * head.num_heads
     cdef int action, size = head.size
@@ -64,13 +77,16 @@ cdef inline bint choose_one(const Head* head, Py_ssize_t sample, float* weights,
         rest += weights[action]
     if not isfinite(rest):
         return False
-    cdef double top = min(max((1 / (1 + <double>rest) - head.eta) / (1 - head.eta), head.min_prob), 1.0) if rest else 1
+    cdef double eta = head.resonance[2 * sample], min_prob = head.resonance[2 * sample + 1]
+    cdef double top = max((1 / (1 + <double>rest) - eta) / (1 - eta), min_prob) if rest else 1
     cdef double scale = (1 - top) / rest if rest else 0
     cdef double* probs = head.probs + at
     for action in range(size):
         probs[action] = weights[action] * scale
     probs[best] = top
-    if head.actions[place] < 0:
+    if head.lapses[place] >= 0:
+        head.actions[place] = any_legal(head.legal + at, size, head.lapses[place])
+    else:
         head.actions[place] = best if head.greedy[sample] else drawn(probs, size, head.draws[place])
     head.log_probs[place] = head.logits[at + head.actions[place]] - head.logits[at + best] - logf(1 + rest)
     return True
@@ -95,15 +111,15 @@ cdef void choose_part(void* job, int part) noexcept nogil:
         start += count
 
 
-def fill_choices(
-    int threads, logits, legal, greedy, draws, tuple head_sizes, double eta, double min_prob, actions, log_probs, probs
-):
-    """Actions that are not negative already stand. Returns whether every policy was finite."""
+def fill_choices(int threads, tuple head_sizes, logits, legal, greedy, draws, resonance, lapses):
+    """The arrays of a `Choice`, or None if a policy is not finite."""
+    actions, log_probs, probs = np.empty(draws.shape, np.int64), np.empty(draws.shape, np.float32), np.empty(legal.shape)
     cdef Head head
     head.logits, head.legal = <float*>start_of(logits), <uint8_t*>start_of(legal)
     head.greedy, head.draws = <uint8_t*>start_of(greedy), <double*>start_of(draws)
     head.actions, head.log_probs = <int64_t*>start_of(actions), <float*>start_of(log_probs)
-    head.probs, head.eta, head.min_prob, head.is_finite = <double*>start_of(probs), eta, min_prob, True
+    head.resonance, head.lapses = <double*>start_of(resonance), <double*>start_of(lapses)
+    head.probs, head.is_finite = <double*>start_of(probs), True
     (head.num_samples, head.num_actions), head.num_heads = logits.shape, len(head_sizes)
     for size in head_sizes:
         head.size = size
@@ -115,4 +131,5 @@ def fill_choices(
         free(head.room)
         head.logits, head.legal, head.probs = head.logits + head.size, head.legal + head.size, head.probs + head.size
         head.draws, head.actions, head.log_probs = head.draws + 1, head.actions + 1, head.log_probs + 1
-    return head.is_finite
+        head.lapses += 1
+    return (actions, log_probs, probs) if head.is_finite else None

@@ -1,134 +1,118 @@
-"""Plays fixed-length segments and stores each learning team's side of them. Free of Lightning."""
+"""Plays a segment of a fixed length, and stores each learning team's side of it."""
 
-import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
-import numpy as np
 import torch
+from torch import Tensor
 
-from hmp_pl.cpu._rows import copy_rows
-from hmp_pl.datamodules.rollout.match import Decision, Match
-from hmp_pl.datamodules.rollout.plans import Plan
+from hmp_pl.datamodules.rollout.match import Match
+from hmp_pl.datamodules.rollout.seat import Decision
+from hmp_pl.datamodules.rollout.worlds import Outcome
 from hmp_pl.envs.observation import Observation
-from hmp_pl.envs.protocol import Array, StepResult, TeamSpec, match_points, set_stage
-
-
-@dataclass(frozen=True)
-class Episode:
-    """A finished episode, from a learning team's side."""
-
-    score: float
-    total_reward: float
-    length: int
-    points: float  # 1 for a win, a half for a draw
-    opponent: int  # the policy id that played the next team
-    policy_of_type: tuple[int, ...]
-    skill_of_type: tuple[float, ...]
-    step: int  # of the segment, at which it ended
-    opponent_was_greedy: bool  # for this episode only
-
-
-def in_order(shares: Iterable[Sequence[Episode]]) -> list[Episode]:
-    """Those of consecutive shares of the worlds, as one collector would have listed them."""
-    return sorted(itertools.chain.from_iterable(shares), key=lambda episode: episode.step)
 
 
 @dataclass(frozen=True)
 class Segment:
-    """Unless noted, an array is [time, env, agent]."""
+    """Every tensor starts with the axes [time, env]. Those with one step more are there to bootstrap from."""
 
-    observation: Observation[Array]  # one step longer than the rest, to bootstrap from
-    skill: Array  # [time + 1, env, type]
-    policy_id: Array
-    resonant: Array  # [time, env]
-    actions: Array  # [time, env, agent, head]
-    log_prob: Array
-    reward: Array
-    terminated: Array
-    truncated: Array
-    final_observations: dict[int, Observation[Array]]  # for the steps at which an agent was truncated
-    episodes: list[Episode]
+    observation: Observation[Tensor]  # [time + 1]
+    skill: Tensor  # [time + 1, env, type]
+    policy_of_type: Tensor  # [time + 1, env, type]
+    resonant: Tensor
+    actions: Tensor  # [time, env, agent, head]
+    log_prob: Tensor  # [time, env, agent], as are the next three
+    reward: Tensor
+    terminated: Tensor
+    truncated: Tensor
+    other_rewards: Tensor  # [time, env, kind]
+    ended: Tensor
+    results: Tensor  # [time, env, 5], where an episode ended
+    opponent: Tensor  # the policy id that played the next team
+    opponent_was_greedy: Tensor  # for that episode only
+    final_observations: dict[int, Observation[Tensor]]  # [env, ...], for the steps at which an agent was truncated
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        return {name: one for name, one in vars(self).items() if "observation" not in name}
+
+    def map(self, change: Callable[[Any], Any]) -> "Segment":
+        finals = {step: final.map(change) for step, final in self.final_observations.items()}
+        columns = {name: change(one) for name, one in self.columns.items()}
+        return Segment(self.observation.map(change), **columns, final_observations=finals)
+
+    def of_worlds(self, worlds: slice) -> "Segment":
+        finals = {step: final.map(lambda block: block[worlds]) for step, final in self.final_observations.items()}
+        return replace(replace(self, final_observations={}).map(lambda one: one[:, worlds]), final_observations=finals)
 
 
-def _empty_segment(sample: Observation[Array], spec: TeamSpec, num_steps: int) -> Segment:
-    shape = (num_steps, *sample.alive.shape)
+def join_segments(parts: Sequence[Segment]) -> Segment:
+    """As one collector would have stored all their worlds."""
+    if len(parts) == 1:
+        return parts[0]
+
+    def joined(views: Sequence[Observation[Tensor]], axis: int) -> Observation[Tensor]:
+        return Observation(**{name: torch.cat([one.blocks[name] for one in views], axis) for name in views[0].blocks})
+
+    def final(part: Segment, step: int) -> Observation[Tensor]:
+        # Where nobody was truncated it is never read, but it must be something that a critic can take.
+        return part.final_observations.get(step) or part.observation.map(lambda block: block[step + 1])
+
+    steps = sorted({step for part in parts for step in part.final_observations})
     return Segment(
-        observation=sample.map(lambda block: np.empty((num_steps + 1, *block.shape), block.dtype)),
-        skill=np.zeros((num_steps + 1, shape[1], spec.num_types), np.float32),
-        policy_id=np.zeros(shape, np.int32),
-        resonant=np.zeros(shape[:2], np.bool_),
-        actions=np.zeros((*shape, len(spec.heads)), spec.action_dtype),
-        log_prob=np.zeros(shape, np.float32),
-        reward=np.zeros(shape, np.float32),
-        terminated=np.zeros(shape, np.bool_),
-        truncated=np.zeros(shape, np.bool_),
-        final_observations={},
-        episodes=[],
+        observation=joined([part.observation for part in parts], axis=1),
+        final_observations={step: joined([final(part, step) for part in parts], axis=0) for step in steps},
+        **{name: torch.cat([getattr(part, name) for part in parts], dim=1) for name in parts[0].columns},
     )
 
 
 class _Recorder:
     """Fills one team's segment."""
 
-    def __init__(self, team: int, match: Match, plan: Plan, num_steps: int) -> None:
-        self.team, self._spec = team, match.env.spec.teams[team]
-        self.segment = _empty_segment(match.observe(team, plan), self._spec, num_steps)
+    def __init__(self, match: Match, team: int, num_steps: int) -> None:
+        self.team, self._seat, self._other = team, match.seats[team], match.seats[(team + 1) % len(match.seats)]
+        self._views = self._seat.observe().map(lambda block: block.new_empty(num_steps + 1, *block.shape))
+        self._lineups: list[list[Tensor]] = []
+        self._steps: list[tuple[Any, ...]] = []
+        self._finals: dict[int, Observation[Tensor]] = {}
 
-    def store_view(self, match: Match, step: int, observation: Observation[Array]) -> None:
-        blocks = observation.blocks
-        stored = [getattr(self.segment.observation, name)[step] for name in blocks]
-        copy_rows(list(blocks.values()), stored, threads=torch.get_num_threads())
-        self.segment.skill[step] = match.lineups[self.team].skill
+    def before_step(self, observation: Observation[Tensor] | None) -> None:
+        for name, block in (observation or self._seat.observe()).blocks.items():
+            getattr(self._views, name)[len(self._steps)] = block
+        other = self._other.lineup
+        self._lineups.append([one.clone() for one in (*self._seat.lineup, other.policy_of_type, other.resonant)])
 
-    def store_decision(self, match: Match, step: int, decision: Decision) -> None:
-        segment, lineups = self.segment, match.lineups
-        assert decision.observation is not None, "a network plays part of every learning team"
-        self.store_view(match, step, decision.observation)
-        # Copied, because the step draws new line-ups for the worlds that it ends.
-        self._policy_of_type = lineups[self.team].policy_of_type.copy()
-        other = (self.team + 1) % len(lineups)
-        self._opponent, self._greedy = lineups[other].policy_of_type[:, 0].copy(), match.resonant[other].copy()
-        segment.policy_id[step] = lineups[self.team].policy_id(self._spec.agent_types)
-        segment.resonant[step] = match.resonant[self.team]
-        segment.actions[step], segment.log_prob[step] = decision.actions.actions, decision.log_prob
+    def after_step(self, decision: Decision, outcome: Outcome) -> None:
+        *feedback, final = outcome.teams[self.team]
+        if final is not None:
+            self._finals[len(self._steps)] = replace(final, memory=decision.memory)
+        chosen = decision.moves.actions, decision.log_prob
+        self._steps.append((*chosen, *feedback, outcome.ended, outcome.results, *outcome.other_rewards))
 
-    def store_result(self, step: int, decision: Decision, result: StepResult) -> None:
-        segment, feedback, ended = self.segment, result.teams[self.team], result.ended
-        segment.reward[step] = feedback.reward
-        segment.terminated[step], segment.truncated[step] = feedback.terminated, feedback.truncated
-        if feedback.final_observation is not None:
-            segment.final_observations[step] = replace(feedback.final_observation, memory=decision.memory).map(np.copy)
-        if not len(ended.worlds):
-            return
-        segment.episodes.extend(
-            map(
-                Episode,
-                ended.score[:, self.team].tolist(),
-                ended.returns[:, self.team].tolist(),
-                ended.length.tolist(),
-                match_points(ended.ranking[:, self.team]).tolist(),
-                self._opponent[ended.worlds].tolist(),
-                map(tuple, self._policy_of_type[ended.worlds].tolist()),
-                map(tuple, segment.skill[step, ended.worlds].tolist()),
-                itertools.repeat(step),
-                self._greedy[ended.worlds].tolist(),
-            )
-        )
+    def segment(self) -> Segment:
+        self.before_step(None)
+        policy, skill, resonant, opponent, was_greedy = map(torch.stack, zip(*self._lineups, strict=True))
+        *played, ended, results = (columns := list(map(torch.stack, zip(*self._steps, strict=True))))[:7]
+        others = torch.stack([results[..., 0].float(), *columns[7:]], dim=3)[:, :, self.team, 1:]
+        ends = ended, results[:, :, self.team], opponent[:-1, :, 0], was_greedy[:-1, :, 0]
+        return Segment(self._views, skill, policy, resonant[:-1, :, 0], *played, others, *ends, self._finals)  # type: ignore
 
 
-def collect(match: Match, plan: Plan, teams: Sequence[int], num_steps: int) -> dict[int, Segment]:
-    """Play on from where the last segments stopped."""
-    plan = plan.packed()
-    set_stage(match.env, plan.stage)
-    recorders = [_Recorder(team, match, plan, num_steps) for team in teams]
-    for step in range(num_steps):
-        decisions = match.decide(plan)
-        for recorder in recorders:
-            recorder.store_decision(match, step, decisions[recorder.team])
-        result = match.step(decisions, plan)
-        for recorder in recorders:
-            recorder.store_result(step, decisions[recorder.team], result)
-    for recorder in recorders:
-        recorder.store_view(match, num_steps, match.observe(recorder.team, plan))
-    return {recorder.team: recorder.segment for recorder in recorders}
+def collect(match: Match, teams: Sequence[int], num_steps: int) -> dict[int, Segment]:
+    """Plays on from where the last segment stopped. A network must be cast in each of the teams."""
+
+    def play() -> dict[int, Segment]:
+        recorders = [_Recorder(match, team, num_steps) for team in teams]
+        for _ in range(num_steps):
+            decisions = match.decide()
+            for recorder in recorders:
+                recorder.before_step(decisions[recorder.team].observation)
+            outcome = match.step(decisions)
+            for recorder in recorders:
+                recorder.after_step(decisions[recorder.team], outcome)
+        return {recorder.team: recorder.segment() for recorder in recorders}
+
+    segments = match.run(play, num_steps)
+    # A learner may keep its rollout, and the next replay overwrites what the graph returns.
+    return {team: one.map(torch.clone) for team, one in segments.items()} if match.capture.is_on else segments

@@ -1,163 +1,172 @@
-"""The loop that training and evaluation share: worlds, who plays in them, and their decisions."""
+"""The loop that training, evaluation and replays share: worlds, who plays in them, and their decisions."""
 
-import copy
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections import deque
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, Self, TypeVar
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from hmp_pl import streams
-from hmp_pl.datamodules.rollout.acting import Turn
-from hmp_pl.datamodules.rollout.plans import NetworkPlayer, Plan, ScriptPlayer
-from hmp_pl.envs.legal import first_legal
-from hmp_pl.envs.observation import Observation
-from hmp_pl.envs.protocol import Array, Env, StepResult, TeamActions, pause, set_stage
-from hmp_pl.envs.scripted import run_script
-from hmp_pl.league.lineups import Lineup
-from hmp_pl.tensors.records import memory_size
+from hmp_pl.datamodules.rollout.dice import Dice, roll, world_keys
+from hmp_pl.datamodules.rollout.lineups import Lineup
+from hmp_pl.datamodules.rollout.plans import Plan
+from hmp_pl.datamodules.rollout.saving import restore_tensors, saved_tensors
+from hmp_pl.datamodules.rollout.seat import Decision, Seat
+from hmp_pl.datamodules.rollout.sides import DrawnSides
+from hmp_pl.datamodules.rollout.simulated import worlds_of
+from hmp_pl.datamodules.rollout.worlds import Outcome, Worlds
+from hmp_pl.envs.protocol import Env
+from hmp_pl.errors import RunFailure
+from hmp_pl.tensors.capture import Capture
+from hmp_pl.tensors.compiling import compiled
+from hmp_pl.tensors.shapes import are_fixed
+
+T = TypeVar("T")
+
+_STEPS_AHEAD = 16  # for which dice are rolled, unless the caller says how many it will play
 
 
-@dataclass(frozen=True)
-class Decision:
-    """One team's part of a step. A team that the environment's own scripts play has no observation."""
-
-    observation: Observation[Array] | None
-    actions: TeamActions
-    log_prob: Array  # [env, agent]
-    memory: Array | None = None  # [env, agent, feature], after acting
-
-
-def _world_keys(seed: int, purpose: str, worlds: Array) -> streams.Keys:
-    return streams.fold(streams.derive_seed(seed, purpose), worlds)
+@compiled
+def _take_up(lineups: Sequence[Lineup], drawn: Sequence[Lineup], worlds: Tensor) -> None:
+    for lineup, new in zip(lineups, drawn, strict=True):
+        for now, then in zip(lineup, new, strict=True):
+            now.copy_(torch.where(worlds, then, now))
 
 
 class Match:
-    def __init__(self, env: Env, seed: int, plan: Plan, first_world: int = 0) -> None:
+    """All that changes is in tensors on the worlds' device, and changes in place, so a graph can replay a segment."""
+
+    def __init__(self, worlds: Worlds, part: str = "collect") -> None:
+        self.worlds, self.seats = worlds, [Seat(worlds, team) for team in range(len(worlds.spec.teams))]
+        count, device = worlds.num_envs, worlds.device
+        self._keys = torch.zeros(1 + len(self.seats), count, dtype=torch.int64, device=device)  # actions, then line-ups
+        self._steps = torch.zeros((), dtype=torch.int64, device=device)
+        self._sum_of_log_probs = torch.zeros((), device=device)  # which shows a policy that is not finite
+        self.wanted = torch.ones(count, dtype=torch.bool, device=device)
+        self._ahead: deque[tuple[list[Dice], list[Lineup]]] = deque()
+        self.capture = Capture(part, device, "its worlds are on the host" if worlds.on_host else None)
+        self._numbers, self._structure = np.arange(count), tuple[Hashable, ...]()
+
+    @classmethod
+    def on(cls, env: Env, *, draws_sides: bool = False, part: str = "collect") -> Self:
+        return cls(DrawnSides(worlds_of(env)) if draws_sides else worlds_of(env), part)
+
+    def start(self, seed: int, plan: Plan, first_world: int = 0) -> Self:
         """Begins a new episode in every world."""
-        self.env, teams = env, env.spec.teams
-        self.resonant = np.zeros((len(teams), env.num_envs), np.bool_)
-        self.lineups = [Lineup.fixed(env.num_envs, team.num_types, 0) for team in teams]
-        self._memory = [np.zeros((env.num_envs, team.num_agents, 0), np.float32) for team in teams]
-        set_stage(env, plan.stage)
-        env.reset(seed, first_world)
-        worlds = np.arange(env.num_envs)
-        self._lineup_keys, self._resonance_keys = (
-            [
-                _world_keys(seed, f"{purpose} {team}" if team else purpose, first_world + worlds)
-                for team in range(len(teams))
-            ]
-            for purpose in ("casting", "resonance")
-        )
-        self._action_keys = _world_keys(seed, "actions", first_world + worlds)
-        self._steps = 0
-        self._episodes = np.full(len(worlds), -1, np.int64)  # the number of each world's present one
-        self._next_lineups, self._next_resonant = copy.deepcopy((self.lineups, self.resonant))
-        self._is_drawn = np.zeros(len(worlds), np.bool_)
-        self._drawn_by: Plan | None = None
-        self._wanted: Array | None = None
-        self._others_are_paused = False
-        self._start_episodes(worlds, plan)
+        count = self.worlds.num_envs
+        self._numbers = first_world + np.arange(count)
+        self.follow(plan, is_new=True)
+        self.worlds.reset(seed, first_world)
+        purposes = ["actions", *(f"casting {team}" for team in range(len(self.seats)))]
+        self._keys.copy_(torch.stack([world_keys(seed, purpose, first_world, count) for purpose in purposes]))
+        for tensor in (self._steps, self._sum_of_log_probs, *(seat.memory for seat in self.seats)):
+            tensor.zero_()
+        _take_up([seat.lineup for seat in self.seats], self._draw(self._steps), self.wanted.fill_(True)[:, None])
+        return self
 
-    def observe(self, team: int, plan: Plan) -> Observation[Array]:
-        """With the memory of the team's networks, if any has one."""
-        actors = [player.actor for player in plan.teams[team].players.values() if isinstance(player, NetworkPlayer)]
-        if (missing := max(map(memory_size, actors), default=0) - self._memory[team].shape[2]) > 0:
-            self._memory[team] = np.pad(self._memory[team], [(0, 0), (0, 0), (0, missing)])
-        observation = self.env.observe(team)
-        return replace(observation, memory=self._memory[team]) if self._memory[team].size else observation
+    def follow(self, plan: Plan, *, is_new: bool = False) -> None:
+        """Takes a new plan, or new weights, between two segments. An episode keeps its line-ups to the end."""
+        self.worlds.configure(plan.stage, plan.other_rewards)
+        for seat, team_plan in zip(self.seats, plan.teams, strict=True):
+            under_way = None if is_new else seat.lineup.policy_of_type.cpu().numpy()
+            seat.follow(team_plan, plan.networks, self._numbers, under_way)
+        self._ahead.clear()
+        structure = *(seat.structure for seat in self.seats), plan.stage is None, plan.other_rewards
+        if structure != self._structure:
+            self._structure = structure
+            self.capture.forget()
+        if self.capture.is_on and not plan.networks.capture:
+            self.capture.refuse("trainer.capture is false")
+        if self.capture.is_on and (scripts := [name for seat in self.seats for name in seat.host_scripts]):
+            self.capture.refuse(f"the script '{scripts[0]}' runs on the host")
 
-    def play_only(self, wanted: Array) -> None:
+    def run(self, segment: Callable[[], T], num_steps: int) -> T:
+        """Calls a function that plays so many steps, and that on a GPU is replayed from then on."""
+
+        def rolled() -> T:
+            if isinstance(self.worlds, DrawnSides):
+                self.worlds.forget_views()  # a graph must make its own
+            self._roll(num_steps)
+            return segment()
+
+        return self.capture.run(rolled, num_steps)
+
+    def _draw(self, steps: Tensor) -> list[Lineup]:
+        """The line-ups of the episodes that would start after so many `steps`."""
+        return [
+            seat.drawer.draw(streams.mix(keys, steps)) for seat, keys in zip(self.seats, self._keys[1:], strict=True)
+        ]
+
+    def _roll(self, num_steps: int) -> None:
+        def by_step(rolled: Any) -> list[Any]:
+            columns = ([None] * num_steps if one is None else one.unbind() for one in rolled)
+            return list(map(type(rolled), *columns))
+
+        steps = self._steps + torch.arange(num_steps, device=self._steps.device)[:, None]
+        dice = [
+            roll(streams.mix(self._keys[0], steps * len(self.seats) + team), seat.spec, lapses=seat.has_lapses)
+            for team, seat in enumerate(self.seats)
+        ]
+        both = (map(list, zip(*map(by_step, teams), strict=True)) for teams in (dice, self._draw(steps + 1)))
+        self._ahead = deque(zip(*both, strict=True))
+
+    def play_only(self, wanted: Tensor) -> None:
         """Nobody will look at the worlds that `wanted` [env] leaves out again, so no time need be spent on them."""
-        self._wanted, self._others_are_paused = wanted.copy(), pause(self.env, ~wanted)
+        self.worlds.play_only(self.wanted.copy_(wanted))
 
-    def decide(self, plan: Plan) -> list[Decision]:
+    def decide(self) -> list[Decision]:
         """Each team's next actions."""
-        return [self._decide_team(team, plan) for team in range(len(self.lineups))]
+        if not self._ahead:
+            self._roll(_STEPS_AHEAD)
+        wanted = self.wanted[:, None]
+        decisions = [seat.decide(dice, wanted) for seat, dice in zip(self.seats, self._ahead[0][0], strict=True)]
+        for decision in decisions:
+            if decision.log_prob is not None:
+                self._sum_of_log_probs.add_(decision.log_prob.sum())
+        if not are_fixed(wanted) or self.worlds.on_host:  # waiting costs nothing, and an action may be illegal
+            self.require_finite()
+        return decisions
 
-    def step(self, decisions: Sequence[Decision], plan: Plan) -> StepResult:
-        """Carry the decisions out, and draw new line-ups for the worlds that restart."""
-        result = self.env.step([decision.actions for decision in decisions])
-        self._steps += 1
-        for team, (decision, feedback) in enumerate(zip(decisions, result.teams, strict=True)):
-            if decision.memory is not None:
-                self._memory[team] = decision.memory * ~(feedback.terminated | feedback.truncated)[..., None]
-        if len(restarted := np.concatenate([result.ended.worlds, result.cut])):
-            self._start_episodes(restarted, plan)
-        return result
+    def require_finite(self) -> None:
+        if self._sum_of_log_probs.isnan():
+            raise RunFailure("the policy's output is not finite; try a lower algo.learning_rate")
 
-    def _start_episodes(self, worlds: Array, plan: Plan) -> None:
-        if plan is not self._drawn_by:
-            self._drawn_by, self._is_drawn[:] = plan, False
-        if not self._is_drawn[worlds].all():
-            self._draw_ahead(np.flatnonzero(~self._is_drawn), plan)
-        self._is_drawn[worlds] = False
-        self._episodes[worlds] += 1
-        self.resonant[:, worlds] = self._next_resonant[:, worlds]
-        for lineup, new, memory in zip(self.lineups, self._next_lineups, self._memory, strict=True):
-            lineup.policy_of_type[worlds], lineup.skill[worlds] = new.policy_of_type[worlds], new.skill[worlds]
-            if memory.size and not self.env.spec.endless:  # there the same lives go on
-                memory[worlds] = 0
-
-    def _draw_ahead(self, worlds: Array, plan: Plan) -> None:
-        """For their next episodes. Drawing for many worlds costs little more than for one."""
-        episodes = self._episodes[worlds] + 1
-        for team, (lineup, team_plan) in enumerate(zip(self._next_lineups, plan.teams, strict=True)):
-            new = team_plan.sampler.draw(streams.fold(self._lineup_keys[team][worlds], episodes), worlds)
-            lineup.policy_of_type[worlds], lineup.skill[worlds] = new.policy_of_type, new.skill
-            self._next_resonant[team, worlds] = False
-            if chance := team_plan.resonance.eta if team_plan.resonance else team_plan.greedy_prob:
-                coin = streams.uniform(streams.fold(self._resonance_keys[team][worlds], episodes), 1)[:, 0]
-                self._next_resonant[team, worlds] = coin < chance
-        self._is_drawn[worlds] = True
-
-    def _decide_team(self, team: int, plan: Plan) -> Decision:
-        spec, lineup = self.env.spec.teams[team], self.lineups[team]
-        keys = streams.fold(self._action_keys, self._steps * len(self.lineups) + team)
-        turn = Turn(spec, plan.teams[team], lineup, keys, self.resonant[team], plan.device)
-        players = {policy: turn.plan.players[policy] for policy in sorted(self.policies_in_play(team))}
-        networks = {policy: player for policy, player in players.items() if isinstance(player, NetworkPlayer)}
-        scripted = turn.script_worlds({key: one for key, one in players.items() if isinstance(one, ScriptPlayer)})
-        functions = {name: scripted.pop(name) for name in list(scripted) if name not in self.env.spec.scripts_of(team)}
-        log_prob = np.zeros((self.env.num_envs, spec.num_agents), np.float32)
-        if not (networks or functions):
-            return Decision(None, TeamActions(None, scripted), log_prob)
-
-        observation = self.observe(team, plan)
-        acting = observation.to_act
-        actions = np.zeros((*log_prob.shape, len(spec.heads)), spec.action_dtype)
-        if self._wanted is not None:
-            if not self._others_are_paused:  # they run on until the batch is done, and so need legal actions
-                skipped = acting & ~self._wanted[:, None]
-                actions[skipped] = first_legal(observation.legal[skipped], spec)
-            acting = acting & self._wanted[:, None]
-        for name, worlds in functions.items():
-            actions[worlds] = run_script(name, observation, spec, turn.script_draws())[worlds]
-        acted = turn.act(networks, observation, acting)
-        actions.reshape(acting.size, -1)[acted.samples] = acted.actions
-        log_prob.put(acted.samples, acted.log_prob)
-        return Decision(observation, TeamActions(actions, scripted), log_prob, acted.memory)
+    def step(self, decisions: Sequence[Decision]) -> Outcome:
+        """Carries the decisions out, and takes up new line-ups in the worlds that restart."""
+        outcome = self.worlds.step([decision.moves for decision in decisions])
+        self._steps.add_(1)
+        restarted = outcome.restarted[:, None]
+        _take_up([seat.lineup for seat in self.seats], self._ahead.popleft()[1], restarted)
+        for seat, decision, feedback in zip(self.seats, decisions, outcome.teams, strict=True):
+            if seat.memory.shape[2]:
+                is_over = feedback.terminated | feedback.truncated
+                is_over = is_over if self.worlds.spec.endless else is_over | restarted  # there the same lives go on
+                torch.mul(
+                    seat.memory if decision.memory is None else decision.memory, ~is_over[..., None], out=seat.memory
+                )
+        return outcome
 
     def policies_in_play(self, team: int) -> set[int]:
-        return set(self.lineups[team].policy_of_type.ravel().tolist())
+        return set(np.unique(self.seats[team].lineup.policy_of_type.cpu().numpy()).tolist())
 
     def state_dict(self) -> dict[str, Any]:
+        lineups = [saved_tensors(**seat.lineup._asdict()) for seat in self.seats]
         return {
-            "env": self.env.state_dict(),
-            "steps": self._steps,
-            "episodes": self._episodes.copy(),
-            "resonant": self.resonant.copy(),
-            "lineups": [{name: array.copy() for name, array in vars(lineup).items()} for lineup in self.lineups],
-            "memory": [memory.copy() for memory in self._memory],
+            "env": self.worlds.state_dict(),
+            "steps": int(self._steps),
+            "resonant": np.stack([lineup.pop("resonant")[:, 0] for lineup in lineups]),
+            "lineups": lineups,
+            "memory": [saved_tensors(memory=seat.memory)["memory"] for seat in self.seats],
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        self.env.load_state_dict(state["env"])
-        self._steps, self._drawn_by = state["steps"], None
-        self._episodes[:], self.resonant[:] = state["episodes"], state["resonant"]
-        for team, (lineup, saved, memory) in enumerate(
-            zip(self.lineups, state["lineups"], state["memory"], strict=True)
-        ):
-            lineup.policy_of_type[:], lineup.skill[:] = saved["policy_of_type"], saved["skill"]
-            self._memory[team] = np.zeros((*self._memory[team].shape[:2], memory.shape[2]), np.float32)
-            self._memory[team][:] = memory
+        """Call `follow` before playing on."""
+        self.worlds.load_state_dict(state["env"])
+        self._steps.fill_(state["steps"])
+        by_team = self.seats, state["lineups"], state["resonant"], state["memory"]
+        for seat, lineup, resonant, memory in zip(*by_team, strict=True):
+            seat.widen_memory(memory.shape[2])
+            saved = lineup | {"resonant": resonant[:, None], "memory": memory}
+            restore_tensors(saved, memory=seat.memory[..., : memory.shape[2]], **seat.lineup._asdict())

@@ -50,7 +50,7 @@ class TaskEnv:
     def __init__(
         self, settings: TaskSettings, *, threads: int = 1, log_dir: Path | None = None, device: str = "cpu"
     ) -> None:
-        self.settings, self.num_envs = settings, settings.num_envs
+        self.settings, self.num_envs, self.device = settings, settings.num_envs, device
         self.roster = roster = settings.roster()
         _check_scripts(settings)
         self.engine: Engine
@@ -71,8 +71,9 @@ class TaskEnv:
             self.games = Games(settings, roster, engine.channel, engine.worlds)
         self._sheets, self._spare_sheets = self.games.new_sheets(), self.games.new_sheets()
         self._written = self._asked_for = 0  # the observations of this step, as work
-        self._reward, self._training_reward = settings.reward, settings.training_reward
-        self._returns = np.zeros((self.num_envs, roster.num_teams))
+        self.stage: float | None = None
+        self.reward, self._training_reward = settings.reward, settings.training_reward
+        self.returns = self.games.channel.device.zeros((self.num_envs, roster.num_teams), np.float64)
         self.spec = EnvSpec(
             teams=self.games.specs,
             headline="win_rate",
@@ -87,7 +88,7 @@ class TaskEnv:
 
     def reset(self, seed: int, first_world: int = 0) -> None:
         self.games.seed(seed, first_world)
-        self.games.channel.paused[:] = self._returns[:] = self._written = 0
+        self.games.channel.paused[:] = self.returns[:] = self._written = 0
         self.engine.power_on()
         if isinstance(self.engine, NativeEngine):
             self.games.run(RESTART, self._sheets)
@@ -110,7 +111,7 @@ class TaskEnv:
     def set_stage(self, stage: float | None) -> None:
         if stage is not None and self.spec.external_worlds and self._varies_size:
             raise UserError("a server cannot leave units out, so env.curriculum.team_size needs env.backend=native")
-        self._reward = self.settings.reward if stage is None else self._training_reward
+        self.stage, self.reward = stage, self.settings.reward if stage is None else self._training_reward
         self.games.curriculum.set_stage(stage)
 
     @property
@@ -159,21 +160,21 @@ class TaskEnv:
 
     def _settle(self, step: rewards.Step, finals: Sequence[Observation[Array] | None]) -> StepResult:
         """A time-out is judged and rewarded, so it is a true end. Only a lost server truncates."""
-        reward = rewards.team_reward(step, self._reward)
-        self._returns += reward
+        reward = rewards.team_reward(step, self.reward)
+        self.returns += reward
         (ended,), (cut,) = step.ended.nonzero(), (step.end_reason == _LOST).nonzero()
         ranking = step.ranking[ended]
         results = EpisodeResults(
             worlds=ended,
             score=(ranking == 0).astype(np.float64),
-            returns=self._returns[ended],
+            returns=self.returns[ended],
             ranking=ranking,
             length=step.length[ended],
             end_reasons=tuple(map(end_word, step.end_reason[ended].tolist(), step.wiped_out[ended].tolist())),
         )
         terminated, truncated = np.zeros((2, *step.alive.shape), np.bool_)
         terminated[ended], truncated[cut] = True, True
-        self._returns[ended] = self._returns[cut] = 0
+        self.returns[ended] = self.returns[cut] = 0
         by_unit = reward.astype(np.float32).take(self.roster.team, axis=1)
         feedback = tuple(
             TeamFeedback(by_unit[:, own], terminated[:, own], truncated[:, own], final)
@@ -201,7 +202,7 @@ class TaskEnv:
 
     def state_dict(self) -> dict[str, Any]:
         state = self.games.state_dict()
-        state["task"]["returns"] = self._returns.copy()
+        state["task"]["returns"] = self.returns.copy()
         return {"engine": self.engine.state_dict(), **state}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
@@ -217,7 +218,7 @@ class TaskEnv:
     def _load(self, state: Mapping[str, Any]) -> None:
         self.engine.load_state_dict(state["engine"])
         self.games.load_state_dict(state)
-        restore({"returns": self._returns}, state["task"])
+        restore({"returns": self.returns}, state["task"])
         self.games.records["restarts"][:], self._written = True, 0
         self.games.run(Work.RECAST, self._sheets)
 

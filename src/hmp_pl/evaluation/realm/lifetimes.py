@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 
 from hmp_pl.datamodules.rollout.match import Match
 from hmp_pl.datamodules.rollout.plans import Plan
-from hmp_pl.envs.protocol import Array, Env
+from hmp_pl.envs.protocol import Array
 from hmp_pl.envs.realm.settings import CensusSettings
 from hmp_pl.evaluation.episodes import seeded_torch
 from hmp_pl.evaluation.intervals import Estimate
@@ -36,24 +37,23 @@ class Lifetimes:
         return float(self.outlasted[:, teams].sum() / self.count(teams))
 
 
-def take_census(env: Env, plan: Plan, census: CensusSettings, *, seed: int, worlds: int) -> Lifetimes:
-    """Of worlds 0 to `worlds` - 1, however many `env` holds at a time."""
+def take_census(match: Match, plan: Plan, census: CensusSettings, *, seed: int, worlds: int) -> Lifetimes:
+    """Of worlds 0 to `worlds` - 1, however many the match holds at a time."""
+    count = match.worlds.num_envs
     with seeded_torch(seed):
         batches = [
-            _follow_lives(Match(env, seed, plan, first), plan, census, first + np.arange(env.num_envs) < worlds)
-            for first in range(0, worlds, env.num_envs)
+            _follow_lives(match.start(seed, plan, first), census, first + np.arange(count) < worlds)
+            for first in range(0, worlds, count)
         ]
     return Lifetimes(*(np.concatenate(parts)[:worlds] for parts in zip(*batches, strict=True)))
 
 
-def _follow_lives(
-    match: Match, plan: Plan, census: CensusSettings, running: Array
-) -> tuple[Array, Array, Array, Array]:
-    teams = range(len(plan.teams))
+def _follow_lives(match: Match, census: CensusSettings, running: Array) -> tuple[Array, Array, Array, Array]:
+    teams = range(len(match.seats))
 
     def living() -> Array:
         """[world, team, agent]"""
-        return np.stack([match.env.observe(team).alive for team in teams], axis=1)
+        return np.stack([match.worlds.observe(team).alive.numpy() for team in teams], axis=1)
 
     ages, followed = np.zeros_like(living(), np.int64), np.zeros_like(living())
     lives, ticks, outlasted = np.zeros((3, *ages.shape[:2]), np.int64)
@@ -66,8 +66,8 @@ def _follow_lives(
             followed |= newborn
         elif not (running := running & followed.any(axis=(1, 2))).any():
             break
-        match.play_only(running)
-        died = np.stack([team.terminated for team in match.step(match.decide(plan), plan).teams], axis=1)
+        match.play_only(torch.from_numpy(running))
+        died = np.stack([team.terminated.numpy() for team in match.step(match.decide()).teams], axis=1)
         ticks += followed.sum(axis=2)
         length += running
         ages = np.where(died, 0, ages + alive)

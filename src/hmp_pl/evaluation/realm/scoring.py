@@ -6,8 +6,8 @@ from contextlib import closing
 from dataclasses import replace
 
 from hmp_pl.config.opponents import LearningOpponent
+from hmp_pl.datamodules.rollout.match import Match
 from hmp_pl.datamodules.rollout.plans import Plan
-from hmp_pl.envs.protocol import Env
 from hmp_pl.envs.realm.settings import RealmSettings
 from hmp_pl.errors import UserError
 from hmp_pl.evaluation.contest import Contest, held_out_seed, open_for_episodes
@@ -35,7 +35,9 @@ class LifetimeScoring:
         if keep:
             raise UserError(f"{task.name} never ends, so it has no episodes for --save-episodes")
         with closing(open_for_episodes(task, episodes)) as env:
-            taken = take_census(env, contest.plan(env.spec), task.census, seed=held_out_seed(seed), worlds=episodes)
+            taken = take_census(
+                Match.on(env), contest.plan(env.spec), task.census, seed=held_out_seed(seed), worlds=episodes
+            )
         teams = [team for team, other in enumerate(contest.teams) if other.name == contest.player.name]
         mean = taken.mean(teams)
         interval = mean.interval and list(mean.interval)
@@ -61,10 +63,13 @@ class LifetimeScoring:
         return Result(document, itertools.chain([header], rows))
 
     def metrics(
-        self, task: RealmSettings, env: Env, plan: Plan, teams: Sequence[int], *, episodes: int, seed: int
+        self, task: RealmSettings, match: Match, plan: Plan, teams: Sequence[int], *, episodes: int, seed: int
     ) -> dict[str, float]:
         """The plain keys are over the lives of all the teams, and so rank the whole run."""
-        taken, key = take_census(env, plan, task.census, seed=seed, worlds=episodes), f"eval/{env.spec.headline}"
+        taken, key = (
+            take_census(match, plan, task.census, seed=seed, worlds=episodes),
+            f"eval/{match.worlds.spec.headline}",
+        )
         return {
             **{f"team{team}/{key}": taken.mean([team]).value for team in teams},
             **dict.fromkeys([key, "eval/return"], taken.mean(teams).value),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
+from hmp_pl.datamodules.rollout.match import Match
 from hmp_pl.datamodules.rollout.plans import Plan
 from hmp_pl.envs.realm.settings import MAX_POPULATIONS, RealmSettings
 from hmp_pl.errors import UserError
@@ -63,7 +64,7 @@ def play_merged_realm(
             field_contestant(one, env.spec, team, task.name, greedy=not sample) for team, one in enumerate(seats)
         ]
         refuse_repeats(entrants, [{0: player} for player in players[: len(entrants)]])
-        taken = take_census(env, Plan.of(players, env.spec), task.census, seed=held_out_seed(seed), worlds=episodes)
+        taken = take_census(Match.on(env), Plan.of(players), task.census, seed=held_out_seed(seed), worlds=episodes)
 
     teams = {entrant.name: range(place, len(seats), len(entrants)) for place, entrant in enumerate(entrants)}
     standings = sorted((_survival(name, teams[name], taken) for name in teams), key=lambda one: -one.lifetime)

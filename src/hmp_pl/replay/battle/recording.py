@@ -9,6 +9,7 @@ import numpy as np
 
 from hmp_pl.datamodules.rollout.match import Match
 from hmp_pl.datamodules.rollout.plans import Plan
+from hmp_pl.datamodules.rollout.worlds import RANKING, REASON, HostWorlds
 from hmp_pl.envs.uhmap.env import TaskEnv
 from hmp_pl.envs.uhmap.task.settings import TaskSettings
 from hmp_pl.envs.uhmap.timing import TICK_SECONDS, ticks_per_step
@@ -41,7 +42,7 @@ def record(task: TaskSettings, take: Take) -> Replay:
     if team_names and len(set(team_names)) < len(team_names):
         team_names = [f"{name} (team {team})" for team, name in enumerate(team_names)]
     with closing(TaskEnv(task.model_copy(update={"num_envs": 1, "backend": "native"}))) as env:
-        played = _play(env, Match(env, take.seed, plan, first_world=take.episode), plan, take.values)
+        played = _play(env, Match(HostWorlds(env)).start(take.seed, plan, take.episode), plan, take.values)
     tape, frames, roster = played.tape, played.tape.frames(), env.roster
     kinds = [name for team in task.teams for name in team]
     unit_names = [f"{kind} {uid}" for uid, kind in enumerate(kinds)]
@@ -106,13 +107,14 @@ def _play(env: TaskEnv, match: Match, plan: Plan, values: Mapping[int, ValueFunc
     ]
     rewards = [[0.0] * roster.num_teams]
     for _ in range(MAX_STEPS):
-        decisions = match.decide(plan)
+        decisions = match.decide()
         for mind, decision in zip(minds, decisions, strict=True):
             mind.note(decision)
-        outcome = match.step(decisions, plan)
+        outcome = match.step(decisions)
         rewards.append([float(feedback.reward[0, 0]) for feedback in outcome.teams])
         if tape.remains:
-            winners = np.flatnonzero(outcome.ended.ranking[0] == 0).tolist()
-            result = describe_result(outcome.ended.end_reasons[0], winners, env.settings.result, tape.remains)
+            winners = np.flatnonzero(outcome.results[0, :, RANKING] == 0).tolist()
+            reason = match.worlds.end_word(int(outcome.results[0, 0, REASON]))
+            result = describe_result(reason, winners, env.settings.result, tape.remains)
             return _Episode(tape, minds, rewards, result)
     return _Episode(tape, minds, rewards, None)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from hmp_pl.datamodules.rollout.acting import make_context
 from hmp_pl.datamodules.rollout.match import Match
 from hmp_pl.datamodules.rollout.plans import Plan
 from hmp_pl.envs.observation import Observation
@@ -19,6 +18,7 @@ from hmp_pl.envs.realm.settings import BORDER, RealmSettings
 from hmp_pl.replay.battle.legend import describe_play
 from hmp_pl.replay.common.viewer import DEFAULT_TICKS, Take, ValueFunction
 from hmp_pl.replay.realm.format import TILE_LETTERS, Death, Life, Limits, Population, RealmReplay
+from hmp_pl.tensors.records import Context
 
 _TICKS_AT_ONCE = 50  # that a critic judges
 _TRACKS = {"x": "column", "y": "row", "health": "health", "food": "food", "water": "water", "frozen": "frozen"}
@@ -34,14 +34,17 @@ class _Critic:
     @torch.inference_mode()
     def judge(self, observation: Observation[Array]) -> Array:
         """[env, agent]"""
-        device, types = self.plan.device, self.match.env.spec.teams[self.team].agent_types
-        skill = self.match.lineups[self.team].skill.repeat(len(observation.alive), axis=0)
+        device, seat = self.plan.networks.device, self.match.seats[self.team]
+        skill = seat.lineup.skill.expand(len(observation.alive), -1)
         tensors = observation.map(lambda block: torch.from_numpy(block).to(device))
-        return self.value(tensors, make_context(skill, types, device)).cpu().numpy()
+        return self.value(tensors, Context.of(skill.to(device), seat.agent_types.to(device))).cpu().numpy()
+
+    def observe(self) -> Observation[Array]:
+        return self.match.seats[self.team].observe().map(lambda block: block.numpy().copy())
 
     def judge_strangers(self, observation: Observation[Array]) -> Array:
         """Of agents that remember nothing."""
-        if (memory := self.match.observe(self.team, self.plan).memory) is not None:
+        if (memory := self.observe().memory) is not None:
             observation = replace(observation, memory=np.zeros((len(observation.alive), *memory.shape[1:]), np.float32))
         return self.judge(observation)
 
@@ -50,7 +53,7 @@ def record_realm(task: RealmSettings, take: Take) -> RealmReplay:
     plan, ticks = take.plan, take.ticks or min(task.census.birth_ticks, DEFAULT_TICKS)
     controllers = take.names or [labels[min(labels)] for labels in take.labels]
     with closing(RealmEnv(task.model_copy(update={"num_envs": 1}))) as env:
-        match = Match(env, take.seed, plan, first_world=take.episode)
+        match = Match.on(env).start(take.seed, plan, first_world=take.episode)
         critics = [_Critic(value, match, plan, team) for team, value in take.values.items()]
         start, tiles = env.tiles[0].copy(), env.tiles[0].copy()
         frames, outcomes, changes = [env.agents[0].copy()], [], []
@@ -58,8 +61,8 @@ def record_realm(task: RealmSettings, take: Take) -> RealmReplay:
         for first in range(0, ticks, _TICKS_AT_ONCE):
             seen: list[list[Observation[Array]]] = []
             for _ in range(min(_TICKS_AT_ONCE, ticks - first)):
-                seen.append([match.observe(critic.team, plan).map(np.copy) for critic in critics])
-                match.step(match.decide(plan), plan)
+                seen.append([critic.observe() for critic in critics])
+                match.step(match.decide())
                 frames.append(env.agents[0].copy())
                 outcomes.append(env.outcomes[0].copy())
                 changes.append(np.flatnonzero(env.tiles[0] != tiles).tolist())

@@ -1,14 +1,20 @@
-"""What each team of a task is paid. There is no other copy, so an edit to `team_reward` is what both engines pay."""
+"""What each team of a task is paid. There is no other copy, so an edit to `team_reward` is what both engines pay.
 
+The facts are numpy's arrays for `make_env` and on Unreal, and tensors in a match on the simulator. So these functions
+use what the two libraries share, through `step.xp`.
+"""
+
+import sys
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from hmp_pl.envs.protocol import Array
 from hmp_pl.envs.uhmap.endings import EndReason
 from hmp_pl.envs.uhmap.task.settings import RewardSettings
 from hmp_pl.envs.uhmap.task.state import DRAW
 
+Array = Any  # of either library
 _RUNNING, _TIME_UP, _LOST = map(int, (EndReason.RUNNING, EndReason.TIME_UP, EndReason.LOST))  # quicker than enums
 
 
@@ -32,6 +38,11 @@ class Step:
     is_member: Array  # bool [unit, team]
 
     @property
+    def xp(self) -> Any:
+        """The library that the arrays belong to."""
+        return np if isinstance(self.alive, np.ndarray) else sys.modules["torch"]
+
+    @property
     def ended(self) -> Array:
         """bool [env]. A lost server's episode has no end."""
         return (self.end_reason != _RUNNING) & (self.end_reason != _LOST)
@@ -39,35 +50,40 @@ class Step:
 
 def team_reward(step: Step, values: RewardSettings) -> Array:
     """[env, team]. Every agent of a team gets its team's reward. `values` are those of `env.reward`."""
-    reward = for_deaths(step, values)
+    xp, reward = step.xp, for_deaths(step, values)
     if values.flag or values.object_distance:
-        reward += for_positions(step, values)
-    replaces_step = np.where(step.ranking == DRAW, values.draw_replaces_step, values.outcome_replaces_step)
-    return np.where(step.ended[:, None], for_outcome(step, values) + reward * ~replaces_step, reward)
+        reward = reward + for_positions(step, values)
+    replaces_step = xp.where(step.ranking == DRAW, values.draw_replaces_step, values.outcome_replaces_step)
+    return xp.where(step.ended[:, None], for_outcome(step, values) + reward * ~replaces_step, reward)
+
+
+def _real(step: Step, counts: Array) -> Array:
+    return step.xp.asarray(counts, dtype=step.xp.float64)
 
 
 def for_deaths(step: Step, values: RewardSettings) -> Array:
-    is_own = np.eye(step.deaths.shape[1], dtype=bool)
-    return step.deaths * values.death + step.deaths @ (1.0 - is_own) * values.kill
+    deaths = _real(step, step.deaths)
+    return deaths * values.death + (deaths.sum(axis=1, keepdims=True) - deaths) * values.kill
 
 
 def for_positions(step: Step, values: RewardSettings) -> Array:
-    reward = values.flag * step.flags_held
+    xp, reward = step.xp, values.flag * _real(step, step.flags_held)
     if values.object_distance:
-        nearest = np.linalg.norm(step.last_seen[:, :, None] - step.object_position[:, None], axis=3).min(axis=2)
-        reward = reward + values.object_distance * (nearest[..., None] * step.is_member).sum(axis=1, dtype=float)
+        nearest = xp.amin(xp.linalg.norm(step.last_seen[:, :, None] - step.object_position[:, None], axis=3), axis=2)
+        reward = reward + values.object_distance * _real(step, nearest[..., None] * step.is_member).sum(axis=1)
     return reward * (step.end_reason != _LOST)[:, None]
 
 
 def for_outcome(step: Step, values: RewardSettings) -> Array:
     """Each team's reward for the end of an episode. It counts only where there is one."""
-    paid = np.array([values.win, values.loss, values.draw], float).take(step.ranking)
-    timed_out = step.end_reason == _TIME_UP
+    xp, won, timed_out = step.xp, step.ranking == 0, step.end_reason == _TIME_UP
+    paid = xp.where(won, values.win, xp.where(step.ranking == DRAW, values.draw, values.loss * _real(step, ~won)))
     if values.breakout is not None:
-        paid[:, 0] = np.where(timed_out, values.breakout * step.broken_out, paid[:, 0])
+        paid[:, 0] = xp.where(timed_out, values.breakout * _real(step, step.broken_out), paid[:, 0])
     if values.clearance is not None:
-        paid[:, 0] = np.where(step.wiped_out == 1, values.clearance, paid[:, 0])
+        paid[:, 0] = xp.where(step.wiped_out == 1, values.clearance, paid[:, 0])
     if values.centre:
-        to_survivor = step.steps_at_centre.sum(axis=1, keepdims=True) * (step.ranking == 0)
-        paid += values.centre * np.where(step.wiped_out[:, None] >= 0, to_survivor, step.steps_at_centre)
-    return paid + values.time_out * timed_out[:, None]
+        at_centre = _real(step, step.steps_at_centre)
+        to_survivor = at_centre.sum(axis=1, keepdims=True) * won
+        paid = paid + values.centre * xp.where(step.wiped_out[:, None] >= 0, to_survivor, at_centre)
+    return paid + values.time_out * _real(step, timed_out[:, None])

@@ -161,11 +161,10 @@ class TaskSettings(Settings):
     def roster(self) -> Roster:
         return Roster([[self.units[name] for name in team] for team in self.teams])
 
-    def paying(self, changes: Mapping[str, Any]) -> Self:
-        """The task of a learner whose rewards differ so from those of training. Nothing is scored on it."""
+    def paying(self, changes: Mapping[str, Any]) -> RewardSettings:
+        """The rewards of a learner for which they differ so from those of training."""
         self._check_reward(reward := self.training_reward.changed(changes))
-        curriculum = self.curriculum and self.curriculum.model_copy(update={"reward": {}})
-        return self.model_copy(update={"reward": reward, "curriculum": curriculum})
+        return reward
 
     @property
     def arena(self) -> Level:

@@ -58,7 +58,8 @@ class Sheets:
             "last_seen": new(np.float32, num_units, 3),
             "object_position": new(np.float32, objects, 3),
         }
-        self.step = Step(**facts, is_member=is_member)
+        self.step = Step(**facts, is_member=device.zeros(is_member.shape, np.bool_))
+        self.step.is_member[...] = is_member
 
         views = [Records(device, View, num_envs, **observation.blocks) for observation in self.observations]
         for view, team in zip(views, teams, strict=True):

@@ -26,7 +26,5 @@ def settings_for(settings: EnvSettings, share: slice) -> EnvSettings:
     return settings.model_copy(update=changes)
 
 
-def join_observations(parts: Sequence[Observation[Array]], env_axis: int = 0) -> Observation[Array]:
-    return Observation(
-        **{name: np.concatenate([part.blocks[name] for part in parts], env_axis) for name in parts[0].blocks}
-    )
+def join_observations(parts: Sequence[Observation[Array]]) -> Observation[Array]:
+    return Observation(**{name: np.concatenate([part.blocks[name] for part in parts]) for name in parts[0].blocks})

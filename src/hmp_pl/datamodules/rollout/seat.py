@@ -1,0 +1,142 @@
+"""One team of a match: who plays it in each world, what they remember, and what they decide."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from hmp_pl.datamodules.rollout.dice import Dice
+from hmp_pl.datamodules.rollout.heads import choose_for
+from hmp_pl.datamodules.rollout.lineups import Lineup, LineupDrawer
+from hmp_pl.datamodules.rollout.plans import NetworkPlayer, Networks, ScriptPlayer, TeamPlan
+from hmp_pl.datamodules.rollout.slots import EPSILON, ETA, GREEDY, CompactSlots, FixedSlots, Outputs, Turn
+from hmp_pl.datamodules.rollout.worlds import Moves, Worlds
+from hmp_pl.envs.observation import Observation
+from hmp_pl.envs.protocol import Array
+from hmp_pl.envs.scripted import run_script
+from hmp_pl.errors import UserError
+from hmp_pl.tensors.compiling import compiled
+from hmp_pl.tensors.records import memory_size
+from hmp_pl.tensors.shapes import are_fixed, pick, place
+
+
+@dataclass(frozen=True)
+class Decision:
+    """One team's part of a step. A team that only the environment's own scripts play has nothing but its moves."""
+
+    moves: Moves
+    observation: Observation[Tensor] | None = None
+    log_prob: Tensor | None = None  # [env, agent]
+    memory: Tensor | None = None  # [env, agent, feature], after acting
+
+
+class Seat:
+    def __init__(self, worlds: Worlds, team: int) -> None:
+        self._worlds, self._team, self.spec = worlds, team, worlds.spec.teams[team]
+        count, device = worlds.num_envs, worlds.device
+        self.lineup = Lineup.of_frontier(count, self.spec.num_types, device)
+        self.drawer = LineupDrawer(count, self.spec.num_types, device)
+        self.memory = torch.zeros(count, self.spec.num_agents, 0, device=device)
+        self.agent_types = torch.tensor(self.spec.agent_types, device=device)
+        self._used_heads = torch.tensor(self.spec.used_heads(), device=device) if self.spec.has_arguments else None
+        self._networks = FixedSlots(device) if are_fixed(self.memory) else CompactSlots()
+        self._scripts: dict[tuple[int, str], Tensor] = {}  # each one's epsilon, by its policy id and its name
+        self.has_lapses = False  # or has ever had
+
+    def follow(self, plan: TeamPlan, networks: Networks, worlds: Array, under_way: Array | None) -> None:
+        """Takes a new plan, between two segments. `under_way` is `lineup.policy_of_type`, unless all start anew."""
+        if self.spec.ranges and plan.resonance:
+            raise UserError(
+                "resonance has no meaning for continuous actions; leave it out of the learner's exploration"
+            )
+        places = self.drawer.follow(plan, worlds, under_way)
+        self._networks.follow(plan, places, networks)
+        self.has_lapses |= any(plan.players[policy].epsilon for policy in places)
+        # A graph keeps those that are idle for now. A CPU need not.
+        cast = plan.players if are_fixed(self.memory) else {policy: plan.players[policy] for policy in places}
+        scripts = {(policy, one.name): one.epsilon for policy, one in cast.items() if isinstance(one, ScriptPlayer)}
+        new = self.memory.new_zeros((), dtype=torch.float64)
+        self._scripts = {key: self._scripts.get(key, new.clone()).fill_(epsilon) for key, epsilon in scripts.items()}
+        widths = (memory_size(one.actor) for one in plan.players.values() if isinstance(one, NetworkPlayer))
+        self.widen_memory(max(widths, default=0))
+
+    def widen_memory(self, width: int) -> None:
+        if width > self.memory.shape[2]:
+            self.memory = torch.nn.functional.pad(self.memory, (0, width - self.memory.shape[2]))
+
+    @property
+    def structure(self) -> Hashable:
+        """All that decides which operations a step runs, and on which tensors."""
+        flags = self.has_lapses, self.drawer.has_teammates
+        return len(self._networks.slots), tuple(self._scripts), self.memory.shape[2], flags
+
+    @property
+    def host_scripts(self) -> list[str]:
+        """Those that are Python functions, and not the environment's own."""
+        names = [name for _, name in self._scripts] + ["random"] * (self.has_lapses and bool(self._scripts))
+        return [name for name in dict.fromkeys(names) if name not in self._worlds.spec.scripts_of(self._team)]
+
+    @property
+    def policy_id(self) -> Tensor:
+        """[env, agent]"""
+        return self.lineup.policy_of_type.index_select(1, self.agent_types)
+
+    def observe(self) -> Observation[Tensor]:
+        """With the memory of the team's networks, if any has one."""
+        observation = self._worlds.observe(self._team)
+        return replace(observation, memory=self.memory) if self.memory.shape[2] else observation
+
+    def decide(self, dice: Dice, wanted: Tensor) -> Decision:
+        """Networks act only in the worlds that `wanted` [env, 1] marks."""
+        scripted = self._script_worlds(dice.script_lapses)
+        functions = {name: scripted.pop(name) for name in self.host_scripts}
+        if not (self._networks.slots or functions):
+            return Decision(Moves(None, scripted))
+        observation = self.observe()
+        turn = Turn(observation, self.lineup, observation.to_act & wanted, self.agent_types)
+        outputs = self._networks.outputs(turn)
+        actions, log_prob = _choose(self, outputs, turn, dice)
+        for name, worlds in functions.items():
+            seen, draws = observation.map(lambda block: block.cpu().numpy()), dice.actions.cpu().numpy()
+            theirs = torch.from_numpy(run_script(name, seen, self.spec, draws)).to(actions)
+            actions = torch.where(worlds[:, None, None], theirs, actions)
+        return Decision(Moves(actions, scripted), observation, log_prob, outputs.memory)
+
+    def _script_worlds(self, draws: Tensor | None) -> dict[str, Tensor]:
+        """The worlds that each script plays."""
+        worlds: dict[str, Tensor] = {}
+        for (policy, name), epsilon in self._scripts.items():
+            played = self.lineup.policy_of_type[:, 0] == policy
+            shares = (
+                [(name, played)]
+                if draws is None
+                else [(name, played & (draws >= epsilon)), ("random", played & (draws < epsilon))]
+            )
+            for player, share in shares:
+                worlds[player] = worlds[player] | share if player in worlds else share
+        return worlds
+
+
+@compiled
+def _choose(seat: Seat, outputs: Outputs, turn: Turn, dice: Dice) -> tuple[Tensor, Tensor]:
+    """The actions [env, agent, head] and their log-probability [env, agent], which are 0 for those who do not act."""
+    samples, ways, shape, lapses = outputs.samples, outputs.ways, turn.acting.shape, None
+    if dice.lapses is not None:
+        lapses = pick(dice.lapses, samples)
+        lapses = torch.where(lapses[:, :1] < ways[:, EPSILON, None], lapses[:, 1:], -1.0)
+    actions, log_probs, _ = choose_for(
+        seat.spec,
+        outputs.logits,
+        pick(turn.observation.legal, samples),
+        greedy=ways[:, GREEDY].logical_or(pick(turn.lineup.resonant.expand(shape), samples)),
+        draws=pick(dice.actions, samples),
+        resonance=ways[:, ETA:],
+        lapses=lapses,
+    )
+    if seat._used_heads is not None:  # an argument counts only with the actions that take it
+        log_probs = log_probs * seat._used_heads[actions[:, 0].long()]
+    actions, log_prob = place(actions, samples, shape), place(log_probs.sum(dim=1), samples, shape)
+    if samples is None:
+        return actions * turn.acting[..., None], torch.where(turn.acting, log_prob, 0.0)
+    return actions, log_prob
