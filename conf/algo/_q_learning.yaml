@@ -23,4 +23,4 @@ batch_sequences: ${oc.select:for_env.q_learning.batch_sequences,32}
 sequence_steps: ${oc.select:for_env.q_learning.sequence_steps,16} # how far a lambda-return reaches, and a recurrent network's gradient
 buffer_env_steps: ${oc.select:for_env.q_learning.buffer_env_steps,50000} # in each rank
 start_env_steps: 0 # nothing is learned before this many have been collected
-max_buffer_gib: 1.5 # a larger buffer is refused before the run starts
+max_buffer_gib: ${oc.select:for_env.q_learning.max_buffer_gib,1.5} # a larger buffer is refused before the run starts

@@ -5,8 +5,8 @@ capacity: 16 # past selves
 snapshot_every_env_steps: ${share_of:${horizon_env_steps},0.02}
 matchmaking: prioritised # or latest, uniform, even, nash, or a plugin's
 priority_power: 2 # prioritised weighs an entry by (1 - the learner's win rate against it) to this power
-self_prob: 0.0 # the share of draws that go to the learner as it is now
-latest_opponent_prob: 0.25 # of the rest, to its newest snapshot; other draws follow the matchmaking, which resists forgetting
+self_prob: 0.0 # the share of its worlds in which the learner plays itself, and learns from both sides
+latest_opponent_prob: 0.25 # the share of draws that go to its newest snapshot; the others follow the matchmaking, which resists forgetting
 at_once: 4 # draws that share the worlds; each distinct network costs one call a step
 redraw_every_updates: 8
 greedy: false

@@ -9,7 +9,7 @@ learners: # by any name; null removes one
   main_exploiter:
     role: main_exploiter # plays the main learner as it is now
     matchmaking: even # among the main learner's snapshots, while it wins less than 0.2
-    every_updates: 3 # of the main learner, for each of its own
+    every_updates: 3 # it gets one world for every so many of the main learner's
     algo: {} # tunable keys that differ from the main learner's
     reward: {} # and values of env.reward that do
     start: main # after a reset it is a copy of the main learner; or scratch

@@ -1,4 +1,4 @@
-# Networks on one GPU. The worlds stay on the CPU.
+# Networks on one GPU. On a CUDA device the simulator joins them, and updates are replayed as graphs.
 defaults:
   - default
   - _self_

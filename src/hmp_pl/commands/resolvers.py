@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from omegaconf import Container, Node, OmegaConf
+from omegaconf import Container, ListConfig, Node, OmegaConf
 
 from hmp_pl.errors import UserError
 from hmp_pl.runs.folder import unique_name
@@ -45,12 +45,19 @@ def _worlds(backend: object, address: object, native: int, launched: int) -> int
     return len(address) if isinstance(address, Sequence) and not isinstance(address, str) else 1
 
 
+def _worlds_for(units: int, teams: object) -> int:
+    """The most worlds, as a power of two, that hold no more than so many units."""
+    if not (isinstance(teams, ListConfig) and all(isinstance(team, ListConfig) and team for team in teams) and teams):
+        raise UserError("this preset sizes its batch by the rosters of a UHMAP task; for another, set env.num_envs")
+    return 2 ** int(math.log2(max(1, units / sum(map(len, teams)))))
+
+
 def _sweep_dir(unnamed: str, run_dir: object) -> str:
     return str(Path(str(run_dir or unnamed)).expanduser())
 
 
 def register_resolvers() -> None:
-    for resolver in (_share_of, _per_world, _worlds):
+    for resolver in (_share_of, _per_world, _worlds, _worlds_for):
         OmegaConf.register_new_resolver(resolver.__name__.removeprefix("_"), resolver, replace=True)
     # A launcher pickles the resolvers for its jobs. The name must travel too, or each process would draw its own.
     OmegaConf.register_new_resolver("sweep_dir", partial(_sweep_dir, UNNAMED_SWEEP), replace=True)

@@ -138,5 +138,6 @@ def _choose(seat: Seat, outputs: Outputs, turn: Turn, dice: Dice) -> tuple[Tenso
         log_probs = log_probs * seat._used_heads[actions[:, 0].long()]
     actions, log_prob = place(actions, samples, shape), place(log_probs.sum(dim=1), samples, shape)
     if samples is None:
-        return actions * turn.acting[..., None], torch.where(turn.acting, log_prob, 0.0)
+        acted = ways[:, GREEDY].view(shape) >= 0
+        return actions * acted[..., None], torch.where(acted, log_prob, 0.0)
     return actions, log_prob

@@ -37,7 +37,7 @@ class Turn(NamedTuple):
 class Outputs(NamedTuple):
     samples: Tensor | None  # the agents that have a row
     logits: Tensor  # [sample, action]
-    ways: Tensor  # float64 [sample, 4]
+    ways: Tensor  # float64 [sample, 4]; `GREEDY` is negative in a row that no network filled
     memory: Tensor | None  # [env, agent, feature], after acting
 
 
@@ -234,6 +234,7 @@ class FixedSlots:
         observation = turn.observation
         logits = torch.zeros(observation.legal.shape, device=turn.acting.device)
         ways = logits.new_zeros(*turn.acting.shape, 4, dtype=torch.float64)
+        ways[..., GREEDY].fill_(-1)
         memory = [] if observation.memory is None else [observation.memory.clone()]
         for slot in self.slots:
             _fill(slot.actor, (slot.worlds, slot.policy, slot.way), turn, self._networks, logits, ways, *memory)
