@@ -1,6 +1,6 @@
 """Measures training on this machine's GPU beside the targets. It takes about half an hour, mostly to compile.
 
-Further arguments are overrides for every run. `trainer=cpu experiment=null --updates 12` tries the script without a GPU.
+Further arguments are overrides for every run, so `trainer=cpu --cases main` tries the script without a GPU.
 """
 
 import argparse
@@ -39,7 +39,8 @@ for overrides in map(json.loads, sys.argv[1:]):
 
 def run(jobs: list[list[str]], cache: str) -> list[list[dict]]:
     command = [sys.executable, "-c", JOBS, *map(json.dumps, jobs)]
-    output = subprocess.check_output(command, env=os.environ | {"HMP_PL_CACHE_DIR": cache}, text=True)
+    caches = dict.fromkeys(("HMP_PL_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR"), cache)
+    output = subprocess.check_output(command, env=os.environ | caches, text=True)
     return list(map(json.loads, output.splitlines()))
 
 
