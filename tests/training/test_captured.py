@@ -1,5 +1,6 @@
 """Whole jobs on a CPU that behaves as a GPU does, and whole updates on a device that has no values to wait for."""
 
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import pytest
 import torch
 from pytorch_lightning import Callback
 
-from hmp_pl.callbacks.schedules import LearnerUpkeep
+from hmp_pl.callbacks.schedules import finish_update
 from hmp_pl.datamodules.rollout import match, slots
 from hmp_pl.datamodules.rollout.plans import NetworkPlayer, Networks
 from hmp_pl.datamodules.rollout.simulated import SimulatedWorlds
@@ -138,6 +139,7 @@ def test_a_whole_update_waits_for_nothing(monkeypatch, overrides):
     """On the `meta` device any wait raises, and so does any shape that depends on a value."""
     meta, config = torch.device("meta"), tiny_config(*SHORT, *overrides)
     monkeypatch.setattr(match, "worlds_of", lambda env: SimulatedWorlds(env, meta))
+    monkeypatch.setattr(sys.modules["torch.optim.optimizer"], "_get_fused_kernels_supported_devices", lambda: ["meta"])
     job = build_job(config, RunFolder(Path()), TaskEnv(config.env))
     data, learner = job.data, job.main.to(meta)
     learner.warmup_updates, optimizers = 0, learner.make_optimizers()
@@ -148,7 +150,7 @@ def test_a_whole_update_waits_for_nothing(monkeypatch, overrides):
 
     learner.before_update()
     steps = [learner.step(minibatch, optimizers) for _, minibatch in data.next_update()]
-    LearnerUpkeep(job, []).after_update()
+    finish_update(learner, data.rollouts[learner], has_plugin=False)
 
     assert len(steps) >= 2
     assert data.rollouts[learner].reward.is_meta
