@@ -65,7 +65,7 @@ def test_dual_clip_loss(prefix):
         new_log_prob - case["old_log_prob"], case["advantage"], clip=float(case["clip"]), dual_clip=5.0
     )
     value = losses.value_loss(case["value"], case["returns"])
-    total = losses.total_loss(policy, losses.mean(case["entropy"]), value, entropy_weight=0.05, value_weight=1.0)
+    total = losses.total_loss(policy, case["entropy"].mean(), value, entropy_weight=0.05, value_weight=1.0)
     policy.backward()
 
     assert_allclose(policy.item(), case["policy_loss"], **CLOSE)

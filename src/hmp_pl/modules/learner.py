@@ -276,8 +276,9 @@ class Learner(nn.Module, ABC):
         for group, first in zip(groups, self._first_rates[1], strict=True):
             if (ours := group.get("annealed_lr")) and ours != group["lr"]:
                 group["lr_factor"] = group.get("lr_factor", 1.0) * group["lr"] / ours
-            # In single precision, as a graph holds it.
-            group["lr"] = group["annealed_lr"] = float(np.float32(first * left * group.get("lr_factor", 1.0)))
+            rate = first * left * group.get("lr_factor", 1.0)
+            # A graph holds it in single precision, and an eager step on that device should be the same.
+            group["lr"] = group["annealed_lr"] = float(np.float32(rate)) if shapes.are_fixed(self.used_heads) else rate
         self.note("schedule/learning_rate", self.settings.learning_rate * left)
 
     def step(
