@@ -87,7 +87,7 @@ class Kernels:
         weights = None if self._inspect() else passes.weights_of(actor)
         if not weights or are_fixed(weights[0]) or torch.is_autocast_enabled("cpu"):
             return None
-        packed = _call.PackedActor(_call.VARIANTS[0], actor.tables, weights, actor.modulation is not None)
+        packed = _call.PackedWeights(_call.VARIANTS[0], actor.tables, weights, actor.modulation is not None)
         name = type(actor).__name__
         _report(None)
 

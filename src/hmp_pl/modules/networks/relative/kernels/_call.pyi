@@ -12,7 +12,7 @@ WIDTH_STEP: int
 
 def orthogonalise(variant: str, threads: int, matrices: Sequence[Array]) -> list[Array]: ...
 
-class PackedActor:
+class PackedWeights:
     def __init__(self, variant: str, tables: Tables, weights: Sequence[Tensor], has_hyper_network: bool) -> None: ...
     def logits(
         self, threads: int, observation: Observation[Array], table: Array, index: Array, samples: Array

@@ -177,7 +177,7 @@ cdef class _Network:
             raise MemoryError
 
 
-cdef class PackedActor(_Network):
+cdef class PackedWeights(_Network):
     """For any number of forward passes on numpy arrays."""
 
     def __init__(self, variant, tables, weights, bint has_hyper_network):
