@@ -29,7 +29,7 @@ class CapturedStep:
     """Serves while `capture.is_on`. The optimisers are torch's own, and not Lightning's wrappers."""
 
     def __init__(self, learner: Learner, optimizers: Sequence[Optimizer], refusal: str | None = None) -> None:
-        self._learner, self._optimizers, self._parameters = learner, optimizers, parameters_of(*optimizers)
+        self._learner, self.optimizers, self._parameters = learner, optimizers, parameters_of(*optimizers)
         self.capture = capture = Capture("learning", learner.device, refusal or why_not_capturable(optimizers))
         self._was_on = capture.is_on
         learner.run_compiled = lambda function: capture.compile(function)  # a copy of the learner copies no graph
@@ -65,20 +65,20 @@ class CapturedStep:
 
     def _descend(self, minibatch: Any) -> Gradient:
         gradient = self._learner.find_gradient(minibatch, self._parameters)
-        with capturable(self._optimizers, self._rates):
-            for optimizer in self._optimizers:
+        with capturable(self.optimizers, self._rates):
+            for optimizer in self.optimizers:
                 optimizer.step()
         return gradient
 
     def _options(self) -> tuple[Any, ...]:
         """A graph holds them as they were, and a scheduler may change any."""
-        groups = ((group, one.defaults) for one in self._optimizers for group in one.param_groups)
+        groups = ((group, one.defaults) for one in self.optimizers for group in one.param_groups)
         return tuple(repr(group.get(name)) for group, names in groups for name in names if name != "lr")
 
     def _follow_changes(self) -> None:
         """Fills in the rates, and drops the graphs when a key has been tuned or an optimiser's state replaced."""
-        learner, states = self._learner, [one.state for one in self._optimizers]
-        if (rates := [group["lr"] for one in self._optimizers for group in one.param_groups]) != self._filled_rates:
+        learner, states = self._learner, [one.state for one in self.optimizers]
+        if (rates := [group["lr"] for one in self.optimizers for group in one.param_groups]) != self._filled_rates:
             self._filled_rates = rates
             for tensor, rate in zip(self._rates, rates, strict=True):
                 tensor.fill_(rate)
@@ -116,7 +116,7 @@ class CapturedStep:
     def _compared(self, run: Callable[[], Gradient], minibatch: Any) -> Gradient:
         """Takes the step. If it is not the eager one, it is taken back, and taken again eagerly."""
         learner = self._learner
-        states = (one for optimizer in self._optimizers for state in optimizer.state.values() for one in state.values())
+        states = (one for optimizer in self.optimizers for state in optimizer.state.values() for one in state.values())
         changing = [one.detach() for one in (*self._parameters, *learner.buffers(), *states) if isinstance(one, Tensor)]
         before = [one.clone() for one in changing]
 

@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import math
 import operator
 from abc import ABC, abstractmethod
 from collections import UserDict
@@ -287,7 +288,7 @@ class Learner(nn.Module, ABC):
         """One eager gradient step."""
         gradient = self.find_gradient(minibatch, parameters_of(*optimizers), backward)
         if not shapes.are_fixed(gradient.norm):  # elsewhere this would wait, and so is left to `Notes.read`
-            require_finite(bool(gradient.norm.isfinite()))
+            require_finite(math.isfinite(gradient.norm))
         for optimizer in optimizers:
             optimizer.step()
         self.end_step(gradient)

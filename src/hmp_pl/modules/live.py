@@ -17,10 +17,11 @@ class LiveValues(nn.Module):
     def fill(self, values: Mapping[str, Any]) -> None:
         """Takes the floats among `values`."""
         for name, value in values.items():
-            if isinstance(value, float) and not hasattr(nn.Module, name):
+            if isinstance(value, float):
                 if not hasattr(self, name):
                     self.register_buffer(name, self.horizon_share.clone(), persistent=False)
-                getattr(self, name).fill_(value)
+                if isinstance(tensor := getattr(self, name), Tensor):  # unless every module has that name
+                    tensor.fill_(value)
 
     if TYPE_CHECKING:
 

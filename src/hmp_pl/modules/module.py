@@ -33,6 +33,7 @@ class LeagueModule(LightningModule):
         self._places: list[slice] = []
         self._steps: list[CapturedStep] = []  # for each learner
         self._fallen_back: dict[int, str] = {}  # why a learner's step was eager before a resume, by its place
+        self._needs_wrappers = True  # Lightning's, of `backward` and the optimisers, which take 2% of a CPU's update
         # Manual, because a step trains one learner of several, and may add up a minibatch in chunks.
         self.automatic_optimization = False
 
@@ -51,13 +52,14 @@ class LeagueModule(LightningModule):
 
     def on_train_start(self) -> None:
         settings = self.trainer.datamodule.config.trainer  # type: ignore[attr-defined]
-        self._steps = []
+        self._steps, refusal = [], self._refusal(settings)
+        self._needs_wrappers = bool(refusal or settings.arguments.get("profiler"))
         for index, learner in enumerate(self.learners):
             learner.has_mixed_precision = settings.precision == "bf16-mixed"
             optimizers = [one.optimizer for one in self.optimizers_of(learner)]
             earlier = self._fallen_back.get(index)
-            refusal = self._refusal(settings) or (earlier and f"it was before the resume, when {earlier}")
-            self._steps.append(CapturedStep(learner, optimizers, refusal))
+            reason = refusal or (earlier and f"it was before the resume, when {earlier}")
+            self._steps.append(CapturedStep(learner, optimizers, reason))
 
     def _refusal(self, settings: TrainerSettings) -> str | None:
         """Why no gradient step of this job can be captured."""
@@ -72,19 +74,21 @@ class LeagueModule(LightningModule):
 
     def training_step(self, batch: tuple[int, Any], batch_idx: int) -> None:
         index, minibatch = batch
-        learner, strategy = self.learners[index], self.trainer.strategy
-        optimizers = self.optimizers_of(learner)
-        if self._steps[index].capture.is_on:
-            self._steps[index].step(minibatch)
-            # A replay passes by Lightning's wrappers of the optimisers, which count `global_step`.
-            progress = self.trainer.fit_loop.epoch_loop.manual_optimization.optim_step_progress
-            for _ in optimizers:
-                progress.increment_ready()
-                progress.increment_completed()
+        learner, step, strategy = self.learners[index], self._steps[index], self.trainer.strategy
+        if step.capture.is_on:
+            step.step(minibatch)
+        elif self._needs_wrappers:
+            # The learner averages the gradients itself.
+            with strategy.block_backward_sync() if isinstance(strategy, ParallelStrategy) else nullcontext():
+                learner.step(minibatch, self.optimizers_of(learner), self.manual_backward)
             return
-        # The learner averages the gradients itself.
-        with strategy.block_backward_sync() if isinstance(strategy, ParallelStrategy) else nullcontext():
-            learner.step(minibatch, optimizers, self.manual_backward)
+        else:
+            learner.step(minibatch, step.optimizers)
+        # Lightning's wrappers of the optimisers would have counted `global_step`.
+        progress = self.trainer.fit_loop.epoch_loop.manual_optimization.optim_step_progress
+        for _ in step.optimizers:
+            progress.increment_ready()
+            progress.increment_completed()
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Compiled and eager steps round differently, so a learner that has fallen back must resume eagerly."""

@@ -45,7 +45,7 @@ def place(rows: Tensor, agents: Tensor | None, shape: torch.Size) -> Tensor:
 
 def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
     """The mean of the values that the mask marks, or 0 if there are none."""
-    return torch.where(mask, values, 0.0).sum() / mask.sum().clamp(min=1)
+    return torch.where(mask, values, 0.0).sum() / mask.count_nonzero().clamp(min=1)
 
 
 def sent(array: np.ndarray, device: torch.device) -> Tensor:

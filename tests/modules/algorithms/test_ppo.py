@@ -51,7 +51,7 @@ def test_value_loss_matches_hand_worked_value(value, options, expected, slope):
 def module_and_batch(*overrides):
     config = tiny_config("algo.minibatches=1", "rollout.steps=22", *overrides)
     job = build_job(config, RunFolder(Path()), TaskEnv(config.env))
-    job.main.policy.update_statistics(job.data.env.observe(0).map(torch.tensor))
+    job.main.policy.update_statistics(job.data.env.observe(0).map(torch.as_tensor))
     while not (batches := list(zip(range(1), job.data.next_update(), strict=False))):
         pass  # a warm-up update yields nothing
     return job.main, batches[0][1][1]

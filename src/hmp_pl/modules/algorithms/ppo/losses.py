@@ -15,12 +15,12 @@ def dual_clip_loss(
     clip = clip if isinstance(clip, Tensor) else log_ratio.new_full((), clip)
     # Plain PPO has no ceiling when a bad action grows likelier, so one sample can swamp the batch.
     ceiling = math.inf if dual_clip is None else math.log(dual_clip)
-    clipped = torch.where(
-        advantage > 0,
-        log_ratio.clamp(max=clip.log1p()),
-        torch.where(advantage < 0, log_ratio.clamp(min=(-clip).log1p()).clamp(max=ceiling), 0.0),
-    )
-    return -_mean(clipped.exp() * advantage, mask), _mean((clipped == log_ratio).float(), mask)
+    plain = log_ratio.detach()
+    if_good, if_bad = plain.clamp(max=clip.log1p()), plain.clamp(min=(-clip).log1p()).clamp(max=ceiling)
+    clipped = torch.where(advantage > 0, if_good, if_bad * (advantage < 0))
+    is_valid = clipped == plain
+    ratio = torch.where(is_valid, log_ratio, clipped).exp()  # a clipped sample has no gradient
+    return -_mean(ratio * advantage, mask), _mean(is_valid.float(), mask)
 
 
 def value_loss(
