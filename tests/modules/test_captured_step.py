@@ -14,10 +14,12 @@ from hmp_pl import api
 from hmp_pl.api import PPO
 from hmp_pl.config import algo
 from hmp_pl.cpu import fast_paths
+from hmp_pl.envs.protocol import ActionHead
 from hmp_pl.errors import RunFailure
 from hmp_pl.modules import captured_step
 from tests.graphs import Traces, as_on_a_gpu, fixed_shapes
 from tests.helpers import ROOT, differences, load, resume, tiny, train
+from tests.modules.specs import make_spec, numbered
 from tests.modules.updates import Run
 
 RELEASED = ROOT / "tests" / "released" / "f57a240" / "plugins"
@@ -86,6 +88,19 @@ def test_replays_follow_schedules_and_tuning_without_compiling_again(overrides, 
     assert as_eager(play) is None
     assert Traces.compilations == compilations[-1]
     assert Traces.replays >= 9
+
+
+def test_continuous_heads_and_arguments_are_captured_and_agree_with_compact_rows():
+    heads = numbered(2), ActionHead.continuous("x", 0, 3), numbered(3, used_with=[1])
+    spec = make_spec(*heads, types=(0, 0), own=2)
+
+    def play():
+        return Run("algo=ppo_ma", "model=general", "algo.learning_rate=1e-9", spec=spec).update()
+
+    assert as_eager(play) is None
+    with fixed_shapes():
+        fixed = play().learner.take_notes()
+    assert fixed == pytest.approx(play().learner.take_notes(), rel=1e-3, abs=1e-5)
 
 
 def test_happo_moves_one_actor_at_a_time_with_fixed_shapes_too():

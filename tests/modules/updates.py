@@ -13,6 +13,7 @@ from hmp_pl.modules.captured_step import CapturedStep
 from hmp_pl.modules.learner import learner_for
 from hmp_pl.tensors.records import Context, Rollout, memory_size
 from tests.helpers import team_spec, tiny_config
+from tests.modules.specs import random_inputs
 
 STEPS, ENVS = 4, 4
 
@@ -31,9 +32,15 @@ def _played():
     return Observation(**blocks), torch.tensor(np.stack(actions[:-1]))
 
 
+def _made_up(spec):
+    observation = random_inputs(spec, (STEPS + 1) * ENVS)[0].map(lambda block: block.unflatten(0, (-1, ENVS)))
+    return observation, (observation.own[:-1, ..., :1] > 0).float().repeat(1, 1, 1, len(spec.heads))
+
+
 def rollout_for(learner, seed=0):
     """Some agents are dead, and in the first world nobody learns."""
-    (observation, actions), generator, spec = _played(), torch.Generator().manual_seed(seed), learner.spec
+    generator, spec = torch.Generator().manual_seed(seed), learner.spec
+    observation, actions = _played() if spec is team_spec() else _made_up(spec)
 
     def draws(*shape):
         return torch.rand(shape or (STEPS, ENVS, spec.num_agents), generator=generator)
@@ -64,11 +71,11 @@ def rollout_for(learner, seed=0):
 class Run:
     """Steps as the LightningModule does. `kind` is a class to use in the place of the algorithm's own."""
 
-    def __init__(self, *overrides, kind=None, device="cpu", mixed=False):
-        config = tiny_config(*overrides)
+    def __init__(self, *overrides, kind=None, spec=None, device="cpu", mixed=False):
+        config, spec = tiny_config(*overrides), spec or team_spec()
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(0)
-            learner = kind(team_spec(), config.algo, config.model) if kind else learner_for(config, team_spec())
+            learner = kind(spec, config.algo, config.model) if kind else learner_for(config, spec)
         self.learner, learner.has_mixed_precision = learner.to(device), mixed
         self.optimizers = learner.make_optimizers()
         self.captured = CapturedStep(learner, self.optimizers)
