@@ -313,6 +313,7 @@ class Learns(Protocol):
 
 def log_probs_by_head(logits: Tensor, legal: Tensor, head_sizes: Sequence[int]) -> list[Tensor]:
     """The policy that `logits` stand for: one distribution [..., action] over the legal actions of each head."""
-    masked = logits + (1 - legal.view(torch.uint8).float()) * _ILLEGAL_LOGIT
+    flags = legal if are_fixed(legal) else legal.view(torch.uint8)  # a CPU converts bytes quicker than bools
+    masked = logits + (1 - flags.float()) * _ILLEGAL_LOGIT
     # With the actions first, since torch is several times quicker along a long last axis than along a short one.
     return [head.log_softmax(dim=0).movedim(0, -1) for head in masked.movedim(-1, 0).split(list(head_sizes))]
