@@ -54,15 +54,15 @@ class ObservationSettings(Settings):
 
 
 class RewardSettings(Settings):
-    kill: Reward = 0  # for each death in another team
-    death: Reward = 0
-    win: Reward = 0
-    loss: Reward = 0
-    draw: Reward = 0
+    kill: Reward = 0.0  # for each death in another team
+    death: Reward = 0.0
+    win: Reward = 0.0
+    loss: Reward = 0.0
+    draw: Reward = 0.0
     time_out: Reward = 0.0  # for every team when time runs out, on top of those three
-    flag: Reward = 0  # for each step on which the team holds the flag
-    object_distance: Reward = 0  # on each step, for each cm between a unit and its nearest key object
-    centre: Reward = 0  # at the end, for each step that each unit spent near the centre; a survivor takes all
+    flag: Reward = 0.0  # for each step on which the team holds the flag
+    object_distance: Reward = 0.0  # on each step, for each cm between a unit and its nearest key object
+    centre: Reward = 0.0  # at the end, for each step that each unit spent near the centre; a survivor takes all
     # These two are team 0's, in place of `win` or `loss`.
     breakout: Reward | None = None  # at a time-out, for each of its units that has broken out
     clearance: Reward | None = None  # for wiping out team 1
