@@ -20,7 +20,14 @@ from tests.wandb_files import wandb_runs
 pytestmark = pytest.mark.skipif(not Path("/proc/net/tcp").exists(), reason="looks at processes through /proc")
 
 # One unclipped step an update, so that its gradient can be compared with that of one process.
-GAME = (*SELF_PLAY, "algo.minibatches=1", "algo.max_grad_norm=1e9", "checkpoint.keep_every_env_steps=1")
+# Each rank sets worlds of its own aside for a learner to play itself in, so those would not be one process's.
+GAME = (
+    "opponent.self_prob=0",
+    *SELF_PLAY,
+    "algo.minibatches=1",
+    "algo.max_grad_norm=1e9",
+    "checkpoint.keep_every_env_steps=1",
+)
 
 
 def start(folder, *arguments):

@@ -24,7 +24,7 @@ def other_run(tmp_path_factory):
 def test_self_play_resumes_exactly_without_the_runs_in_its_pool(tmp_path, other_run):
     copy = shutil.copytree(other_run, tmp_path / "copy")
     overrides = (*SELF_PLAY, f"opponent.players=[march,{copy}]", "opponent.epsilon=0.1", "opponent.adapt_rate=0.1")
-    overrides += ("opponent.self_prob=0.25", "opponent.at_once=8")  # so that those few games meet every entry
+    overrides += ("opponent.self_prob=0.25", "opponent.at_once=6", "opponent.greedy_prob=0")  # for a few rated games
     unbroken = train(tmp_path / "unbroken", *overrides, "max_updates=5")
     broken = train(tmp_path / "broken", *overrides, "max_updates=3")
     shutil.rmtree(copy)

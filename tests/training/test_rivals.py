@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import torch
 
 from hmp_pl.errors import UserError
 from hmp_pl.modules.algorithms.ppo.learner import PPO
@@ -14,8 +15,8 @@ LEAGUE = (
     "opponent.snapshot_every_env_steps=256",
     "opponent.self_prob=0.3",
     "opponent.matchmaking=nash",
-    "opponent.learners.main_exploiter={every_updates:1,max_env_steps:256}",
-    "opponent.learners.league_exploiter={every_updates:2,max_env_steps:128,reset_prob:0}",
+    "opponent.learners.main_exploiter={every_updates:1,max_env_steps:64}",
+    "opponent.learners.league_exploiter={every_updates:2,max_env_steps:32,reset_prob:0}",
     "opponent.learners.second={role:main,algo:{learning_rate:0.001}}",
     "evaluation.every_env_steps=256",
 )
@@ -36,10 +37,10 @@ def test_a_league_resumes_exactly(tmp_path, algo):
     assert counts == {"main": 4, "main_exploiter": 3, "league_exploiter": 3, "second": 3}
     last = rows(broken)[-1]
     assert [last[f"rival/{name}/resets"] for name in ("main_exploiter", "league_exploiter", "second")] == [3, 0, 0]
-    assert last["rival/league_exploiter/env_steps"] == 3 * 128
+    assert last["rival/league_exploiter/env_steps"] == 6 * 16
 
 
-def test_a_resume_keeps_the_evicted_opponents_of_a_learner_whose_turn_has_not_come(tmp_path):
+def test_a_resume_keeps_the_evicted_opponents_that_are_still_playing(tmp_path):
     evicting = ("opponent=league", "opponent.capacity=2", "opponent.snapshot_every_env_steps=128", "env.max_steps=60")
     unbroken = train(tmp_path / "unbroken", *evicting, "max_updates=14")
     broken = train(tmp_path / "broken", *evicting, "max_updates=7")
@@ -54,9 +55,13 @@ def test_an_exploiter_starts_again_as_a_copy_and_the_report_shows_the_payoffs(tm
     folder = train(tmp_path / "run", *LEAGUE, "max_updates=4")
 
     content = load(folder)
-    main = {name.removeprefix("teams.0."): weights for name, weights in content["state_dict"].items()}
-    assert differences(dict(content["callbacks"]["rival/main_exploiter"]["weights"]), main) == []
-    assert differences(dict(content["callbacks"]["rival/second"]["weights"]), main)
+    main, exploiter, second = (
+        {name.removeprefix(prefix): one for name, one in content["state_dict"].items() if name.startswith(prefix)}
+        for prefix in ("teams.0.", "rivals.0.", "rivals.2.")
+    )
+    assert main
+    assert differences(exploiter, main) == []
+    assert differences(second, main)
     standings = json.loads((folder / "pool.json").read_text())
     assert any(share is not None for row in standings["payoff"] for share in row)
     standings["entries"][0]["entry"] = "1: <script>"
@@ -68,6 +73,24 @@ def test_an_exploiter_starts_again_as_a_copy_and_the_report_shows_the_payoffs(tm
     (folder / "pool.json").write_text('{"entries": [], "payoff": [[1]]}')
     assert run([*HMP_PL, "report", "run", "-o", "report.html"], tmp_path).returncode == 0
     assert "Payoffs" not in (tmp_path / "report.html").read_text()
+
+
+def test_both_seats_of_a_game_are_learned_from(tmp_path, monkeypatch):
+    seen, take_in = [], PPO.take_in
+    monkeypatch.setattr(PPO, "take_in", lambda self, one: (seen.append(one), take_in(self, one)))
+    shares = "env.num_envs=18", "opponent.self_prob=0.25", "env.observation.absolute_ids=true"
+
+    train(tmp_path / "run", "opponent=league", *shares, "env.max_steps=4", "max_updates=1")
+
+    # The run's learner has 12 worlds, and plays itself in the last 3. The main exploiter has 4, and the other one 2.
+    main, exploiter, _ = seen
+    assert [one.reward.shape[1] for one in seen] == [12 + 3 + 4, 4, 2]
+    assert all(one.learning.all() for one in seen)
+    sides = [one.observation.entities[:, :, 0, 11] for one in (main, exploiter)]
+    assert (sides[0][:, 9:12] + sides[0][:, 12:15] == 1).all()
+    assert (sides[0][:, 15:] + sides[1] == 1).all()
+    assert exploiter.reward.any()
+    torch.testing.assert_close(main.reward[:, 15:], -exploiter.reward)
 
 
 def test_a_further_learner_is_paid_as_the_main_one_except_where_it_says(tmp_path, monkeypatch):
@@ -89,6 +112,7 @@ def test_a_further_learner_is_paid_as_the_main_one_except_where_it_says(tmp_path
         ("opponent.learners.main_exploiter.algo.entropy=-1", "entropy=-1"),
         ("opponent.learners.main_exploiter.reward.kil=1", "main_exploiter.reward: .*did you mean 'kill'"),
         ("opponent.learners.main.role=main", "'main' is the name of the run's own learner"),
+        ("env.num_envs=2", "each of the 3 learners needs a world"),
         ("opponent.learners.other.role=boss", "opponent.learners.other.role='boss'"),
     ],
 )

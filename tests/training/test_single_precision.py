@@ -18,7 +18,14 @@ from tests.helpers import tiny_config
 PACKAGE = Path(hmp_pl.__file__).parent
 # These work on the CPU, whatever the trainer's device.
 ON_THE_HOST = {
-    ("continuous.py", "choose_for"),
+    ("sources.py", "collect"),
+    ("episodes.py", "play_episodes"),
+    ("lifetimes.py", "take_census"),
+    ("match.py", "on"),
+    ("places.py", "of"),
+    ("collector.py", "of_worlds"),
+    ("collector.py", "join_segments"),
+    ("places.py", "_in_single_precision"),
     ("datamodule.py", "state_dict"),
     ("ranks.py", "moments"),
     ("normaliser.py", "update"),

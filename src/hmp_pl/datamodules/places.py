@@ -14,6 +14,14 @@ from hmp_pl.league.lineups import FRONTIER
 from hmp_pl.tensors.records import Context, Rollout
 
 
+def _in_single_precision(segment: Segment) -> tuple[Segment, Tensor | None]:
+    """Not every device has more. Also returns what that leaves out of continuous actions."""
+    actions, segment = segment.actions, replace(segment, results=segment.results.float())
+    if not actions.is_floating_point():
+        return segment, None
+    return replace(segment, actions=actions.float()), (actions - actions.float()).nan_to_num(0, 0, 0).float()
+
+
 @dataclass(frozen=True)
 class Place:
     """Where a learner plays, among one rank's worlds."""
@@ -32,12 +40,8 @@ class Place:
         """It is on the device of `agent_types`."""
         parts = [segments[self.team].of_worlds(self.worlds)]
         parts += [segments[1 - self.team].of_worlds(self.other_side)] if self.other_side else []
-        segment, remainders = join_segments(parts), None
-        if (actions := segment.actions).is_floating_point():
-            remainders = (actions - actions.float()).nan_to_num(0, 0, 0).float().to(agent_types.device)
-            segment = replace(segment, actions=actions.float())
-        # Not every device has the double precision of the results.
-        segment = replace(segment, results=segment.ended).map(lambda one: one.to(agent_types.device).contiguous())
+        segment, remainders = _in_single_precision(join_segments(parts))
+        segment = segment.map(lambda one: one.to(agent_types.device).contiguous())
         reward = segment.reward if self.reward is None else segment.other_rewards[..., self.reward, None]
         is_own = segment.policy_of_type[:-1].index_select(2, agent_types) == self.policy
         return Rollout(
@@ -53,7 +57,7 @@ class Place:
             resonant=segment.resonant,
             final_observations=segment.final_observations,
             return_outlives_agent=return_outlives_agent,
-            action_remainders=remainders,
+            action_remainders=None if remainders is None else remainders.to(agent_types.device),
         )
 
 
