@@ -1,11 +1,14 @@
 """Matches and their parts, with arrays in and out."""
 
+from dataclasses import astuple
+
 import numpy as np
 import torch
 
 from hmp_pl.datamodules.places import Episodes, Place
+from hmp_pl.datamodules.rollout import choosing
 from hmp_pl.datamodules.rollout.collector import collect
-from hmp_pl.datamodules.rollout.heads import choose_for
+from hmp_pl.datamodules.rollout.dice import Dice
 from hmp_pl.datamodules.rollout.lineups import LineupDrawer
 from hmp_pl.datamodules.rollout.match import Match
 from hmp_pl.datamodules.rollout.plans import TeamPlan
@@ -42,14 +45,12 @@ def choose(logits, legal, heads, *, greedy, draws, resonance=None, lapses=None):
     """`heads` is a team's spec, or the sizes of discrete heads."""
     if not isinstance(heads, TeamSpec):
         heads = TeamSpec((0,), ("agent",), 0, 0, 0, 0, 0, tuple(map(ActionHead.numbered, heads)))
-    logits, draws = torch.tensor(np.float32(logits)), torch.tensor(np.float64(draws))
-    choice = choose_for(
-        heads,
-        logits,
-        torch.tensor(legal),
-        greedy=torch.tensor(greedy),
-        draws=draws,
-        resonance=resonance and draws.new_tensor([resonance.eta, resonance.min_prob]).expand(len(draws), 2),
-        lapses=None if lapses is None else torch.tensor(lapses),
-    )
-    return type(choice)(*(one.numpy() for one in choice))
+    logits, legal, draws = torch.tensor(np.float32(logits)), torch.tensor(legal), torch.tensor(np.float64(draws))
+    count, greedy = len(logits), torch.tensor(greedy)[:, None]
+    lapses = torch.full_like(draws, -1) if lapses is None else torch.tensor(lapses)
+    ways = draws.new_tensor([0, 0.5, *(astuple(resonance) if resonance else (0, 0))]).expand(count, 4)
+    # Each sample is the one agent of a world.
+    dice = Dice(draws[:, None], torch.cat([lapses[:, :1] < 0, lapses], dim=1)[:, None], None)
+    chosen = choosing.choose(heads, choosing.Rows(torch.arange(count), logits, ways), legal[:, None], greedy, dice)
+    probs = choosing.by_sample(heads, logits, legal, greedy, draws, ways[:, 2:], lapses).sampled_from
+    return choosing.Choice(*(one[:, 0].numpy() for one in chosen), probs.numpy())

@@ -24,7 +24,7 @@ passes: ${oc.select:for_env.ppo.passes,1}
 minibatches: ${oc.select:for_env.ppo.minibatches,8}
 min_valid_fraction: 0.7 # the remaining passes are skipped when fewer samples than this escape clipping
 type_priority: 0.0 # a type's advantages are weighted by its number of samples to the power of minus this
-chunk_agent_steps: ${oc.select:for_env.ppo.chunk_agent_steps,5120} # per forward pass; bounds memory and leaves the gradient as it is
+chunk_agent_steps: ${oc.select:for_env.ppo.chunk_agent_steps,8192} # per forward pass; bounds memory and leaves the gradient as it is
 resonance:
   enabled: false
   schedule: ramp # ramp rises over one cycle; cos and sin are the positive halves of -cos and -sin

@@ -67,19 +67,19 @@ def test_patched_resonance_takes_effect_at_once(monkeypatch):
     choose(given)
     monkeypatch.setattr(choosing, "resonate", lambda probs, *_, **__: probs)
 
-    assert_allclose(choose(given, Resonance(0.5, 0.05)).sampled_from, choose(given).sampled_from)
+    assert_allclose(choose(given, Resonance(0.5, 0.05)).actions, choose(given).actions)
     assert fast_paths.in_use()["actions"].detail.endswith("resonate has been patched")
 
 
-@pytest.mark.parametrize("output", range(3), ids=choosing.Choice._fields)
+@pytest.mark.parametrize("output", range(2), ids=choosing.Choice._fields[:2])
 def test_a_kernel_that_disagrees_is_dropped_for_good(output, monkeypatch):
     def faulty(*arguments):
-        found = fill_choices(*arguments)
+        found = kernel(*arguments)
         found[output][50] += 1
         return found
 
-    given, fill_choices = inputs(), choosing_kernel.fill_choices
-    monkeypatch.setattr(choosing_kernel, "fill_choices", faulty)
+    given, kernel = inputs(), choosing_kernel.choose
+    monkeypatch.setattr(choosing_kernel, "choose", faulty)
 
     for _ in range(2):
         assert np.array_equal(choose(given)[output], in_python(given)[output])

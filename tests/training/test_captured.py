@@ -9,7 +9,7 @@ import torch
 from pytorch_lightning import Callback
 
 from hmp_pl.callbacks.schedules import finish_update
-from hmp_pl.datamodules.rollout import match, slots
+from hmp_pl.datamodules.rollout import choosing, match, slots
 from hmp_pl.datamodules.rollout.plans import NetworkPlayer, Networks
 from hmp_pl.datamodules.rollout.simulated import SimulatedWorlds
 from hmp_pl.envs.uhmap.env import TaskEnv
@@ -85,7 +85,7 @@ def test_a_schedule_that_a_graph_holds_as_a_python_number_would_show(tmp_path, m
 
     def with_number(self, turn):
         found = outputs(self, turn)
-        found.ways[:, slots.ETA].fill_(self.eta)
+        found[0].ways[:, choosing.ETA].fill_(self.eta)
         return found
 
     monkeypatch.setattr(slots.FixedSlots, "follow", noting_eta)

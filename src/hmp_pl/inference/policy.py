@@ -8,11 +8,10 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
-from torch import Tensor
 
 from hmp_pl import streams
-from hmp_pl.datamodules.rollout.dice import roll, world_keys
-from hmp_pl.datamodules.rollout.heads import choose_for
+from hmp_pl.datamodules.rollout.choosing import Rows, by_sample, choose
+from hmp_pl.datamodules.rollout.dice import Dice, roll, world_keys
 from hmp_pl.envs.catalogue import describe_env, open_env, without_servers
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, Env, StepResult
@@ -22,7 +21,7 @@ from hmp_pl.inference.observations import checked
 from hmp_pl.runs.players import SavedActor, actor_for, find_contestant
 from hmp_pl.runs.trust import allowing
 from hmp_pl.tensors.records import Context, logits_and_memory, memory_size
-from hmp_pl.tensors.shapes import marked, pick
+from hmp_pl.tensors.shapes import marked, pick, place
 
 
 def evaluation_seed(seed: int = 0) -> int:
@@ -67,15 +66,19 @@ class TrainedPolicy:
         if self._missed_result and self._env_spec.endless:
             message = "a newborn may inherit a dead agent's memory unless policy.follow(result) comes after each step"
             warnings.warn(message, stacklevel=2)
-        acting, draws = seen.to_act, None
-        if sample:  # keyed as a match keys them, so that sampled play is that of `hmp-pl eval --sample`
-            worlds = world_keys(self._seed, "actions", 0, len(acting))
-            draws = roll(streams.mix(worlds, self._steps * len(self._env_spec.teams) + self.side), self.spec).actions
-        actions = np.zeros((*acting.shape, len(self.spec.heads)), self.spec.action_dtype)
-        actions[acting], _, self._memory = self._decide(seen, draws)
-        self._missed_result = self._memory is not None
+        rows, self._memory = self._rows(seen, greedy=not sample)
+        self._missed_result, count = self._memory is not None, len(seen.alive)
+        # Keyed as a match keys them, so that sampled play is that of `hmp-pl eval --sample`.
+        turn = torch.tensor(self._steps * len(self._env_spec.teams) + self.side)
+        dice = Dice(torch.zeros(*seen.alive.shape, len(self.spec.heads), dtype=torch.float64), None, None)
+        if sample:
+            dice = roll(streams.mix(world_keys(self._seed, "actions", 0, count), turn), self.spec)
+        resonant = torch.zeros(count, 1, dtype=torch.bool)
+        actions, log_probs = choose(self.spec, rows, torch.from_numpy(seen.legal), resonant, dice)
+        if log_probs.isnan().any():
+            raise RunFailure("the policy's output is not finite")
         self._steps += 1
-        return actions
+        return actions.numpy()
 
     def probabilities(self, observation: Observation[Array]) -> Array:
         """What the next `act` would sample from: [env, agent, action], the heads side by side. Changes nothing.
@@ -86,30 +89,23 @@ class TrainedPolicy:
 
     def foresee(self, seen: Observation[Array]) -> tuple[Array, Array | None]:
         """The probabilities and the next memory, for an observation that brings its own memory."""
-        probabilities = np.zeros(seen.legal.shape)
-        _, probabilities[seen.to_act], memory = self._decide(seen, None)
-        return probabilities, memory
+        (samples, logits, _), memory = self._rows(seen, greedy=True)
+        legal, zeros = pick(torch.from_numpy(seen.legal), samples), torch.zeros(len(logits), 1, dtype=torch.float64)
+        draws = zeros.expand(-1, len(self.spec.heads))
+        choice = by_sample(self.spec, logits, legal, zeros == 0, draws, zeros.expand(-1, 2), draws - 1)
+        return place(choice.sampled_from, samples, torch.Size(seen.alive.shape)).numpy(), memory
 
-    @torch.inference_mode()
-    def _decide(self, seen: Observation[Array], draws: Tensor | None) -> tuple[Array, Array, Array | None]:
-        """The acting agents' actions and probabilities, and everyone's next memory. Without draws it is greedy."""
-        memory, num_heads = (
-            None if seen.memory is None else self._surviving(seen.memory, seen.alive),
-            len(self.spec.heads),
-        )
-        if not seen.to_act.any():
-            return np.zeros((0, num_heads)), np.zeros((0, seen.legal.shape[2])), memory
-        tensors = seen.map(torch.from_numpy)
-        samples, acting = marked(tensors.to_act), tensors.to_act
-        logits, remembered = logits_and_memory(self.actor, tensors, self.context(len(acting)), acting)
-        greedy = torch.full((len(logits),), draws is None)
-        draws = torch.zeros(len(logits), num_heads, dtype=torch.float64) if draws is None else pick(draws, samples)
-        choice = choose_for(self.spec, logits.float(), pick(tensors.legal, samples), greedy=greedy, draws=draws)
-        if choice.log_probs.isnan().any():
-            raise RunFailure("the policy's output is not finite")
-        if memory is not None and remembered is not None:
-            memory[seen.to_act] = remembered.numpy()
-        return choice.actions.numpy(), choice.sampled_from.numpy(), memory
+    @torch.no_grad()
+    def _rows(self, seen: Observation[Array], *, greedy: bool) -> tuple[Rows, Array | None]:
+        """The acting agents' logits, and everyone's next memory."""
+        memory = None if seen.memory is None else self._surviving(seen.memory, seen.alive)
+        tensors, logits = seen.map(torch.from_numpy), torch.zeros(0, seen.legal.shape[2])
+        if seen.to_act.any():
+            logits, remembered = logits_and_memory(self.actor, tensors, self.context(len(seen.alive)), tensors.to_act)
+            if memory is not None and remembered is not None:
+                memory[seen.to_act] = remembered.numpy()
+        ways = torch.tensor([greedy, 0, 0, 0], dtype=torch.float64).expand(len(logits), -1)
+        return Rows(marked(tensors.to_act), logits.float(), ways), memory
 
     def follow(self, result: StepResult) -> None:
         """Takes what `env.step` returned, and clears the memory of every life that the step ended."""

@@ -46,6 +46,15 @@ class Exploration:
     resonance: Resonance | None = None
 
 
+def distinct_contexts(skill: Array, agent_types: Array) -> tuple[Array, Array]:
+    """The arrays of a `Context` on a CPU."""
+    num_types = skill.shape[-1]
+    first, place = distinct_rows(lineups := skill.reshape(-1, num_types))
+    table = np.empty((len(first), num_types, 2 * num_types), np.float32)
+    table[..., :num_types], table[..., num_types:] = lineups[first, None], np.eye(num_types)
+    return table.reshape(-1, 2 * num_types), place.reshape(*skill.shape[:-1], 1) * num_types + agent_types
+
+
 @dataclass(frozen=True)
 class Context:
     """Who an agent's teammates are. A batch holds few distinct contexts, so a CPU stores each once."""
@@ -56,12 +65,10 @@ class Context:
     @classmethod
     def of(cls, skill: Tensor, agent_types: Tensor) -> "Context":
         """From `skill` [..., type]. A context is the skill of every type, and then the agent's own type, one-hot."""
+        if not are_fixed(skill):
+            return cls(*map(torch.from_numpy, distinct_contexts(skill.numpy(), agent_types.numpy())))
         lineups, num_types = skill.flatten(0, -2), skill.shape[-1]
-        if are_fixed(skill):
-            lineup = torch.arange(len(lineups), device=skill.device)
-        else:
-            first, lineup = map(torch.from_numpy, distinct_rows(lineups.numpy()))
-            lineups = lineups[first]
+        lineup = torch.arange(len(lineups), device=skill.device)
         own = torch.eye(num_types, device=skill.device).expand(len(lineups), -1, -1)
         table = torch.cat([lineups[:, None].expand_as(own), own], dim=2).flatten(0, 1)
         return cls(table, lineup.view(*skill.shape[:-1], 1) * num_types + agent_types)

@@ -1,52 +1,48 @@
-"""The compiled twin of `choosing.by_head`, which serves only while it does what that code says."""
+"""The compiled twin of `choosing.by_agent`, which serves only while it does what that code says."""
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from hmp_pl.cpu.definitions import Definition
 from hmp_pl.cpu.fast_paths import Guard
-from hmp_pl.datamodules.rollout._choosing import fill_choices
-from hmp_pl.tensors.shapes import are_fixed
+from hmp_pl.datamodules.rollout._choosing import choose
+from hmp_pl.datamodules.rollout.dice import Dice
+from hmp_pl.envs.protocol import TeamSpec
+from hmp_pl.tensors.shapes import are_fixed, pick
 
 # The code that the kernel was written from. Give it its new digest only once the kernel follows the edit.
-DEFINITION = Definition({"hmp_pl.datamodules.rollout.choosing": "82e4c66aaba4"})
+DEFINITION = Definition({"hmp_pl.datamodules.rollout.choosing": "f7db6233239f"})
 GUARD = Guard("actions", DEFINITION, check_every=128)
 _NUM_CHECKED = 128  # samples
 _TOLERANCE = 1e-5  # the kernel's exponentials have single precision
-_TYPES = torch.float32, torch.bool, torch.bool, torch.float64, torch.float64, torch.float64
 
-Tensors = tuple[Tensor, ...]
-ByHead = Callable[[Tensors, tuple[int, ...]], Tensors]
+Chosen = tuple[Tensor, Tensor]
 
 
-def serve(definition: ByHead, inputs: Tensors, head_sizes: tuple[int, ...]) -> Tensors | None:
+def serve(
+    definition: Callable[..., Chosen], spec: TeamSpec, rows: Any, legal: Tensor, resonant: Tensor, dice: Dice
+) -> Chosen | None:
     """None leaves the work to `definition`, as for a policy that is not finite."""
-    if are_fixed(inputs[0]):
+    if are_fixed(legal) or spec.ranges or not len(rows.logits):
         return None
-    count, num_heads, num_actions = len(inputs[0]), len(head_sizes), sum(head_sizes)
-    shapes = [(count, *rest) for rest in ([num_actions], [num_actions], [], [num_heads], [2], [num_heads])]
-    if not count or [(one.dtype, one.shape) for one in inputs] != list(zip(_TYPES, shapes, strict=True)):
+    tensors = *rows, legal, resonant, dice.actions, dice.lapses
+    arrays = choose(torch.get_num_threads(), spec.head_sizes, *(one if one is None else one.numpy() for one in tensors))
+    if arrays is None:
         return None
-    found = fill_choices(torch.get_num_threads(), head_sizes, *(one.contiguous().numpy() for one in inputs))
-    found = found and tuple(map(torch.from_numpy, found))
-    return found if found and GUARD.allows(None, lambda: _agrees(found, definition, inputs, head_sizes)) else None
+    found = torch.from_numpy(arrays[0]), torch.from_numpy(arrays[1])
 
+    def agrees() -> bool:
+        some = type(rows)(*(block[:: max(1, len(block) // _NUM_CHECKED)] for block in rows))
+        tolerance = _TOLERANCE / (1 - float(some.ways[:, 2].max()))  # resonance magnifies rounding
+        # A draw on the border between two actions may fall to either side.
+        shifted = (dice._replace(actions=(dice.actions + by).clamp(0, 1 - 2**-53)) for by in (-tolerance, tolerance))
+        results = found, *(definition(spec, some, legal, resonant, one) for one in shifted)
+        (actions, log_probs), below, above = ([pick(one, some.samples) for one in result] for result in results)
+        comparable = (actions == below[0]) & below[1].isfinite()
+        is_close = torch.allclose(log_probs[comparable], below[1][comparable], rtol=tolerance, atol=tolerance)
+        return is_close and bool(((below[0] <= actions) & (actions <= above[0])).all())
 
-def _agrees(found: Tensors, definition: ByHead, inputs: Tensors, head_sizes: tuple[int, ...]) -> bool:
-    some = slice(None, None, max(1, len(inputs[0]) // _NUM_CHECKED))
-    logits, legal, greedy, draws, resonance, lapses = (block[some] for block in inputs)
-    actions, log_probs, probs = (block[some] for block in found)
-    tolerance = _TOLERANCE / (1 - float(resonance[:, 0].max()))  # resonance magnifies rounding
-    # A draw on the border between two actions may fall to either side.
-    below, above = (
-        definition((logits, legal, greedy, (draws + shift).clamp(0, 1 - 2**-53), resonance, lapses), head_sizes)
-        for shift in (-tolerance, tolerance)
-    )
-    comparable = (actions == below[0]) & below[1].isfinite()
-    return (
-        bool(((below[0] <= actions) & (actions <= above[0])).all())
-        and torch.allclose(log_probs[comparable], below[1][comparable], rtol=tolerance, atol=tolerance)
-        and torch.allclose(probs, below[2], rtol=0, atol=tolerance)
-    )
+    return found if GUARD.allows(None, agrees) else None

@@ -21,7 +21,6 @@ from hmp_pl.envs.protocol import Env
 from hmp_pl.errors import RunFailure
 from hmp_pl.tensors.capture import Capture
 from hmp_pl.tensors.compiling import compiled
-from hmp_pl.tensors.shapes import are_fixed
 
 T = TypeVar("T")
 
@@ -45,7 +44,7 @@ class Match:
         self._steps = torch.zeros((), dtype=torch.int64, device=device)
         self._sum_of_log_probs = torch.zeros((), device=device)  # which shows a policy that is not finite
         self.wanted = torch.ones(count, dtype=torch.bool, device=device)
-        self._ahead: deque[tuple[list[Dice], list[Lineup]]] = deque()
+        self._ahead: deque[tuple[list[Dice | None], list[Lineup]]] = deque()
         self.capture = Capture(part, device, "its worlds are on the host" if worlds.on_host else None)
         self._numbers, self._structure = np.arange(count), tuple[Hashable, ...]()
 
@@ -101,12 +100,16 @@ class Match:
 
     def _roll(self, num_steps: int) -> None:
         def by_step(rolled: Any) -> list[Any]:
+            if rolled is None:
+                return [None] * num_steps
             columns = ([None] * num_steps if one is None else one.unbind() for one in rolled)
             return list(map(type(rolled), *columns))
 
         steps = self._steps + torch.arange(num_steps, device=self._steps.device)[:, None]
         dice = [
             roll(streams.mix(self._keys[0], steps * len(self.seats) + team), seat.spec, lapses=seat.has_lapses)
+            if seat.rolls_dice
+            else None
             for team, seat in enumerate(self.seats)
         ]
         both = (map(list, zip(*map(by_step, teams), strict=True)) for teams in (dice, self._draw(steps + 1)))
@@ -125,11 +128,12 @@ class Match:
         for decision in decisions:
             if decision.log_prob is not None:
                 self._sum_of_log_probs.add_(decision.log_prob.sum())
-        if not are_fixed(wanted) or self.worlds.on_host:  # waiting costs nothing, and an action may be illegal
+        if self.worlds.on_host:  # which might otherwise be given an illegal action
             self.require_finite()
         return decisions
 
     def require_finite(self) -> None:
+        """This waits for the device."""
         if self._sum_of_log_probs.isnan():
             raise RunFailure("the policy's output is not finite; try a lower algo.learning_rate")
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
+from hmp_pl.datamodules.rollout.choosing import Rows, choose
 from hmp_pl.datamodules.rollout.dice import Dice
-from hmp_pl.datamodules.rollout.heads import choose_for
 from hmp_pl.datamodules.rollout.lineups import Lineup, LineupDrawer
 from hmp_pl.datamodules.rollout.plans import NetworkPlayer, Networks, ScriptPlayer, TeamPlan
-from hmp_pl.datamodules.rollout.slots import EPSILON, ETA, GREEDY, CompactSlots, FixedSlots, Outputs, Turn
+from hmp_pl.datamodules.rollout.slots import CompactSlots, FixedSlots, Turn
 from hmp_pl.datamodules.rollout.worlds import Moves, Worlds
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array
@@ -18,7 +18,7 @@ from hmp_pl.envs.scripted import run_script
 from hmp_pl.errors import UserError
 from hmp_pl.tensors.compiling import compiled
 from hmp_pl.tensors.records import memory_size
-from hmp_pl.tensors.shapes import are_fixed, pick, place
+from hmp_pl.tensors.shapes import are_fixed
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ class Seat:
         self._networks = FixedSlots(device) if are_fixed(self.memory) else CompactSlots()
         self._scripts: dict[tuple[int, str], Tensor] = {}  # each one's epsilon, by its policy id and its name
         self.has_lapses = False  # or has ever had
+        self.host_scripts: list[str] = []  # Python functions, and not the environment's own
+        self.rolls_dice = False
 
     def follow(self, plan: TeamPlan, networks: Networks, worlds: Array, under_way: Array | None) -> None:
         """Takes a new plan, between two segments. `under_way` is `lineup.policy_of_type`, unless all start anew."""
@@ -58,6 +60,11 @@ class Seat:
         scripts = {(policy, one.name): one.epsilon for policy, one in cast.items() if isinstance(one, ScriptPlayer)}
         new = self.memory.new_zeros((), dtype=torch.float64)
         self._scripts = {key: self._scripts.get(key, new.clone()).fill_(epsilon) for key, epsilon in scripts.items()}
+        names = [name for _, name in scripts] + ["random"] * (self.has_lapses and bool(scripts))
+        self.host_scripts = [
+            name for name in dict.fromkeys(names) if name not in self._worlds.spec.scripts_of(self._team)
+        ]
+        self.rolls_dice = bool(self._networks.slots or self.host_scripts or self.has_lapses)
         widths = (memory_size(one.actor) for one in plan.players.values() if isinstance(one, NetworkPlayer))
         self.widen_memory(max(widths, default=0))
 
@@ -72,12 +79,6 @@ class Seat:
         return len(self._networks.slots), tuple(self._scripts), self.memory.shape[2], flags
 
     @property
-    def host_scripts(self) -> list[str]:
-        """Those that are Python functions, and not the environment's own."""
-        names = [name for _, name in self._scripts] + ["random"] * (self.has_lapses and bool(self._scripts))
-        return [name for name in dict.fromkeys(names) if name not in self._worlds.spec.scripts_of(self._team)]
-
-    @property
     def policy_id(self) -> Tensor:
         """[env, agent]"""
         return self.lineup.policy_of_type.index_select(1, self.agent_types)
@@ -87,21 +88,21 @@ class Seat:
         observation = self._worlds.observe(self._team)
         return replace(observation, memory=self.memory) if self.memory.shape[2] else observation
 
-    def decide(self, dice: Dice, wanted: Tensor) -> Decision:
+    def decide(self, dice: Dice | None, wanted: Tensor) -> Decision:
         """Networks act only in the worlds that `wanted` [env, 1] marks."""
-        scripted = self._script_worlds(dice.script_lapses)
+        scripted = self._script_worlds(None if dice is None else dice.script_lapses)
         functions = {name: scripted.pop(name) for name in self.host_scripts}
-        if not (self._networks.slots or functions):
+        if dice is None or not (self._networks.slots or functions):
             return Decision(Moves(None, scripted))
         observation = self.observe()
         turn = Turn(observation, self.lineup, observation.to_act & wanted, self.agent_types)
-        outputs = self._networks.outputs(turn)
-        actions, log_prob = _choose(self, outputs, turn, dice)
+        rows, memory = self._networks.outputs(turn)
+        actions, log_prob = _choose(self, rows, observation.legal, dice)
         for name, worlds in functions.items():
             seen, draws = observation.map(lambda block: block.cpu().numpy()), dice.actions.cpu().numpy()
             theirs = torch.from_numpy(run_script(name, seen, self.spec, draws)).to(actions)
             actions = torch.where(worlds[:, None, None], theirs, actions)
-        return Decision(Moves(actions, scripted), observation, log_prob, outputs.memory)
+        return Decision(Moves(actions, scripted), observation, log_prob, memory)
 
     def _script_worlds(self, draws: Tensor | None) -> dict[str, Tensor]:
         """The worlds that each script plays."""
@@ -119,25 +120,9 @@ class Seat:
 
 
 @compiled
-def _choose(seat: Seat, outputs: Outputs, turn: Turn, dice: Dice) -> tuple[Tensor, Tensor]:
-    """The actions [env, agent, head] and their log-probability [env, agent], which are 0 for those who do not act."""
-    samples, ways, shape, lapses = outputs.samples, outputs.ways, turn.acting.shape, None
-    if dice.lapses is not None:
-        lapses = pick(dice.lapses, samples)
-        lapses = torch.where(lapses[:, :1] < ways[:, EPSILON, None], lapses[:, 1:], -1.0)
-    actions, log_probs, _ = choose_for(
-        seat.spec,
-        outputs.logits,
-        pick(turn.observation.legal, samples),
-        greedy=ways[:, GREEDY].logical_or(pick(turn.lineup.resonant.expand(shape), samples)),
-        draws=pick(dice.actions, samples),
-        resonance=ways[:, ETA:],
-        lapses=lapses,
-    )
+def _choose(seat: Seat, rows: Rows, legal: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
+    """The actions [env, agent, head] and their log-probability [env, agent]."""
+    actions, log_probs = choose(seat.spec, rows, legal, seat.lineup.resonant, dice)
     if seat._used_heads is not None:  # an argument counts only with the actions that take it
-        log_probs = log_probs * seat._used_heads[actions[:, 0].long()]
-    actions, log_prob = place(actions, samples, shape), place(log_probs.sum(dim=1), samples, shape)
-    if samples is None:
-        acted = ways[:, GREEDY].view(shape) >= 0
-        return actions * acted[..., None], torch.where(acted, log_prob, 0.0)
-    return actions, log_prob
+        log_probs = log_probs * seat._used_heads[actions[..., 0].long()]
+    return actions, log_probs[..., 0] if log_probs.shape[2] == 1 else log_probs.sum(dim=2)

@@ -4,10 +4,21 @@ from collections.abc import Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from hmp_pl.datamodules.rollout.worlds import Feedback, HostWorlds, Moves, Outcome, Worlds
+from hmp_pl.datamodules.rollout.worlds import (
+    LENGTH,
+    RANKING,
+    REASON,
+    SCORE,
+    Feedback,
+    HostWorlds,
+    Moves,
+    Outcome,
+    Worlds,
+)
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, Env
 from hmp_pl.envs.uhmap.endings import EndReason, end_word
@@ -18,8 +29,9 @@ from hmp_pl.envs.uhmap.task import rewards
 from hmp_pl.envs.uhmap.task.settings import RewardSettings
 from hmp_pl.envs.uhmap.task.state import NO_ACTION, NO_SCRIPT
 from hmp_pl.tensors.compiling import compiled
+from hmp_pl.tensors.shapes import are_fixed
 
-_STEP, _OBSERVE = int(STEP), int(Work.OBSERVE)
+_STEP, _OBSERVE, _NUM_REASONS = int(STEP), int(Work.OBSERVE), len(EndReason)
 
 
 def worlds_of(env: Env) -> Worlds:
@@ -27,15 +39,18 @@ def worlds_of(env: Env) -> Worlds:
 
 
 @compiled
-def _settle(step: rewards.Step, returns: Tensor, paid: Sequence[RewardSettings]) -> tuple[Tensor, Tensor, list[Tensor]]:
+def _settle(step: rewards.Step, returns: Any, paid: Sequence[RewardSettings]) -> list[Tensor]:
     """Which worlds ended, their results, and each kind of reward [env, team]. `returns` add up the first kind."""
-    ended, by_kind = step.ended, [rewards.team_reward(step, values) for values in paid]
-    returns += by_kind[0]
-    reason = step.end_reason + len(EndReason) * (step.wiped_out + 1)
-    columns = step.ranking == 0, returns, step.ranking, step.length[:, None], reason[:, None]
-    results = torch.stack(torch.broadcast_tensors(*columns), dim=2)
-    returns.masked_fill_(ended[:, None], 0)
-    return ended, results, [reward.float() for reward in by_kind]
+    xp, (reward, so_far) = step.xp, rewards.pay(step, paid[0], returns)
+    results = xp.stack([so_far] * 5, axis=2)
+    results[..., SCORE], results[..., RANKING], results[..., LENGTH] = (
+        step.ranking == 0,
+        step.ranking,
+        step.length[:, None],
+    )
+    results[..., REASON] = (step.end_reason + _NUM_REASONS * (step.wiped_out + 1))[:, None]
+    by_kind = [xp.asarray(one, dtype=xp.float32) for one in (reward, *(rewards.team_reward(step, v) for v in paid[1:]))]
+    return [torch.as_tensor(one) for one in (step.ended, results, *by_kind)]
 
 
 class SimulatedWorlds:
@@ -50,8 +65,10 @@ class SimulatedWorlds:
         self._observations = [observation.map(tensor) for observation in sheets.observations]
         self._actions = [tensor(sheets.actions)[:, members, None] for members in env.roster.members]
         self._scripts = tensor(sheets.scripts)
-        self._returns, self._paused = tensor(env.returns), tensor(env.games.channel.paused)
-        self._step = rewards.Step(**{name: tensor(array) for name, array in vars(sheets.step).items()})
+        self._paused = tensor(env.games.channel.paused)
+        # On a CPU, the small operations of a reward take numpy a third of the time that they take torch.
+        fact: Any = tensor if are_fixed(self._paused) else np.asarray
+        self._step, self._returns = rewards.Step(*map(fact, vars(sheets.step).values())), fact(env.returns)
         self._never = [torch.zeros_like(one.alive) for one in self._observations]
         self._paid, self._observing = [env.settings.reward], 0
 
@@ -100,7 +117,7 @@ class SimulatedWorlds:
             for name, worlds in given.scripted.items():
                 self._scripts[:, team].masked_fill_(worlds, SCRIPT_NUMBERS[name])
         self._launch(_STEP | self._observing)
-        ended, results, (reward, *others) = _settle(self._step, self._returns, self._paid)
+        ended, results, reward, *others = _settle(self._step, self._returns, self._paid)
         # A time-out is judged and rewarded, so it is a true end.
         teams = [
             Feedback(own.expand_as(never), ended[:, None].expand_as(never), never)
@@ -109,7 +126,7 @@ class SimulatedWorlds:
         return Outcome(teams, ended, ended, results, others)
 
     def end_word(self, reason: int) -> str:
-        return end_word(reason % len(EndReason), reason // len(EndReason) - 1)
+        return end_word(reason % _NUM_REASONS, reason // _NUM_REASONS - 1)
 
     def state_dict(self) -> dict[str, Any]:
         return self._at_rest().state_dict()

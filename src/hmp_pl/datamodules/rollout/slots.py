@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from hmp_pl.datamodules.rollout.choosing import GREEDY, Rows
 from hmp_pl.datamodules.rollout.lineups import Lineup
 from hmp_pl.datamodules.rollout.plans import NetworkPlayer, Networks, TeamPlan
 from hmp_pl.envs.observation import Observation
@@ -17,10 +18,9 @@ from hmp_pl.envs.protocol import Array
 from hmp_pl.errors import RunFailure
 from hmp_pl.league.lineups import FRONTIER
 from hmp_pl.tensors.compiling import compiled
-from hmp_pl.tensors.records import Actor, Context, logits_and_memory, memory_size, takes_everyone
+from hmp_pl.tensors.records import Actor, Context, distinct_contexts, logits_and_memory, memory_size, takes_everyone
 from hmp_pl.tensors.shapes import pick, place, precision
 
-GREEDY, EPSILON, ETA, MIN_PROB = range(4)  # the last axis of a way to choose
 _NOBODY = -(2**62)  # the policy id of a slot that is idle
 _LEAST_WORLDS, _MOST_PARTS = 256, 8  # a GPU takes as long over fewer worlds
 
@@ -34,11 +34,7 @@ class Turn(NamedTuple):
     agent_types: Tensor
 
 
-class Outputs(NamedTuple):
-    samples: Tensor | None  # the agents that have a row
-    logits: Tensor  # [sample, action]
-    ways: Tensor  # float64 [sample, 4]; `GREEDY` is negative in a row that no network filled
-    memory: Tensor | None  # [env, agent, feature], after acting
+Outputs = tuple[Rows, Tensor | None]  # with any memory [env, agent, feature] after acting
 
 
 def as_seen_by(actor: Actor, observation: Observation[Tensor]) -> Observation[Tensor]:
@@ -49,9 +45,9 @@ def as_seen_by(actor: Actor, observation: Observation[Tensor]) -> Observation[Te
     )
 
 
-def _way(plan: TeamPlan, policy: int, player: NetworkPlayer) -> Tensor:
+def _way(plan: TeamPlan, policy: int, player: NetworkPlayer) -> Array:
     resonance = (plan.resonance.eta, plan.resonance.min_prob) if plan.resonance and policy == FRONTIER else (0, 0)
-    return torch.tensor([player.greedy, player.epsilon, *resonance], dtype=torch.float64)
+    return np.array([player.greedy, player.epsilon, *resonance], np.float64)
 
 
 def _network_players(plan: TeamPlan, places: Mapping[int, Array]) -> dict[int, NetworkPlayer]:
@@ -71,10 +67,13 @@ def call_actor(
 
 
 class CompactSlots:
-    """For a CPU, which gives each policy's actor only the agents that it plays at this step."""
+    """For a CPU, which gives each policy's actor only the agents that it plays at this step.
+
+    It sorts them out in numpy, whose small operations take a third of the time that torch's do.
+    """
 
     def __init__(self) -> None:
-        self.slots: list[tuple[int, Actor, Callable[[], Any], Tensor]] = []
+        self.slots: list[tuple[int, Actor, Callable[[], Any]]] = []
 
     def follow(self, plan: TeamPlan, places: Mapping[int, Array], networks: Networks) -> None:
         def packed(actor: Any) -> Any:
@@ -83,39 +82,39 @@ class CompactSlots:
             return actor.packed_actor() if can_pack else None
 
         players, self._networks = _network_players(plan, places), networks
-        self._policies = torch.tensor(list(players), dtype=torch.int64)[:, None, None]
+        self._policies = np.array(list(players), np.int64)[:, None, None]
+        self._ways = np.array([_way(plan, policy, one) for policy, one in players.items()]).reshape(-1, 4)
         self.slots = [
-            (policy, one.actor, functools.cache(functools.partial(packed, one.actor)), _way(plan, policy, one))
+            (policy, one.actor, functools.cache(functools.partial(packed, one.actor)))
             for policy, one in players.items()
         ]
 
     def outputs(self, turn: Turn) -> Outputs:
-        observation, lineup = turn.observation, turn.lineup
-        arrays, contexts = (
-            observation.map(Tensor.numpy),
-            Context.of(lineup.skill_seen_by(self._policies), turn.agent_types),
-        )
-        table, indices, acting = contexts.table.numpy(), contexts.index.numpy(), np.flatnonzero(turn.acting.numpy())
-        policy_id = lineup.policy_of_type.numpy().take(turn.agent_types.numpy(), axis=1).take(acting)
-        memory = None if observation.memory is None else observation.memory.clone()
-        rows = [
-            (torch.empty(0, dtype=torch.int64), torch.empty(0, observation.legal.shape[2]), torch.empty(0, 4).double())
-        ]
-        for (policy, actor, packed, way), index in zip(self.slots, indices, strict=True):
-            if not len(own := acting[policy_id == policy]):
+        observation, types = turn.observation.map(Tensor.numpy), turn.agent_types.numpy()
+        policy_of_type, acting = turn.lineup.policy_of_type.numpy(), np.flatnonzero(turn.acting.numpy())
+        skills = np.where(policy_of_type == self._policies, np.float32(1), turn.lineup.skill.numpy())
+        table, indices = distinct_contexts(skills, types)
+        policy_id = policy_of_type.take(types, axis=1).take(acting)
+        shares = [acting[policy_id == policy] for policy, _, _ in self.slots]
+        memory = None if turn.observation.memory is None else turn.observation.memory.clone()
+        logits: list[Array] = [np.empty((0, observation.legal.shape[2]), np.float32)]
+        for (_, actor, packed), index, own in zip(self.slots, indices, shares, strict=True):
+            if not len(own):
                 continue
-            samples = torch.from_numpy(own)
-            if packed() and (found := packed()(arrays, table, index, own)) is not None:
-                logits = torch.from_numpy(found)
-            else:
-                logits, remembered = self._call(actor, turn, Context(contexts.table, torch.from_numpy(index)), samples)
+            if not packed() or (found := packed()(observation, table, index, own)) is None:
+                context, samples = Context(torch.from_numpy(table), torch.from_numpy(index)), torch.from_numpy(own)
+                found, remembered = self._call(actor, turn, context, samples)
                 if memory is not None and remembered is not None:
                     memory.flatten(0, 1)[samples, : remembered.shape[1]] = remembered
-            rows.append((samples, logits, way.expand(len(own), -1)))
-        samples, logits, ways = rows[1] if len(rows) == 2 else map(torch.cat, zip(*rows, strict=True))
-        return Outputs(samples, logits, ways, memory)
+            logits.append(found)
+        columns = (
+            np.concatenate([acting[:0], *shares]),
+            np.concatenate(logits),
+            self._ways.repeat(list(map(len, shares)), axis=0),
+        )
+        return Rows(*map(torch.from_numpy, columns)), memory
 
-    def _call(self, actor: Actor, turn: Turn, context: Context, samples: Tensor) -> tuple[Tensor, Tensor | None]:
+    def _call(self, actor: Actor, turn: Turn, context: Context, samples: Tensor) -> tuple[Array, Tensor | None]:
         observation, acting = turn.observation, torch.zeros(turn.acting.shape, dtype=torch.bool)
         acting.view(-1).index_fill_(0, samples, True)
         worlds = acting.any(dim=1).nonzero()[:, 0]
@@ -125,7 +124,7 @@ class CompactSlots:
         logits, memory = call_actor(actor, observation, context, acting, self._networks)
         if logits.shape != (shape := (len(samples), observation.legal.shape[2])):
             raise RunFailure(f"the actor returned logits of shape {tuple(logits.shape)}; {shape} was expected")
-        return logits, memory
+        return logits.numpy(), memory
 
 
 @dataclass(eq=False)
@@ -212,7 +211,7 @@ class FixedSlots:
                     torch._foreach_copy_(_tensors_of(slot.actor), _tensors_of(actor))  # type: ignore[arg-type]
             slot.source = actor
             slot.policy.fill_(policy)
-            slot.way.copy_(_way(plan, policy, player))
+            slot.way.copy_(torch.from_numpy(_way(plan, policy, player)))
             if slot.worlds is not None:
                 slot.worlds.copy_(torch.from_numpy(part))
         for slot in idle:
@@ -238,7 +237,7 @@ class FixedSlots:
         memory = [] if observation.memory is None else [observation.memory.clone()]
         for slot in self.slots:
             _fill(slot.actor, (slot.worlds, slot.policy, slot.way), turn, self._networks, logits, ways, *memory)
-        return Outputs(None, pick(logits, None), pick(ways, None), memory[0] if memory else None)
+        return Rows(None, pick(logits, None), pick(ways, None)), memory[0] if memory else None
 
 
 def _parts(played: Array) -> Iterator[Array | None]:

@@ -49,6 +49,8 @@ class LocalSource:
         else:
             self._match.follow(plan)
         segments, capture = collect(self._match, self._teams, self._num_steps), self._match.capture
+        if self._match.worlds.device.type == "cpu":  # another device is left to run, and `policies_in_play` asks later
+            self._match.require_finite()
         # The second is the first replay.
         if capture.is_on and self._num_collected % _CHECK_EVERY < 2 and not self._agrees(segments, plan):
             capture.refuse("its compiled actor disagrees with the Python")

@@ -160,21 +160,19 @@ class TaskEnv:
 
     def _settle(self, step: rewards.Step, finals: Sequence[Observation[Array] | None]) -> StepResult:
         """A time-out is judged and rewarded, so it is a true end. Only a lost server truncates."""
-        reward = rewards.team_reward(step, self.reward)
-        self.returns += reward
+        reward, returns = rewards.pay(step, self.reward, self.returns)
         (ended,), (cut,) = step.ended.nonzero(), (step.end_reason == _LOST).nonzero()
         ranking = step.ranking[ended]
         results = EpisodeResults(
             worlds=ended,
             score=(ranking == 0).astype(np.float64),
-            returns=self.returns[ended],
+            returns=returns[ended],
             ranking=ranking,
             length=step.length[ended],
             end_reasons=tuple(map(end_word, step.end_reason[ended].tolist(), step.wiped_out[ended].tolist())),
         )
         terminated, truncated = np.zeros((2, *step.alive.shape), np.bool_)
         terminated[ended], truncated[cut] = True, True
-        self.returns[ended] = self.returns[cut] = 0
         by_unit = reward.astype(np.float32).take(self.roster.team, axis=1)
         feedback = tuple(
             TeamFeedback(by_unit[:, own], terminated[:, own], truncated[:, own], final)

@@ -1,7 +1,6 @@
 """What each team of a task is paid. There is no other copy, so an edit to `team_reward` is what both engines pay.
 
-The facts are numpy's arrays for `make_env` and on Unreal, and tensors in a match on the simulator. So these functions
-use what the two libraries share, through `step.xp`.
+The facts are numpy's arrays on a CPU, and tensors on a GPU. So these functions use what both share, through `step.xp`.
 """
 
 import sys
@@ -55,6 +54,13 @@ def team_reward(step: Step, values: RewardSettings) -> Array:
         reward = reward + for_positions(step, values)
     replaces_step = xp.where(step.ranking == DRAW, values.draw_replaces_step, values.outcome_replaces_step)
     return xp.where(step.ended[:, None], for_outcome(step, values) + reward * ~replaces_step, reward)
+
+
+def pay(step: Step, values: RewardSettings, returns: Array) -> tuple[Array, Array]:
+    """The reward, and the returns with it. `returns` [env, team] add up the rewards of the episodes under way."""
+    so_far = returns + (reward := team_reward(step, values))
+    returns[...] = step.xp.where((step.end_reason == _RUNNING)[:, None], so_far, 0.0)
+    return reward, so_far
 
 
 def _real(step: Step, counts: Array) -> Array:
