@@ -35,6 +35,8 @@ def name_pool_learner(pool: dict[str, Any]) -> None:
 
 def seat_rivals(content: dict[str, Any], config: Config) -> None:
     """From version 2, in which a league's further learner was a callback, with worlds of its own."""
+    if "optimizer_states" not in content:
+        return  # A file that is only played, such as a shipped player, holds the main learner alone.
     for number, name in enumerate(config.rivals):
         state = content["callbacks"][f"rival/{name}"]
         content["state_dict"] |= {f"rivals.{number}.{key}": one for key, one in state.pop("weights").items()}
