@@ -8,7 +8,7 @@ import torch
 
 from hmp_pl.cpu import fast_paths
 from hmp_pl.datamodules.rollout import slots
-from hmp_pl.datamodules.rollout.collector import collect
+from hmp_pl.datamodules.rollout.collector import collect, join_segments
 from hmp_pl.datamodules.rollout.match import Match
 from hmp_pl.datamodules.rollout.plans import NetworkPlayer, Plan, ScriptPlayer, TeamPlan
 from hmp_pl.datamodules.rollout.worlds import REASON, HostWorlds
@@ -129,3 +129,18 @@ def test_what_cannot_be_captured_plays_eagerly_and_is_named(monkeypatch, players
 
     assert reason in fast_paths.in_use()["collect"].detail
     assert differences(found, actions()) == []
+
+
+def test_actors_that_differ_only_in_a_function_do_not_share_a_slot():
+    configs = (tiny_config("model=general", f"model.layer_norm={one}") for one in ("true", "false", "true"))
+    first, other, alike = (slots._kind_of(learner_for(one, team_spec()).frozen_actor()) for one in configs)
+    assert first == alike != other
+
+
+def test_a_share_of_the_worlds_in_which_only_scripts_play_a_recorded_team_joins_the_others():
+    live = NetworkPlayer(learner(0).actor, greedy=False)
+    plan = Plan((TeamPlan.of(live), TeamPlan({0: live, 1: ScriptPlayer("march")}, Casting.spread([1, 1, 1, 0]))))
+    first, second = (collect(Match.on(make_env(num_envs=2)).start(0, plan, at), [0, 1], 3)[1] for at in (0, 2))
+
+    assert join_segments([first, second]).log_prob.any(dim=(0, 2)).tolist() == [False, False, False, True]
+    assert first.actions.dtype == second.actions.dtype

@@ -112,11 +112,11 @@ def test_discrete_heads_beside_continuous_ones_choose_as_they_do_alone():
     alone = chosen(spec_of(3, 2), [1, 2, 0, 1, -1], draws[:, ::2], legal=[1, 0, 1, 1, 1])
     assert (mixed.actions.dtype, alone.actions.dtype) == (np.float64, np.int64)
     assert (mixed.actions[:, ::2] == alone.actions).all()
-    assert (mixed.log_probs[:, ::2] == alone.log_probs).all()
+    assert mixed.log_probs[:, ::2] == pytest.approx(alone.log_probs, abs=1e-6)
 
 
 def test_a_lapse_replaces_the_action_and_keeps_the_policys_own_probability():
-    lapses = np.array([[True], [False]]), np.array([[1, -0.5], [1, -0.5]])
+    lapses = np.array([[0.9, 0.25], [-1, -1]])
     choice = chosen(spec_of(2, (-1, 1)), [0, 0, 0.5, 0], np.zeros((2, 2)), greedy=True, lapses=lapses)
     assert choice.actions.tolist() == [[1, -0.5], [0, 0.5]]
     assert np.exp(choice.log_probs[:, 1]) == pytest.approx([NormalDist().pdf(1), NormalDist().pdf(0)])

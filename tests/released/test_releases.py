@@ -104,7 +104,9 @@ def test_a_run_resumes_with_all_that_it_had(enter, path):
         assert first[key] >= last[key] > 0, key
     if path.startswith("f57a240"):  # these were played before any further learning, so they end as they did then
         expected = read(f"resumed/{name}.json")
-        assert lost({key: expected[key] for key in ("episodes", "train/return", "train/episode_length")}, first) == []
+        keys = ["episodes", "train/episode_length"]
+        keys += [] if name == "rivals" else ["train/return"]  # of which some worlds now belong to further learners
+        assert lost({key: expected[key] for key in keys}, first) == []
     if path == "95a42d9/self_play":
         assert (last["pool/size"], second["pool/size"]) == (3, 4)
     if path == "95a42d9/league":

@@ -153,7 +153,7 @@ def test_unknown_keys_are_ignored_and_the_size_is_limited(tmp_path, monkeypatch)
     path.write_text(json.dumps(grid_world() | {"terrain": [[0, 1]]}))
     assert read_replay(path) == grid_replay()
     monkeypatch.setattr("hmp_pl.replay.reading.MAX_BYTES", 100)
-    with pytest.raises(UserError, match="larger than the limit"):
+    with pytest.raises(UserError, match="over the limit"):
         read_replay(path)
 
 

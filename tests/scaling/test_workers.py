@@ -137,7 +137,7 @@ def test_in_central_mode_only_the_lost_worlds_are_cut_and_they_bootstrap(tmp_pat
     with opened_job(short_config("rollout=ray", "rollout.mode=central"), tmp_path) as job:
         segment = collect(job)
 
-    assert np.argwhere(segment.truncated.all(axis=2)).tolist() == [[0, world] for world in range(4, 8)]
+    assert segment.truncated.all(dim=2).nonzero().tolist() == [[0, world] for world in range(4, 8)]
     np.testing.assert_array_equal(segment.final_observations[0].entities, segment.observation.entities[0])
 
 

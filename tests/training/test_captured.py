@@ -15,7 +15,9 @@ from hmp_pl.datamodules.rollout.simulated import SimulatedWorlds
 from hmp_pl.envs.uhmap.env import TaskEnv
 from hmp_pl.league.lineups import Casting
 from hmp_pl.league.members import Member
+from hmp_pl.modules.networks.policy import Policy
 from hmp_pl.runs.folder import RunFolder
+from hmp_pl.tensors.capture import Capture
 from hmp_pl.training.assembly import build_job
 from hmp_pl.training.job import run_job
 from tests.graphs import Traces, as_on_a_gpu, fixed_shapes
@@ -154,3 +156,31 @@ def test_a_whole_update_waits_for_nothing(monkeypatch, overrides):
 
     assert len(steps) >= 2
     assert data.rollouts[learner].reward.is_meta
+
+
+def test_an_optimiser_whose_state_is_cleared_in_place_is_recorded_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        Policy, "before_update", lambda self, share, optimizer: share > 0.25 and optimizer.state.clear()
+    )
+    overrides = *SHORT, "league=none", "max_updates=5"
+    with fixed_shapes():
+        eager = train(tmp_path / "eager", *overrides)
+    with as_on_a_gpu():
+        replayed = train(tmp_path / "replayed", *overrides)
+
+    assert differences(weights_and_worlds(replayed), weights_and_worlds(eager)) == []
+
+
+def test_inductors_code_learns_as_the_python_does(tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        Capture, "run", lambda self, function, key=None: self.compile(function)
+    )  # no trace sees into it
+    overrides = *SHORT, "league=none", "evaluation.every_env_steps=6400", "max_updates=2"
+    with fixed_shapes():
+        eager = train(tmp_path / "eager", *overrides)
+    with as_on_a_gpu(inductor=True):
+        compiled = train(tmp_path / "compiled", *overrides)
+
+    assert all(rows(compiled)[-1].get(f"fast_path/{part}", 1) for part in ("collect", "learning"))
+    for key in ("loss/value", "loss/grad_norm"):
+        assert [row[key] for row in rows(compiled)] == pytest.approx([row[key] for row in rows(eager)], rel=1e-3)

@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from hmp_pl.errors import UserError
+from hmp_pl.league import pool
 from hmp_pl.modules.algorithms.ppo.learner import PPO
 from tests.helpers import HMP_PL, differences, load, resume, rows, run, train, training_state
 from tests.training.test_exactness import timeless
@@ -125,3 +126,26 @@ def test_a_mistake_is_refused_before_the_folder_is_made(tmp_path, override, mess
 def test_own_rewards_are_refused_where_they_cannot_be_set(tmp_path):
     with pytest.raises(UserError, match="only a UHMAP task has rewards that can be set"):
         train(tmp_path / "run", "env=connect_four", "opponent=league", "opponent.learners.main_exploiter.reward.win=2")
+
+
+def test_the_critic_leaves_out_the_games_of_a_past_self(tmp_path, monkeypatch):
+    seen, take_in = [], PPO.take_in
+    monkeypatch.setattr(PPO, "take_in", lambda self, one: (seen.append(one), take_in(self, one)))
+    monkeypatch.setattr(pool, "_HOPELESS", 2)  # so that half the main exploiter's draws go to snapshots
+
+    train(tmp_path / "run", "opponent=league", "env.num_envs=18", "opponent.self_prob=0", "max_updates=1")
+
+    assert seen[0].valued.any(dim=(0, 2)).tolist() == seen[0].learning.any(dim=(0, 2)).tolist()
+    assert seen[0].valued.any(dim=(0, 2)).sum() == 12 + 2
+
+
+@pytest.mark.parametrize(("worlds", "self_prob"), [(1, 0.2), (2, 0.2), (1, 0.6), (2, 0.9)])
+def test_with_few_worlds_the_learner_meets_both_itself_and_the_pool(tmp_path, monkeypatch, worlds, self_prob):
+    met, record = set(), pool.Pool.record
+    monkeypatch.setattr(pool.Pool, "record", lambda self, one, *a, **k: (met.add(one), record(self, one, *a, **k)))
+    few = f"env.num_envs={worlds}", f"opponent.self_prob={self_prob}", "opponent.redraw_every_updates=1"
+
+    train(tmp_path / "run", "opponent=self_play", *few, "env.max_steps=2", "max_updates=16")
+
+    assert pool.CURRENT in met
+    assert len(met) > 1

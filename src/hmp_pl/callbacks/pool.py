@@ -72,7 +72,8 @@ class OpponentPool(UpdateCallback):
         config, update = self.job.config, self.job.data.progress.update
         for name, count in self._drawn_worlds().items():
             purpose = "opponents" if name == MAIN else f"opponents of {name}"
-            self.pool.draw(streams.derive_seed(config.seed, purpose, update), count, name)
+            has_mirror = name == MAIN and count < self._tables.mirror.stop
+            self.pool.draw(streams.derive_seed(config.seed, purpose, update), count, name, has_mirror=has_mirror)
         self._field()
 
     def _players(self, policies: Iterable[int], *, training: bool) -> dict[int, Player]:

@@ -58,6 +58,7 @@ class Place:
             final_observations=segment.final_observations,
             return_outlives_agent=return_outlives_agent,
             action_remainders=None if remainders is None else remainders.to(agent_types.device),
+            takes_part=is_own.any(dim=2, keepdim=True),
         )
 
 

@@ -140,10 +140,10 @@ class Pool:
         of_entries = zip((entry.id for entry in entries), ((1 - current_prob) * chances).tolist(), strict=True)
         return dict(of_entries) | ({CURRENT: current_prob} if current_prob else {})
 
-    def draw(self, seed: int, num_worlds: int, learner: str = MAIN) -> None:
+    def draw(self, seed: int, num_worlds: int, learner: str = MAIN, *, has_mirror: bool = False) -> None:
         """Choose who plays. Evenly spaced draws keep each entry's share of the worlds close to its chance."""
         count, chances = self.settings.at_once, self.chances(learner)
-        if learner == MAIN and self.settings.self_prob < 1:
+        if has_mirror and self.settings.self_prob < 1:
             chances.pop(CURRENT, None)  # it plays itself in worlds that are set aside for that
         draws = (np.arange(count) + streams.uniform(streams.fold(seed, 0), 1).item()) / count
         if num_worlds % count:  # the first draws get a world more, and must not always be the oldest entries

@@ -37,7 +37,7 @@ class CapturedStep:
         self._filled_rates: list[float] = []
         self._minibatches: dict[Hashable, tuple[Any, list[Tensor]]] = {}  # what the graphs read, by layout
         self._runs: defaultdict[Hashable, int] = defaultdict(int)  # of each graph
-        self._settings, self._states = learner.settings, [one.state for one in optimizers]
+        self._settings, self._states = learner.settings, self._state_tensors()
         self._changed_in: list[int] = []
 
     @property
@@ -61,7 +61,12 @@ class CapturedStep:
             gradient = run()
         for weights, part in zip(self._parameters, gradient.parts, strict=True):
             weights.grad = part
+        self._states = self._state_tensors()
         self._learner.end_step(gradient)
+
+    def _state_tensors(self) -> list[Tensor]:
+        states = (one for optimizer in self.optimizers for state in optimizer.state.values() for one in state.values())
+        return [one for one in states if isinstance(one, Tensor)]
 
     def _descend(self, minibatch: Any) -> Gradient:
         gradient = self._learner.find_gradient(minibatch, self._parameters)
@@ -77,16 +82,16 @@ class CapturedStep:
 
     def _follow_changes(self) -> None:
         """Fills in the rates, and drops the graphs when a key has been tuned or an optimiser's state replaced."""
-        learner, states = self._learner, [one.state for one in self.optimizers]
+        learner = self._learner
         if (rates := [group["lr"] for one in self.optimizers for group in one.param_groups]) != self._filled_rates:
             self._filled_rates = rates
             for tensor, rate in zip(self._rates, rates, strict=True):
                 tensor.fill_(rate)
         is_tuned = learner.settings is not self._settings and learner.settings != self._settings
-        if is_tuned or list(map(id, states)) != list(map(id, self._states)):
+        if is_tuned or list(map(id, self._state_tensors())) != list(map(id, self._states)):
             self.capture.forget()
             self._runs.clear()
-        self._settings, self._states = learner.settings, states
+        self._settings = learner.settings
         if is_tuned:
             self._changed_in = [*self._changed_in, learner.progress.update][-_MOST_CHANGES:]
             if len(self._changed_in) == _MOST_CHANGES > learner.progress.update - self._changed_in[0]:
@@ -116,8 +121,7 @@ class CapturedStep:
     def _compared(self, run: Callable[[], Gradient], minibatch: Any) -> Gradient:
         """Takes the step. If it is not the eager one, it is taken back, and taken again eagerly."""
         learner = self._learner
-        states = (one for optimizer in self.optimizers for state in optimizer.state.values() for one in state.values())
-        changing = [one.detach() for one in (*self._parameters, *learner.buffers(), *states) if isinstance(one, Tensor)]
+        changing = [one.detach() for one in (*self._parameters, *learner.buffers(), *self._states)]
         before = [one.clone() for one in changing]
 
         def eager(*, mixed: bool) -> list[Tensor]:

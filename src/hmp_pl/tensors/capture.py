@@ -1,6 +1,7 @@
 """Runs a part of an update as a CUDA graph, for as long as that does what its Python says."""
 
 import functools
+import gc
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -36,13 +37,35 @@ class CudaGraphs:
     def record(self, function: Callable[[], T]) -> tuple[Callable[[], None], T]:
         """Returns a replay, and what the function returned. Its tensors have their values only after a replay."""
         graph, mode = torch.cuda.CUDAGraph(), torch.cuda.get_sync_debug_mode()
-        with torch.cuda.graph(graph, stream=self._stream, capture_error_mode="thread_local"):
+        # The outer context puts the usual stream back, which `graph` does not if the recording fails.
+        with (
+            _undisturbed(),
+            torch.cuda.stream(self._stream),
+            torch.cuda.graph(graph, stream=self._stream, capture_error_mode="thread_local"),
+        ):
             # A wait is then an ordinary error with a line, and leaves CUDA as it was.
             torch.cuda.set_sync_debug_mode("error")
             try:
                 return graph.replay, function()
             finally:
                 torch.cuda.set_sync_debug_mode(mode)
+
+
+@contextmanager
+def _undisturbed() -> Iterator[None]:
+    """Keeps a recording apart from the ends of other graphs.
+
+    One that is collected meanwhile would spoil the recording. One that ends later frees its stream's cuBLAS workspace,
+    so each graph must allocate its own (pytorch/pytorch#193402). Inductor's graphs make the same private call.
+    """
+    gc.collect()
+    gc.disable()
+    torch._C._cuda_clearCublasWorkspaces()
+    try:
+        yield
+    finally:
+        torch._C._cuda_clearCublasWorkspaces()
+        gc.enable()
 
 
 GRAPHS: dict[str, Callable[[torch.device], Any]] = {"cuda": functools.cache(CudaGraphs)}  # by the type of device
@@ -73,10 +96,6 @@ class Capture:
     def forget(self) -> None:
         """Drops the graphs, as when a tensor that they use has been replaced."""
         self._graphs = {}
-
-    def has_graph(self, key: Hashable = None) -> bool:
-        """Whether the next run will be a replay."""
-        return key in self._graphs
 
     def compile(self, function: Callable[[], T]) -> T:
         """Runs it with its `compiled` functions, and without a graph."""

@@ -159,11 +159,12 @@ class Rollout:
     final_observations: dict[int, Observation[Tensor]]  # for the steps at which an agent was truncated
     return_outlives_agent: bool  # whether the dead go on sharing rewards until the episode ends
     action_remainders: Tensor | None = None  # what float32 leaves out of continuous `actions`
+    takes_part: Tensor | bool = True  # [time, env, 1]; false in a game that the learner leaves to a past self
 
     @property
     def valued(self) -> Tensor:
-        """Has a return to come."""
-        return self.observation.alive[:-1] | self.return_outlives_agent
+        """Has a return to come, which tells of the policy being trained."""
+        return (self.observation.alive[:-1] | self.return_outlives_agent) & self.takes_part
 
     @property
     def next_alive(self) -> Tensor:

@@ -35,7 +35,7 @@ def open_worlds(config: Config, folder: Path, *, threads: int, rank: int = 0) ->
     share = divide(config.env.num_envs, num_ranks)[rank]
     settings = settings_for(config.env, share)
     log_dir = folder / "servers" / (f"rank_{rank}" if num_ranks > 1 else "")
-    device = device_for_worlds(settings, config.trainer, rank)
+    device = "cpu" if isinstance(rollout, RayRolloutSettings) else device_for_worlds(settings, config.trainer, rank)
     with ExitStack() as stack:
         # With Ray too, so that a mistake is refused before a cluster starts. It launches nothing until it is reset.
         env = stack.enter_context(

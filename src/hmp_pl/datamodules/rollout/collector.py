@@ -1,5 +1,6 @@
 """Plays a segment of a fixed length, and stores each learning team's side of it."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -77,6 +78,13 @@ class _Recorder:
         self._steps: list[tuple[Any, ...]] = []
         self._finals: dict[int, Observation[Tensor]] = {}
 
+    @functools.cached_property
+    def _no_choice(self) -> tuple[Tensor, Tensor]:
+        """For a team that only scripts play in this match's share of the worlds."""
+        log_prob, spec = torch.zeros_like(self._views.alive[0], dtype=torch.float32), self._seat.spec
+        kind = torch.float64 if spec.ranges else torch.int64
+        return log_prob.new_zeros(*log_prob.shape, len(spec.heads), dtype=kind), log_prob
+
     def before_step(self, observation: Observation[Tensor] | None) -> None:
         for name, block in (observation or self._seat.observe()).blocks.items():
             getattr(self._views, name)[len(self._steps)] = block
@@ -87,7 +95,7 @@ class _Recorder:
         *feedback, final = outcome.teams[self.team]
         if final is not None:
             self._finals[len(self._steps)] = replace(final, memory=decision.memory)
-        chosen = decision.moves.actions, decision.log_prob
+        chosen = (decision.moves.actions, decision.log_prob) if decision.observation else self._no_choice
         self._steps.append((*chosen, *feedback, outcome.ended, outcome.results, *outcome.other_rewards))
 
     def segment(self) -> Segment:
@@ -100,7 +108,7 @@ class _Recorder:
 
 
 def collect(match: Match, teams: Sequence[int], num_steps: int) -> dict[int, Segment]:
-    """Plays on from where the last segment stopped. A network must be cast in each of the teams."""
+    """Plays on from where the last segment stopped."""
 
     def play() -> dict[int, Segment]:
         recorders = [_Recorder(match, team, num_steps) for team in teams]

@@ -21,6 +21,7 @@ from hmp_pl.tensors.compiling import compiled
 from hmp_pl.tensors.records import Actor, Context, distinct_contexts, logits_and_memory, memory_size, takes_everyone
 from hmp_pl.tensors.shapes import pick, place, precision
 
+_OF_EVERY_MODULE = vars(nn.Module()).keys()
 _NOBODY = -(2**62)  # the policy id of a slot that is idle
 _LEAST_WORLDS, _MOST_PARTS = 256, 8  # a GPU takes as long over fewer worlds
 
@@ -146,10 +147,15 @@ def _kind_of(actor: Any) -> Any:
     if _learns(actor):
         return id(actor)
     plain = [
-        (type(module), *(one for one in vars(module).values() if isinstance(one, int | float | str)))
+        (type(module), *(_described(one) for name, one in vars(module).items() if name not in _OF_EVERY_MODULE))
         for module in actor.modules()
     ]
     return *plain, *(tensor.shape for tensor in _tensors_of(actor))
+
+
+def _described(value: Any) -> Any:
+    """An object without a text of its own would give its address, which differs in every copy."""
+    return type(value) if type(value).__repr__ is object.__repr__ else repr(value)
 
 
 def _tensors_of(actor: nn.Module) -> list[Tensor]:

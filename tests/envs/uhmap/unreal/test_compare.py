@@ -111,7 +111,7 @@ def test_bad_files(damage, message, saved, tmp_path):
 def test_the_size_limit(saved, monkeypatch):
     monkeypatch.setattr(exchange, "MAX_EXCHANGE_BYTES", 1000)
 
-    with pytest.raises(UserError, match="larger than the limit"):
+    with pytest.raises(UserError, match="over the limit"):
         run(["--from", str(saved)])
 
 
