@@ -155,7 +155,7 @@ def _kind_of(actor: Any) -> Any:
 
 def _described(value: Any) -> Any:
     """An object without a text of its own would give its address, which differs in every copy."""
-    return type(value) if type(value).__repr__ is object.__repr__ else repr(value)
+    return type(value) if " object at 0x" in (text := repr(value)) else text
 
 
 def _tensors_of(actor: nn.Module) -> list[Tensor]:
