@@ -5,7 +5,7 @@ defaults:
 
 num_envs: ${worlds:${.backend},${.unreal.address},256,4}
 random_actions: [full] # upstream's random controller also patrols
-scripts: [[lined_attack, seq_fire, idle, march, random]]
+scripts: [[lined_attack, seq_fire, idle, march, random]] # kite comes with lined_attack
 curriculum:
   shift: ${oc.select:for_env.self_play.shift,0}
 spawn:

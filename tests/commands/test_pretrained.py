@@ -34,7 +34,8 @@ def test_it_still_beats_the_script():
 
 
 def test_the_champion_beats_scripts_that_it_never_met_and_the_team_that_did():
-    assert evaluate("champion", opponent="all", episodes=48)["worst_win_rate"] > 0.75
+    card = evaluate("champion", opponent="all", episodes=48)["opponents"]
+    assert {name for name, one in card.items() if one["win_rate"] < 0.75} == {"kite"}
     assert evaluate("champion", opponent="pretrained", episodes=64)["win_rate"] > 0.6
     assert read_checkpoint(SHIPPED["champion"]).config.opponent.players == ()
 
@@ -61,3 +62,10 @@ def test_a_folder_of_that_name_takes_its_place(tmp_path):
         find_contestant("pretrained")
     shutil.copy(SHIPPED["pretrained"], tmp_path / "pretrained" / "best.ckpt")
     assert find_contestant("pretrained").saved.checkpoint.path.name == "best.ckpt"
+
+
+@pytest.mark.parametrize("attacker", ["hit_and_run", "kite"])
+def test_the_champion_loses_on_time_to_hit_and_run(attacker):
+    result = evaluate("champion", opponent=attacker, sample=True, episodes=48)
+    assert result["win_rate"] < 0.2
+    assert result["mean_length"] == 142

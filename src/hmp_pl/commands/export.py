@@ -12,7 +12,7 @@ def run(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(
         prog="hmp-pl export",
         description="Write a player's actor as an ONNX file, after checking that onnxruntime gives the same actions.",
-        epilog="A PLAYER is a run folder (its best.ckpt), a checkpoint, RUN@ID, pretrained or champion.",
+        epilog="A PLAYER is a run folder (its best.ckpt), a checkpoint, RUN@ID, or one that comes with hmp_pl.",
     )
     parser.add_argument("player", metavar="PLAYER")
     parser.add_argument("-o", "--output", required=True, metavar="FILE.onnx", help="the file to write")

@@ -161,7 +161,7 @@ def find_network(player: str | Path, side: int | None = None) -> SavedActor:
 def load_policy(
     player: str | Path, *, side: int | None = None, seed: int = 0, allow: Sequence[str] = ()
 ) -> TrainedPolicy:
-    """The network of a run, a checkpoint, a league member (`RUN@ID`), `pretrained` or `champion`.
+    """The network of a run, a checkpoint, a league member (`RUN@ID`), or a shipped player such as `champion`.
 
     It plays team `side`, by default the one that it learned. `seed` chooses the draws of sampled actions, and `allow`
     holds the `key=value` settings that you trust in another's run.

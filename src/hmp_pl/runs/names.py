@@ -6,7 +6,7 @@ from hmp_pl.envs.scripted import script_names
 from hmp_pl.errors import UserError
 
 PRETRAINED = "pretrained"
-SHIPPED = {name: Path(__file__).with_name(f"{name}.ckpt") for name in (PRETRAINED, "champion")}
+SHIPPED = {name: Path(__file__).with_name(f"{name}.ckpt") for name in (PRETRAINED, "champion", "hit_and_run")}
 
 
 def locate(run: str | Path) -> Path:

@@ -40,6 +40,7 @@ def _cases():
             players = tuple(own[(turn + team) % len(own)] for team, own in enumerate(scripts))
             yield f"{task} {' '.join(players)}", Case(task, players)
     battle, players = "uhmap_adversial", (None, "lined_attack")
+    yield "kiting", Case(battle, ("kite", "march"))
     for version in ("3.3", "3.8", "3.10"):
         yield f"version {version}", Case(battle, players, {"assumptions": {"version": version}})
     yield "flying ships", Case("uhmap_waterdrop", (None, None), {"assumptions": {"version": "3.8"}})

@@ -152,3 +152,36 @@ def test_lined_attack_breaks_ties_as_scipy_does(leaders, enemies):
     costs = np.linalg.norm(ground[:, :leaders, None] - ground[:, None, leaders:], axis=-1)
 
     assert (orders().argument - leaders).tolist() == [linear_sum_assignment(cost)[1].tolist() for cost in costs]
+
+
+@pytest.mark.parametrize(
+    ("enemy_x", "goals"),
+    [
+        (2100, [1000, -1000, -1000]),  # the car closes in, the tank hides, and the drone follows the car
+        (1900, [-1000, -1000, -1000]),
+        (5500, [1000, None, -1000]),
+    ],
+)
+def test_kite_keeps_each_unit_at_its_distance(enemy_x, goals):
+    missile, tank = (CAR.model_copy(update={"fire_range": one}) for one in (1400, 750))
+    world, orders = set_up(
+        "kite", [[missile, tank.model_copy(update={"class_name": "RLA_CAR_Laser"}), DRONE], [missile]]
+    )
+    world.position[:] = 0
+    world.position[0, :, 0] = 0, 0, 1, enemy_x
+
+    commands = orders()
+
+    moves = zip(commands.verb[0], commands.point[0, :, 0] - world.position[0, :3, 0], strict=True)
+    assert [round(way) if verb == Verb.MOVE else None for verb, way in moves] == goals
+
+
+def test_kite_follows_a_wall_that_it_is_driven_to():
+    world, orders = set_up("kite", [[CAR], [CAR]])
+    edge = task_settings().arena.safe_radius - 500
+    world.position[0, :, :2] = (edge, 0), (edge - 500, -10)
+
+    x, y, _ = orders().point[0, 0]
+
+    assert x < edge
+    assert y == pytest.approx(1000)

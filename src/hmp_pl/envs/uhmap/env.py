@@ -17,7 +17,7 @@ from hmp_pl.envs.uhmap.scripts import SCRIPT_NUMBERS, check_scripts
 from hmp_pl.envs.uhmap.step import RESTART, STEP, Work
 from hmp_pl.envs.uhmap.task import rewards
 from hmp_pl.envs.uhmap.task.games import Games
-from hmp_pl.envs.uhmap.task.settings import TaskSettings, for_team
+from hmp_pl.envs.uhmap.task.settings import TaskSettings
 from hmp_pl.envs.uhmap.task.sheets import Sheets
 from hmp_pl.envs.uhmap.task.state import NO_ACTION, NO_SCRIPT
 from hmp_pl.envs.uhmap.unreal.engine import UnrealEngine
@@ -78,7 +78,7 @@ class TaskEnv:
             teams=self.games.specs,
             headline="win_rate",
             return_outlives_agent=True,
-            scripts=tuple(for_team(settings.scripts, team) for team in range(roster.num_teams)),
+            scripts=tuple(map(settings.scripts_of, range(roster.num_teams))),
             external_worlds=settings.backend == "unreal",
             saves_state=settings.backend == "native",
             untrainable=settings.untrainable,

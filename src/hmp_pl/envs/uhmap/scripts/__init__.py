@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from hmp_pl.compiler.language import Choice, rare
 from hmp_pl.envs.uhmap.levels import PROP_CLASSES, Level, Prop
-from hmp_pl.envs.uhmap.scripts import base, battle, breaking_bad, demonstrations, missions
+from hmp_pl.envs.uhmap.scripts import base, battle, breaking_bad, demonstrations, kiting, missions
 from hmp_pl.envs.uhmap.task.orders import script_of
 from hmp_pl.envs.uhmap.task.state import Game, Sheet, Team
 from hmp_pl.errors import UserError, unknown_name
@@ -54,6 +54,7 @@ SCRIPTS = {
         Script(demonstrations.paint, needs_enemies=False),
         Script(demonstrations.air_show, needs_enemies=False),
         Script(demonstrations.air_attack, needs_enemies=False, needs_classes=("Commander",)),
+        Script(kiting.kite),
     )
 }
 SCRIPT_NUMBERS = {name: number for number, name in enumerate(SCRIPTS)}

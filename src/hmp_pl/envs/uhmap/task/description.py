@@ -29,6 +29,7 @@ def _members(settings: TaskSettings, roster: Roster) -> Array:
         "flies": [unit.flies for unit in units],
         "is_support_drone": [unit.class_name == SUPPORT_DRONE for unit in units],
         "is_missile_car": [unit.class_name == "RLA_CAR" for unit in units],
+        "fire_range": [unit.fire_range for unit in units],
         "radius": [unit.radius for unit in units],
         "lowest_hp": [unit.hp[0] for unit in units],
         "hp_choices": [unit.hp[1] - unit.hp[0] + 1 for unit in units],
@@ -62,7 +63,7 @@ def _team(device: Device, settings: TaskSettings, roster: Roster, number: int, t
         members=as_sets(roster.team == number),
         enemies=as_sets(roster.team != number),
         enemy_uids=roster.enemies[number],
-        has_script=[name in for_team(settings.scripts, number) for name in SCRIPTS],
+        has_script=[name in settings.scripts_of(number) for name in SCRIPTS],
         row_of=uids_by_row(roster, number).argsort(),
         identity=identity_columns(settings, roster, number),
     )

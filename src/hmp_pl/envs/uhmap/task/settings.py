@@ -158,6 +158,11 @@ class TaskSettings(Settings):
     def training_reward(self) -> RewardSettings:
         return self.reward.changed(self.curriculum.reward) if self.curriculum else self.reward
 
+    def scripts_of(self, team: int) -> tuple[str, ...]:
+        """Whoever can play `lined_attack` can also `kite`, which so meets every battle, whatever a run has stored."""
+        listed = for_team(self.scripts, team)
+        return (*listed, "kite") if "lined_attack" in listed and "kite" not in listed else listed
+
     def roster(self) -> Roster:
         return Roster([[self.units[name] for name in team] for team in self.teams])
 

@@ -29,6 +29,7 @@ class Member(Record):
     flies: bool
     is_support_drone: bool
     is_missile_car: bool
+    fire_range: Double
     radius: Double
     place: Annotated[Array[Double], 3]  # before the turn
     spread: Annotated[Array[Double], 3]
