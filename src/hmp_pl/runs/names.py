@@ -6,7 +6,8 @@ from hmp_pl.envs.scripted import script_names
 from hmp_pl.errors import UserError
 
 PRETRAINED = "pretrained"
-SHIPPED = {name: Path(__file__).with_name(f"{name}.ckpt") for name in (PRETRAINED, "champion", "hit_and_run")}
+EXPLOITERS = ("hit_and_run",)
+SHIPPED = {name: Path(__file__).with_name(f"{name}.ckpt") for name in (PRETRAINED, "champion", *EXPLOITERS)}
 
 
 def locate(run: str | Path) -> Path:
