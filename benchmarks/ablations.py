@@ -79,11 +79,13 @@ def main() -> None:
     report.run([str(folder), "--threshold=0.9", f"--output={folder / 'curves.png'}"])
 
     torch.set_num_threads(1)
-    print("\n| Last policy | Wins | The worst seed | Against its worst script |\n| --- | --- | --- | --- |")
+    print("\n| Last policy | Wins | The worst seed | Against its worst script but `kite` |\n| --- | --- | --- | --- |")
     for arm in ARMS:
         lasts = [find_checkpoint(folder / arm / seed, LAST) for seed in seeds]
         wins = [evaluate(last, episodes=1000)["win_rate"] for last in lasts]
-        worst = [evaluate(last, opponent="all", episodes=200)["worst_win_rate"] for last in lasts]
+        cards = (evaluate(last, opponent="all", episodes=200)["opponents"] for last in lasts)
+        # Nearly every team loses to kite, so it would hide the arms' differences.
+        worst = [min(one["win_rate"] for name, one in card.items() if name != "kite") for card in cards]
         print(f"| `{arm}` | {spread(wins)} | {min(wins):.3f} | {spread(worst)} |", flush=True)
     strangers = " | ".join(f"Another seed's `{arm}`" for arm in COMPARED)
     print(f"\n| Last policy | Its older selves | {strangers} |\n| --- | --- | --- | --- |")

@@ -21,8 +21,8 @@ def battle(folder: Path, overrides: list[str]) -> str:
     for way in ("greedy", "sampled"):
         score = partial(evaluate, last, episodes=400, sample=way == "sampled")
         rates = ", ".join(f"{score(opponent=str(one))['win_rate']:.2f}" for one in snapshots)
-        worst = score(opponent="all")["worst_win_rate"]
-        lines.append(f"{way}, against each tenth of the run {rates}; worst script {worst:.2f}")
+        worst = min(one["win_rate"] for name, one in score(opponent="all")["opponents"].items() if name != "kite")
+        lines.append(f"{way}, against each tenth of the run {rates}; worst script but kite {worst:.2f}")
     return "\n  and ".join(lines)
 
 
