@@ -149,3 +149,13 @@ def test_with_few_worlds_the_learner_meets_both_itself_and_the_pool(tmp_path, mo
 
     assert pool.CURRENT in met
     assert len(met) > 1
+
+
+def test_frozen_teammates_are_valued_but_do_not_learn(tmp_path, monkeypatch):
+    seen, take_in = [], PPO.take_in
+    monkeypatch.setattr(PPO, "take_in", lambda self, one: (seen.append(one), take_in(self, one)))
+
+    train(tmp_path / "run", "env.max_steps=4", "max_updates=3")
+
+    assert (seen[-1].observation.alive[:-1] & ~seen[-1].learning).any()
+    assert seen[-1].valued.all()

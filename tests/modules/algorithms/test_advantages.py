@@ -93,10 +93,10 @@ def test_type_weights_favour_the_rare_and_average_one(priority, rare, common):
     assert weights.isfinite().all()
 
 
-def test_frozen_agents_are_valued_but_do_not_learn():
+def test_a_team_that_is_all_frozen_is_not_valued():
     batch = batch_of(policy=3)
     assert not batch.learning.any()
-    assert batch.valued.all()
+    assert not batch.valued.any()
 
 
 def test_advantages_are_scaled_by_the_learning_samples_alone():
