@@ -10,7 +10,18 @@ from pathlib import Path
 from hmp_pl.api import evaluate, train
 
 # Drones, missile cars and laser tanks. Training draws from 6, 10 and 10, so a roster with more of any type is unseen.
-ROSTERS = [(1, 2, 2), (2, 4, 4), (3, 6, 6), (5, 10, 10), (0, 11, 1), (1, 2, 12), (7, 4, 4), (2, 12, 6), (3, 11, 11)]
+ROSTERS = [
+    (1, 2, 2),
+    (1, 3, 3),
+    (2, 4, 4),
+    (3, 6, 6),
+    (5, 10, 10),
+    (0, 11, 1),
+    (1, 2, 12),
+    (7, 4, 4),
+    (2, 12, 6),
+    (3, 11, 11),
+]
 
 
 def win_rate(run: Path, counts: tuple[int, int, int]) -> float:

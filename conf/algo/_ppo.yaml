@@ -25,6 +25,7 @@ minibatches: ${oc.select:for_env.ppo.minibatches,8}
 min_valid_fraction: 0.7 # the remaining passes are skipped when fewer samples than this escape clipping
 type_priority: 0.0 # a type's advantages are weighted by its number of samples to the power of minus this
 chunk_agent_steps: ${oc.select:for_env.ppo.chunk_agent_steps,8192} # per forward pass; bounds memory and leaves the gradient as it is
+average_share: 0.0 # above 0, what is scored and saved is a running average of the actor over about this share of its updates
 resonance:
   enabled: false
   schedule: ramp # ramp rises over one cycle; cos and sin are the positive halves of -cos and -sin

@@ -1,6 +1,7 @@
 # 10 v 10 with support drones, fragile missile cars and slow, tough laser tanks.
 defaults:
   - _battle
+  - learning/_seeking
   - _self_
 
 name: uhmap_adversial # upstream's spelling

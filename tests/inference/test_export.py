@@ -73,12 +73,13 @@ def test_the_documented_export_wins_and_plays_as_the_kernels_do(tmp_path, monkey
     ("overrides", "side", "inputs"),
     [
         ((*BATTLE, "model=published"), 0, "entities views"),
+        ((*BATTLE, "model.clock=true"), 0, "entities views own memory"),
         ((*REALM, "model=concentration"), 0, "entities views own grid memory"),
         ((*CONNECT_FOUR, "model=recurrent"), 1, "own grid waiting memory"),
         (("env=simple_spread", "env.workers=0", "algo=happo", "algo.sharing=none"), 0, "own"),
         (("env=simple_spread", "env.workers=0", "model=division_tree"), 0, "own"),
     ],
-    ids=["published", "concentration", "recurrent", "separate actors", "division_tree"],
+    ids=["published", "clock", "concentration", "recurrent", "separate actors", "division_tree"],
 )
 def test_built_in_models_play_alike(tmp_path, overrides, side, inputs):
     session = export(player := shaken(tmp_path, *overrides), tmp_path, "--side", str(side))

@@ -28,6 +28,7 @@ POOL = "opponent.snapshot_every_env_steps=64", "opponent.capacity=2", "opponent.
 JOBS = {
     "teammates and resonance": (),
     "a league with a curriculum": ("opponent=league", *POOL, "opponent.learners.main_exploiter.max_env_steps=24"),
+    "the champion's clock and average": ("opponent=self_play", *POOL, "model.clock=true", "algo.average_share=0.5"),
     "qmix": ("algo=qmix", "algo.sequence_steps=3"),
 }
 

@@ -106,7 +106,7 @@ class Job:
 
     def frontier_plan(self, learner: Learner, *, greedy: bool) -> Plan:
         """The policy being trained, with no league teammates, against the yardstick."""
-        alone = TeamPlan.of(NetworkPlayer(learner.actor, greedy))
+        alone = TeamPlan.of(NetworkPlayer(learner.scored_actor, greedy))
         return replace(self.yardstick.with_team(learner.team, **vars(alone)), networks=self.networks)
 
     @property

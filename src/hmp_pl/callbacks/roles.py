@@ -30,6 +30,7 @@ class Role(UpdateCallback):
         job, is_copy = self.job, self._settings.role != "main" and self._settings.start == "main"
         source = job.main if is_copy else rival_for(job.config, self._name, job.main.spec, self._resets)
         self._learner.load_state_dict(source.state_dict())
+        self._learner.restart_average()
         self._resets += 1
 
     @property

@@ -24,6 +24,8 @@ def finish_update(learner: Learner, rollout: Rollout, *, has_plugin: bool) -> No
     """Statistics of the inputs are merged only now, so that learning sees the same inputs as the collect did."""
     learner.policy.update_statistics(rollout.observation.map(lambda block: block[:-1].flatten(0, 1)))
     learner.after_update()
+    if learner.average is not None:
+        learner.average.take_in(learner.policy.actor, learner.settings.averaged_share)
     if ranks.count() > 1 and has_plugin:
         # Our own statistics are merged over the ranks. A plugin's are not, and its copies must not drift.
         learner.load_state_dict(ranks.of_first({name: tensor.cpu() for name, tensor in learner.state_dict().items()}))

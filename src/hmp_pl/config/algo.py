@@ -39,6 +39,10 @@ class AlgoSettings(Settings):
     def has_local_critic(self) -> bool:
         return False
 
+    @property
+    def averaged_share(self) -> float:
+        return 0.0
+
     def for_share(self, share: float) -> Self:
         """The settings of a learner that gets only this share of the worlds in each update."""
         return self

@@ -14,6 +14,7 @@ class RelativeModelSettings(Settings):
     entity_width: Width
     width: Width
     compiled: bool
+    clock: bool = False
 
 
 class PublishedModelSettings(Settings):

@@ -23,6 +23,7 @@ from hmp_pl.config.models import ModelSettings
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
 from hmp_pl.errors import UserError
+from hmp_pl.modules.averaging import RunningAverage
 from hmp_pl.modules.categorical import log_probs_and_entropies
 from hmp_pl.modules.copies import copies_in
 from hmp_pl.modules.gradient import Gradient, check_terms
@@ -73,6 +74,7 @@ class Learner(nn.Module, ABC):
         self.spec, self.settings = spec, settings
         build = functools.partial(build_network, model, spec, hyper_network=settings.hyper_network)
         self.policy = separate_policy(build, spec, settings.sharing, local_critic=settings.has_local_critic)
+        self.average = RunningAverage(self.policy.actor) if settings.averaged_share else None
         self.exploration = Exploration()
         self.warmup_updates = self.policy.warmup_updates  # in which `minibatches` is not called
         # Experience to keep, by update. An entry is written to disk once, so it must not change afterwards.
@@ -134,8 +136,13 @@ class Learner(nn.Module, ABC):
 
     @property
     def actor(self) -> nn.Module:
-        """What plays, in training and afterwards."""
+        """What plays, in training and afterwards, unless its weights are averaged."""
         return self.policy.actor
+
+    @property
+    def scored_actor(self) -> nn.Module:
+        """What is evaluated, joins a league or a pool, and plays for a saved run."""
+        return self.actor if self.average is None else self.average.actor
 
     def after_loading_weights(self) -> None:
         """Called once `init_from` has replaced the first weights: the place to renew whatever was made from them."""
@@ -234,6 +241,8 @@ class Learner(nn.Module, ABC):
         A submodule that began as a copy of another becomes one again, unless it learns and `weights` has its own.
         """
         copies = copies_in(self, self.policy)
+        scored = {name: one for name, one in weights.items() if name.startswith("average.actor.")}
+        weights = {**weights, **{name.replace("average", "policy", 1): one for name, one in scored.items()}}
         of_policy = {name.removeprefix("policy."): one for name, one in weights.items() if name.startswith("policy.")}
         self.policy.load_state_dict(of_policy)
         parameters = dict(self.named_parameters())
@@ -244,11 +253,16 @@ class Learner(nn.Module, ABC):
         for module, original in copies:
             if learned.isdisjoint(module.parameters()):
                 module.load_state_dict(original.state_dict())
+        self.restart_average()
         self.after_loading_weights()
+
+    def restart_average(self) -> None:
+        if self.average is not None:
+            self.average.restart(self.policy.actor)
 
     def frozen_actor(self) -> nn.Module:
         """A copy for a league or a pool."""
-        actor = copy.deepcopy(self.actor).requires_grad_(False)
+        actor = copy.deepcopy(self.scored_actor).requires_grad_(False)
         actor.zero_grad()
         return actor
 

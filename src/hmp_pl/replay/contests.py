@@ -64,7 +64,7 @@ def _short_name(contestant: Contestant) -> str:
 def _matching_critic(saved: SavedActor, spec: TeamSpec) -> ValueFunction | None:
     """None for a past member, because the league keeps only its actor."""
     learner = load_learner(saved.checkpoint, spec, saved.team)
-    weights = zip(learner.actor.state_dict().values(), saved.actor.state_dict().values(), strict=True)
+    weights = zip(learner.scored_actor.state_dict().values(), saved.actor.state_dict().values(), strict=True)
     return learner.value if all(torch.equal(*pair) for pair in weights) else None
 
 

@@ -15,6 +15,7 @@ from hmp_pl.runs.checkpoint import BEST, POOL_KEY, Checkpoint, find_checkpoint, 
 from hmp_pl.runs.names import split_player
 from hmp_pl.runs.store import ActorSpec, rebuilt
 from hmp_pl.schema.plugins import load_plugins
+from hmp_pl.tensors.records import memory_size
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def actor_for(saved: SavedActor, wanted: TeamSpec, spec: EnvSpec, task: str) -> 
     """
     trained, config = saved.spec, saved.checkpoint.config
     if not trained.fits(wanted) and _learned_any_roster(saved) and can_refit(trained, wanted):
-        weights = refitted(saved.actor.state_dict(), trained, wanted)
+        weights = refitted(saved.actor.state_dict(), trained, wanted, has_clock=bool(memory_size(saved.actor)))
         return ActorSpec.of(config.learner(saved.team)).frozen_actor(wanted, weights)
     if spec.endless and trained.cell_feature is not None:
         trained = replace(trained, agent_types=wanted.agent_types, num_rows=wanted.num_rows)
@@ -114,7 +115,7 @@ def load_learner(checkpoint: Checkpoint, spec: TeamSpec, team: int | None = None
 def load_actor(checkpoint: Checkpoint, member: int | None = None, team: int | None = None) -> SavedActor:
     """The actor that plays `team`, by default the main learner's."""
     spec = trained_spec(checkpoint, team)
-    actor = load_learner(checkpoint, spec, team).actor
+    actor = load_learner(checkpoint, spec, team).scored_actor
     if member is not None:
         ids = [entry.id for entry in saved_league(checkpoint, team).members]
         if member not in ids:

@@ -262,8 +262,13 @@ class RememberingActor(Actor, Protocol):
 class PackedActor(Protocol):
     """What an actor's optional method `packed_actor()` may return: a quicker form, until its weights change."""
 
-    def __call__(self, observation: Observation[Array], table: Array, index: Array, samples: Array) -> Array | None:
-        """The logits, from a context's arrays and the acting agents' flat indices. None leaves them to the actor."""
+    def __call__(
+        self, observation: Observation[Array], table: Array, index: Array, samples: Array
+    ) -> Array | tuple[Array, Array] | None:
+        """What `step` or the call would give, from a context's arrays and the acting agents' rising flat indices.
+
+        None leaves them to the actor.
+        """
 
 
 def has_hooks(module: Any) -> bool:

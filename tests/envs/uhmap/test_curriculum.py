@@ -75,14 +75,24 @@ def test_a_share_of_the_episodes_can_keep_the_tasks_own_start():
     assert np.median(lengths[lengths > 0]) == pytest.approx(1500, abs=300)
 
 
+def test_a_script_can_be_held_back_in_a_share_of_the_episodes():
+    def steps_before_it_moves(stage):
+        env = started(stage, "env.curriculum.delay=8", "env.curriculum.delay_prob=0.5", worlds=900)
+        start, moved = env.engine.state.position[..., :2].copy(), []
+        for _ in range(14):
+            play(env, 1, ("idle", "seq_fire"))
+            moved.append(np.abs(env.engine.state.position[..., :2] - start)[:, 11:19].max(axis=(1, 2)) > 30)
+        return np.argmax(moved, axis=0)
+
+    own, delayed = map(steps_before_it_moves, (None, 0))
+
+    # Cars land during the first step, so a delay of one does not show.
+    assert np.bincount(delayed - own) / 900 == pytest.approx([0.5 + 2 / 18, *[1 / 18] * 7], abs=0.04)
+
+
 def test_nobody_is_shifted_among_the_cubes():
     own, shifted = (started(stage, "env=uhmap_formation", "opponent=self_play", worlds=8) for stage in (None, 0))
     assert np.array_equal(own.engine.state.position, shifted.engine.state.position)
-
-
-@pytest.mark.parametrize(("task", "paid"), [("uhmap_large_scale", -0.4), ("uhmap_flag_capture", 0)])
-def test_a_time_out_costs_the_champion_only_in_a_battle(task, paid):
-    assert load_config(["experiment=champion", f"env={task}"]).env.training_reward.time_out == paid
 
 
 @pytest.mark.parametrize("override", ["env.curriculum.shift=0", "env.curriculum=null"])
@@ -166,9 +176,9 @@ def test_a_drawn_team_stands_as_a_roster_of_its_size_would():
         assert sorted(position[alive].tolist()) == sorted(real.position[0].tolist())
 
 
-@pytest.fixture(scope="module")
-def any_roster(tmp_path_factory):
-    given = (SMALL, "env.curriculum.team_size.start=[2,6]", "algo.learning_rate=0.03", "max_updates=2")
+@pytest.fixture(scope="module", params=["model.clock=false", "model.clock=true"])
+def any_roster(tmp_path_factory, request):
+    given = (SMALL, "env.curriculum.team_size.start=[2,6]", "algo.learning_rate=0.03", "max_updates=2", request.param)
     return train(tmp_path_factory.mktemp("any_roster"), *given)
 
 

@@ -21,6 +21,8 @@ from tests.modules.specs import SPECS, make_spec, network, numbered, random_inpu
 BATTLES = [
     *(f"model={model}" for model in BUILT_IN_MODELS),
     "model=published algo=ppo_ma",
+    "model.clock=true",
+    "model.clock=true algo=ippo algo.sharing=type",
     "model=relative algo=ippo algo.sharing=type",
     "model=recurrent algo=ippo algo.sharing=type",
     "model=general algo=mappo algo.sharing=none",

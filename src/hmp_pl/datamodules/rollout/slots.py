@@ -97,16 +97,21 @@ class CompactSlots:
         table, indices = distinct_contexts(skills, types)
         policy_id = policy_of_type.take(types, axis=1).take(acting)
         shares = [acting[policy_id == policy] for policy, _, _ in self.slots]
-        memory = None if turn.observation.memory is None else turn.observation.memory.clone()
+        memory = (
+            None
+            if turn.observation.memory is None
+            else turn.observation.memory.clone(memory_format=torch.contiguous_format)
+        )
         logits: list[Array] = [np.empty((0, observation.legal.shape[2]), np.float32)]
         for (_, actor, packed), index, own in zip(self.slots, indices, shares, strict=True):
             if not len(own):
                 continue
             if not packed() or (found := packed()(observation, table, index, own)) is None:
                 context, samples = Context(torch.from_numpy(table), torch.from_numpy(index)), torch.from_numpy(own)
-                found, remembered = self._call(actor, turn, context, samples)
-                if memory is not None and remembered is not None:
-                    memory.flatten(0, 1)[samples, : remembered.shape[1]] = remembered
+                found = self._call(actor, turn, context, samples)
+            found, remembered = found if isinstance(found, tuple) else (found, None)
+            if memory is not None and remembered is not None:
+                memory.numpy().reshape(-1, memory.shape[2])[own, : remembered.shape[1]] = remembered
             logits.append(found)
         columns = (
             np.concatenate([acting[:0], *shares]),
@@ -115,7 +120,7 @@ class CompactSlots:
         )
         return Rows(*map(torch.from_numpy, columns)), memory
 
-    def _call(self, actor: Actor, turn: Turn, context: Context, samples: Tensor) -> tuple[Array, Tensor | None]:
+    def _call(self, actor: Actor, turn: Turn, context: Context, samples: Tensor) -> tuple[Array, Array | None]:
         observation, acting = turn.observation, torch.zeros(turn.acting.shape, dtype=torch.bool)
         acting.view(-1).index_fill_(0, samples, True)
         worlds = acting.any(dim=1).nonzero()[:, 0]
@@ -125,7 +130,7 @@ class CompactSlots:
         logits, memory = call_actor(actor, observation, context, acting, self._networks)
         if logits.shape != (shape := (len(samples), observation.legal.shape[2])):
             raise RunFailure(f"the actor returned logits of shape {tuple(logits.shape)}; {shape} was expected")
-        return logits.numpy(), memory
+        return logits.numpy(), None if memory is None else memory.numpy()
 
 
 @dataclass(eq=False)

@@ -10,8 +10,10 @@ from typing import NamedTuple
 from hmp_pl.compiler.language import Choice, rare
 from hmp_pl.envs.uhmap.levels import PROP_CLASSES, Level, Prop
 from hmp_pl.envs.uhmap.scripts import base, battle, breaking_bad, demonstrations, kiting, missions
+from hmp_pl.envs.uhmap.scripts.base import passive
 from hmp_pl.envs.uhmap.task.orders import script_of
-from hmp_pl.envs.uhmap.task.state import Game, Sheet, Team
+from hmp_pl.envs.uhmap.task.spawning import scripts_wait
+from hmp_pl.envs.uhmap.task.state import NO_SCRIPT, Game, Sheet, Team
 from hmp_pl.errors import UserError, unknown_name
 
 
@@ -36,7 +38,7 @@ SCRIPTS = {
         Script(battle.idle),
         Script(battle.march),
         Script(base.random, needs_enemies=False),
-        Script(base.passive, needs_enemies=False),
+        Script(passive, needs_enemies=False),
         Script(missions.chase),
         Script(missions.attack_post),
         Script(missions.escape_green),
@@ -65,7 +67,10 @@ _run_script = Choice([script.rule for script in SCRIPTS.values()])
 def run_scripts(game: Game, sheet: Sheet) -> None:
     for number in range(len(sheet.scripts)):
         team = game.task.teams[number]
-        _run_script(script_of(game, sheet, team), game, team)
+        script = script_of(game, sheet, team)
+        _run_script(script, game, team)  # even while it waits, since some make their plans at the first step
+        if script != NO_SCRIPT and scripts_wait(game):
+            passive(game, team)
 
 
 def check_scripts(scripts: Sequence[Sequence[str]], classes: Collection[str], num_teams: int, level: Level) -> None:

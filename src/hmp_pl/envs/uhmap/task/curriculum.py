@@ -26,7 +26,8 @@ class Curriculum:
         by_unit = self._settings.units.items()
         self._varied = [(name, key, moving) for name, own in by_unit for key, moving in own.items() if key != "hp"]
         self.own_values = [getattr(task.units[name], key) for name, key, _ in self._varied]
-        self.stage = Records(device, Stage, 1, shift_prob=self._settings.shift_prob, safe_radius=task.arena.safe_radius)
+        chances = {key: getattr(self._settings, key) for key in ("shift_prob", "delay_prob")}
+        self.stage = Records(device, Stage, 1, safe_radius=task.arena.safe_radius, **chances)
         takes_value = np.array([name for name, _, _ in self._varied], str)[:, None] == self._names
         self.stage.share(traits=[Varied[key.upper()] for _, key, _ in self._varied], units=as_sets(takes_value))
         (self._ranges,) = self.stage.allocate("ranges", len(self._varied), 2)
@@ -44,9 +45,8 @@ class Curriculum:
                 self._hp_ranges[self._names == name] = _whole_numbers(*ranges["hp"].at(stage, units[name].hp))
         if stage is not None and settings.team_size:
             sizes = _whole_numbers(*settings.team_size.at(stage, len(self._task.teams[0])))
-        self.stage.set(
-            {"least_size": sizes[0], "size_choices": sizes[1], "shift": settings.shift * (stage is not None)}
-        )
+        starts = {key: getattr(settings, key) * (stage is not None) for key in ("shift", "delay")}
+        self.stage.set({"least_size": sizes[0], "size_choices": sizes[1], **starts})
 
     def rosters(self, drawn: Array) -> list[Roster] | None:
         """With the values `drawn` [world, value], for servers. None if only hit points and sizes vary."""

@@ -31,6 +31,8 @@ class CurriculumSettings(Settings):
     team_size: MovingRange | None = None
     shift: NonNegative = 0.0  # all units start up to this far from their places, moved together in a random direction
     shift_prob: Share = 1.0  # the other episodes start as the task does
+    delay: CountOrZero = 0  # a script gives no orders for up to so many steps
+    delay_prob: Share = 1.0  # in the other episodes it starts at once
     reward: dict[str, Any] = Field({})  # what differs from `env.reward`
     side: CountOrZero | None = None  # it is only for runs in which this team alone learns
     horizon_share: Positive = 0.5  # the ranges need at least this much of the horizon to reach their ends

@@ -9,7 +9,7 @@ from hmp_pl.envs.uhmap.task.state import Game, Lines
 # What an episode's key is folded with. Team `t` adds `2 * t` to the last two.
 _SPAWN, _SHUFFLE, _SCRIPT = 0, 1, 2
 # What a curriculum folds the spawn's key with. They are larger than any number that the task itself uses.
-_VALUES, _HP, _SIZE, _PRESENT, _SHIFT = range(2**32, 2**32 + 5)
+_VALUES, _HP, _SIZE, _PRESENT, _SHIFT, _DELAY = range(2**32, 2**32 + 6)
 _CAR_HEIGHT = 500.0
 
 
@@ -75,6 +75,12 @@ def _shift_units(game: Game, key: Key) -> None:
     for uid in range(len(game.agents)):
         places[uid][0] += x
         places[uid][1] += y
+
+
+def scripts_wait(game: Game) -> bool:
+    """Whether a curriculum's delay still holds them back."""
+    stage, key = game.task.curriculum, fold(game.spawn_key, _DELAY)
+    return (uniform(key, 0) < stage.delay_prob) & (game.report.steps < int(uniform(key, 1) * (stage.delay + 1)))
 
 
 @rare

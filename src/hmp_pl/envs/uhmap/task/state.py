@@ -89,6 +89,8 @@ class Stage(Record):
     size_choices: int  # 0 for whole teams
     shift: Double
     shift_prob: Double
+    delay: Double
+    delay_prob: Double
     safe_radius: Double
 
 

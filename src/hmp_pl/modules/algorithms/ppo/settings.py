@@ -36,10 +36,15 @@ class PPOSettings(AlgoSettings):
     type_priority: Share
     chunk_agent_steps: Count
     resonance: ResonanceSettings
+    average_share: Share = 0.0
 
     @property
     def has_local_critic(self) -> bool:
         return self.critic == "local"
+
+    @property
+    def averaged_share(self) -> float:
+        return self.average_share
 
     def for_share(self, share: float) -> Self:
         return self.model_copy(update={"minibatches": max(1, round(share * self.minibatches))})

@@ -12,6 +12,7 @@ from hmp_pl.errors import UserError
 from hmp_pl.modules.networks.common.layers import FiLM, linear, normalised_relu
 from hmp_pl.modules.networks.common.module import FixedShapeModule
 from hmp_pl.modules.networks.policy import Policy
+from hmp_pl.modules.networks.relative.clock import ClockedActor, with_clock
 from hmp_pl.modules.networks.relative.features import RelativeFeatures
 from hmp_pl.modules.networks.relative.kernels import DEFINITION, Kernels
 from hmp_pl.tensors.records import Context, PackedActor
@@ -96,7 +97,7 @@ class RelativeCritic(_Watched):
 
 
 class RelativeNet(_Watched, Policy):
-    actor: RelativeActor
+    actor: RelativeActor | ClockedActor
     critic: RelativeCritic
 
     def __init__(self, spec: TeamSpec, settings: RelativeModelSettings, *, hyper_network: bool) -> None:
@@ -106,7 +107,9 @@ class RelativeNet(_Watched, Policy):
         if spec.grid_shape or any(head.points_at for head in spec.heads):
             raise UserError("model=relative cannot read a grid or point at slots or cells; use model=general")
         self.kernels = Kernels(spec, settings)
-        self.actor = RelativeActor(spec, settings, hyper_network=hyper_network, kernels=self.kernels)
+        seen = with_clock(spec) if settings.clock else spec
+        actor = RelativeActor(seen, settings, hyper_network=hyper_network, kernels=self.kernels)
+        self.actor = ClockedActor(actor, spec) if settings.clock else actor
         self.critic = RelativeCritic(spec, settings, hyper_network=hyper_network, kernels=self.kernels)
         self.kernels.watch(self)
 

@@ -20,6 +20,10 @@ class _Labels:
     classes: list[Hashable]
     actions: list[tuple[Hashable, int]]  # an attack's is its target's role, and which of that role it is
 
+    @property
+    def targets(self) -> list[Hashable]:
+        return [label for label in self.classes if label in self.roles]
+
     @classmethod
     def of(cls, spec: TeamSpec) -> Self:
         assert spec.geometry is not None
@@ -51,7 +55,9 @@ def _places(old: Sequence[Hashable], new: Sequence[Hashable], first: int = 0) ->
     return [first + old.index(label) for label in new]
 
 
-def refitted(weights: Mapping[str, Tensor], trained: TeamSpec, wanted: TeamSpec) -> dict[str, Tensor]:
+def refitted(
+    weights: Mapping[str, Tensor], trained: TeamSpec, wanted: TeamSpec, *, has_clock: bool
+) -> dict[str, Tensor]:
     """The actor then plays `wanted` as it would its own roster with the other units dead.
 
     Where a type has more enemies than it had in training, they take the weights of those in turn.
@@ -67,7 +73,10 @@ def refitted(weights: Mapping[str, Tensor], trained: TeamSpec, wanted: TeamSpec)
             roles, types = _places(old.roles, new.roles, first), _places(old.types, new.types, first + len(old.roles))
             fitted[name] = values[:, [*range(first), *roles, *types]]
         elif layer == "recall.weight":
-            fitted[name] = values[:, [*classes, *range(len(old.classes), values.shape[1])]]
+            # Any clock's counts come last, one for each role that can be attacked.
+            first = len(old.classes) + trained.num_own_features - trained.heads[0].size + has_clock
+            counts = _places(old.targets, new.targets, first) if has_clock else []
+            fitted[name] = values[:, [*classes, *range(len(old.classes), first), *counts]]
         elif layer in ("choose.weight", "choose.bias"):
             fitted[name] = values[[*classes, *_places(old.actions, actions, len(old.classes)), -1]]
         elif layer == "modulation.generate.0.weight":

@@ -21,7 +21,7 @@ from hmp_pl.tensors.shapes import are_fixed
 # The code that the kernels were written from. Give a module its new digest only once the kernels follow the edit.
 DEFINITION = Definition(
     {
-        "hmp_pl.modules.networks.relative.network": "ad49139e0442",
+        "hmp_pl.modules.networks.relative.network": "21b41da663eb",
         "hmp_pl.modules.networks.relative.features": "5634995bd3a5",
         "hmp_pl.modules.networks.common.layers": "fd159154bef4",
         "hmp_pl.modules.networks.common.runs": "957615fe2959",
