@@ -1,4 +1,4 @@
 # @package _global_
-# The clock and the centre are the game here, so `experiment=champion` leaves both as they are.
+# The centre is the game here, so `experiment=champion` does not move the start.
 for_env:
-  champion: {shift: 0, time_out: 0.0}
+  champion: {shift: 0}
