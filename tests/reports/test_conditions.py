@@ -65,5 +65,5 @@ def test_an_exploiter_is_judged_by_its_higher_score(tmp_path, capsys):
     assert (group["final"], group["actions"]) == (0.8, "sampled")
 
     write_report(tmp_path)
-    (note,) = capsys.readouterr().err.splitlines()
+    note, *_ = capsys.readouterr().err.splitlines()
     assert note.endswith("exploiter exploits better by eval/sampled_win_rate: 0.800, against 0.010")

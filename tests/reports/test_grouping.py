@@ -66,14 +66,61 @@ def test_warm_starts_form_one_group_of_their_own(tmp_path, capsys):
     assert [(group["label"], group["num_runs"]) for group in groups] == [("init_from=null", 1), ("init_from=RUN", 2)]
 
 
-def test_long_labels_are_cut_short_and_stay_distinct(tmp_path, capsys):
-    many = "algo.clip=0.11 algo.entropy=0.5 algo.gamma=0.5 model.width="
+MANY = "algo.clip=0.11 algo.entropy=0.5 algo.gamma=0.5"
 
-    groups = groups_of(tmp_path, capsys, "", f"{many}8", f"{many}16")
 
-    cut = "algo.clip=0.11 algo.entropy=0.5 algo.gamma=0.5 +1 more"
-    assert [group["label"] for group in groups] == ["defaults", f"{cut} #1", f"{cut} #2"]
-    assert [group["settings"]["model.width"] for group in groups[1:]] == [8, 16]
+@pytest.mark.parametrize(
+    ("other", "shared", "swept"),
+    [
+        ("", MANY, ["model.width=8", "model.width=16"]),
+        ("algo=mappo", MANY, ["model.width=8", "model.width=16"]),
+        ("algo=mappo model=general env=uhmap_huge opponent=idle", "", ["algo.clip=0.1", "algo.clip=0.3"]),
+        (f"algo=mappo {MANY}", "", ["algo.dual_clip=5", "algo.dual_clip=3"]),
+        ("algo=mappo", MANY, ["algo.passes=1 algo.value_weight=1", "algo.passes=2 algo.value_weight=2"]),
+        ("algo=mappo", "", ["algo.gamma=0.99991", "algo.gamma=0.99992"]),
+        ("algo=mappo", "", [f"env.scripts=[[lined_attack,seq_fire,{last}]]" for last in ("idle", "march")]),
+        ("", "", [f"algo.clip=0.{n}1 algo.entropy=0.{n} algo.gamma=0.{n} model.width={8 * n}" for n in (1, 2)]),
+    ],
+    ids=[
+        "behind a baseline's differences",
+        "behind shared overrides",
+        "behind choices",
+        "at its default",
+        "two at once at their defaults",
+        "equal when rounded",
+        "equal when cut short",
+        "a random search",
+    ],
+)
+def test_a_label_never_hides_what_was_swept(tmp_path, capsys, other, shared, swept):
+    _, *groups = groups_of(tmp_path, capsys, other, *(f"{shared} {overrides}" for overrides in swept))
+
+    for group, overrides in zip(groups, swept, strict=True):
+        assert set(overrides.split()) <= set(group["label"].split())
+
+
+def test_only_overrides_that_were_not_swept_are_cut(tmp_path, capsys):
+    groups = groups_of(tmp_path, capsys, "algo=mappo", f"{MANY} model.width=8", f"{MANY} model.width=16")
+
+    assert groups[1]["label"] == "algo=hete_league algo.clip=0.11 model.width=8 +2 more"
+    assert groups[1]["settings"]["algo.gamma"] == 0.5
+
+
+def test_an_ablation_is_named_by_its_own_key_alone(tmp_path, capsys):
+    ablations = [*MANY.split(), "model.width=8"]
+
+    assert [group["label"] for group in groups_of(tmp_path, capsys, "", *ablations)[1:]] == ablations
+
+
+def test_a_sweep_over_a_pooled_key_is_named_and_a_label_parts_it(tmp_path, capsys):
+    for start in ("cloned", "trained"):
+        make_run(tmp_path / start, [0.5], f"init_from={start}")
+
+    (note,) = read_report(capsys, tmp_path)["notes"]
+    parted = read_report(capsys, tmp_path, "--label", "BC=init_from=cloned")
+
+    assert "they differ in init_from" in note
+    assert ([group["label"] for group in parted["groups"]], parted["notes"]) == (["BC", "hete_league"], [])
 
 
 def test_a_long_label_spends_no_room_on_a_default_horizon(tmp_path, capsys):
@@ -139,7 +186,7 @@ def test_a_run_from_before_a_curriculums_newer_keys_joins_todays(tmp_path, capsy
             del config["env"]["curriculum"][key]
 
     make_run(tmp_path / "old", [0.5], "experiment=any_roster", edit=as_then)
-    make_run(tmp_path / "new", [0.5], "experiment=any_roster", seed=1)
+    make_run(tmp_path / "new", [0.5], "experiment=any_roster", "env.curriculum.shift=0", seed=1)
 
     assert [group["num_runs"] for group in read_report(capsys, tmp_path)["groups"]] == [2]
 

@@ -1,10 +1,12 @@
 import itertools
 
+import matplotlib
 import numpy as np
 import pytest
 from PIL import Image
 
-from hmp_pl.reports import figure
+from hmp_pl.reports import figure, panels
+from hmp_pl.reports.naming import Label
 from hmp_pl.reports.summary import summarise
 from tests.reports.folders import make_run, write_report
 
@@ -121,3 +123,75 @@ def test_the_page_can_be_read_at_any_width(visit, tmp_path):
         assert 10 * 96 / 72 * scale >= 11, "the axes' 10-point letters, in pixels"
         assert page.evaluate("document.documentElement.scrollWidth") == width
     assert page.evaluate("[...document.querySelectorAll('td')].every((td) => td.getBoundingClientRect().right < 320)")
+
+
+def test_a_legend_keeps_the_end_of_a_long_label(tmp_path):
+    for width in (8, 16):
+        make_run(tmp_path / str(width), [0.5], f"model.width={width}")
+    name = "word " * 30
+
+    report = summarise([tmp_path], lambda config: {}, labels=[Label(name, {"algo.name": "hete_league"})])
+
+    assert ["model.width=8" in text.get_text() for text in figure.draw(report).legends[0].texts] == [True, False]
+
+
+@pytest.fixture
+def grid(tmp_path):
+    """Two tasks by three algorithms, of which the last lacks the second task."""
+    names = ["_short", "a long name of many words that needs more than two lines of a column", "W" * 12]
+    for (row, task), (column, name), seed in itertools.product(enumerate("AB"), enumerate(names), range(3)):
+        if (row, column) != (1, 2):
+            folder = tmp_path / "runs" / f"{row}{column}{seed}"
+            make_run(folder, [0.0, 0.1 * (row + seed + 2 * column)], seed=seed, edit=on(task, name))
+    return tmp_path / "runs"
+
+
+def on(task, algorithm):
+    return lambda config: (config["env"].update(name=task), config["algo"].update(name=algorithm))
+
+
+@pytest.mark.parametrize("kind", ["curves", "optimality_gap", "profiles", "improvement"])
+def test_a_papers_figure_is_one_bare_panel_with_its_words_inside(grid, kind):
+    with figure.house_style(), matplotlib.rc_context(panels.STYLE):
+        picture, *_ = panels.draw(summarise([grid], lambda config: {}).comparison, kind).values()
+        picture.draw_without_rendering()
+        boxes = [part.get_tightbbox() for part in (*picture.texts, *picture.legends, *picture.axes)]
+
+    (panel,) = picture.axes
+    assert (picture.get_figwidth(), panel.get_title(), picture.get_suptitle()) == (3.25, "", "")
+    assert all(picture.bbox.contains(*box.min) and picture.bbox.contains(*box.max) for box in boxes)
+    assert not any(one.overlaps(other) for one, other in itertools.combinations(boxes, 2))
+
+
+def test_a_papers_figures_show_the_scores_and_keep_their_colours(grid):
+    comparison = summarise([grid], lambda config: {}).comparison
+
+    (means,), (chances,) = (panels.draw(comparison, kind)[""].axes for kind in ("mean", "improvement"))
+
+    assert [line.get_xdata()[0] for line in means.lines] == pytest.approx([0.1, 0.3, 0.5])
+    assert [line.get_xdata()[0] for line in chances.lines[:2]] == pytest.approx([0.5 / 9, 0])
+    assert [line.get_color() for line in chances.lines[:2]] == [line.get_color() for line in means.lines[1:]]
+
+
+def test_curves_have_a_file_for_each_task(grid, tmp_path):
+    write_report(grid, "--label", "../b=env=A", "--figure", "time", tmp_path / "out/time.png")
+    write_report(grid / "000", "--figure", "curves", tmp_path / "out/alone.pdf")
+
+    assert sorted(file.name for file in (tmp_path / "out").iterdir()) == ["alone.pdf", "time-.._b.png", "time-b.png"]
+    assert panels.file_names(["a b", "A/B"]) == ["a_b-1", "a_b-2"]
+
+
+def test_the_page_compares_tasks_with_labels_as_text(visit, grid, tmp_path):
+    write_report(grid, "--label", f"{MARKUP}=algo=_short", "--label", f'"{MARKUP}=env=B', "-o", tmp_path / "page.html")
+
+    page = visit((tmp_path / "page.html").as_uri(), viewport={"width": 320, "height": 700})
+
+    assert page.locator("b, script").count() == 0
+    assert page.locator(".tasks td").all_inner_texts()[:3] == [
+        f'"{MARKUP}',
+        "eval/win_rate",
+        "0.200 [0.100, 0.300] (3)",
+    ]
+    assert page.locator(".aggregates td").first.inner_text() == MARKUP
+    assert page.evaluate("[...document.images].filter((image) => image.naturalWidth).length") == 5
+    assert page.evaluate("document.documentElement.scrollWidth") == 320

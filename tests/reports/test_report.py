@@ -156,11 +156,13 @@ def test_csv_holds_the_table_and_no_formula(tmp_path):
     assert (row["backend"], row["final"], row["final_low"], row["num_reached"]) == ("'=1+1", "-0.5", "", "0")
 
 
-def test_csv_and_json_need_neither_torch_nor_matplotlib(sweep, tmp_path):
+def test_tables_need_neither_torch_nor_matplotlib(sweep, tmp_path):
     blocked = "import sys; sys.modules.update(dict.fromkeys(['torch', 'matplotlib', 'PIL', 'scipy']))"
     program = f"{blocked}; from hmp_pl.commands.main import main; main()"
 
-    done = helpers.run([sys.executable, "-c", program, "report", "sweep", "-o", "scores.csv", "--json"], tmp_path)
+    done = helpers.run(
+        [sys.executable, "-c", program, "report", "sweep", "-o", "scores.csv", "-o", "table.tex", "--json"], tmp_path
+    )
 
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["groups"][0]["num_runs"] == 3
@@ -176,6 +178,20 @@ def test_csv_and_json_need_neither_torch_nor_matplotlib(sweep, tmp_path):
         ("sweep --metric eval/winrate", "did you mean 'eval/win_rate'"),
         ("sweep --threshold nan", "should be a finite number"),
         ("sweep -o curves.jpg", "should end in .html or .png or .pdf or .csv"),
+        ("sweep --table table.png", "should end in .csv or .tex"),
+        ("sweep --table scores.csv", "'scores.csv' is named twice"),
+        ("sweep --figure profile a.pdf", "did you mean 'profiles'"),
+        ("sweep --figure improvement a.pdf", "hete_league is the only algorithm"),
+        ("sweep --label algo=mappo", "should be NAME=OVERRIDES"),
+        ("sweep --label A=algo='mappo", "quotation that is not closed"),
+        ("sweep --label A=algo=mappo,ippo", "takes one value for a key"),
+        ("sweep --label A=algo=mappo", "matches no run; the nearest, sweep/0, has algo=hete_league and not mappo"),
+        ("sweep --label A=algo.clipp=1", "did you mean 'algo.clip'"),
+        ("sweep --label A=experiment=publishd", "did you mean 'published'"),
+        ("sweep --label A=algo=hete_league --label B=model=relative", "'A' and 'B' both match sweep/0"),
+        ("sweep --range uhmap_adversial=1,0", "LOW below HIGH"),
+        ("sweep --range uhmap_adversial=0,inf", "LOW below HIGH"),
+        ("sweep --range uhmap_adversal=0,1", "did you mean 'uhmap_adversial'"),
         ("crashed", "no run can be read.*\n  crashed: it has no metrics.jsonl"),
         ("sweep newer", "'newer' has format version 2.*upgrade"),
     ],

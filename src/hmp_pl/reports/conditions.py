@@ -7,8 +7,8 @@ from typing import Any
 
 from hmp_pl.envs.catalogue import kind_named
 from hmp_pl.envs.scripted import STANDARD
-from hmp_pl.reports.grouping import override_value
 from hmp_pl.reports.reading import Run
+from hmp_pl.reports.variants import override_value
 
 _OF_TEAM = re.compile(r"(?:team(\d{1,4})/)?(.*)", re.DOTALL)
 _FROM_TRAINING = re.compile(

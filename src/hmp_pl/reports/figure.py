@@ -3,7 +3,7 @@
 import io
 import math
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -17,9 +17,10 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
 from hmp_pl.reports.reading import AXES
+from hmp_pl.reports.results import GroupResult
 from hmp_pl.reports.statistics import MIN_RUNS_FOR_INTERVAL, Curve
-from hmp_pl.reports.summary import GroupResult, Report, counted
-from hmp_pl.reports.tables import short_count, time_unit
+from hmp_pl.reports.summary import Report
+from hmp_pl.reports.tables import counted, short_count, time_unit
 
 # Okabe and Ito's palette, less the yellow that vanishes on white. Markers tell apart groups that share a colour.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#222222")
@@ -75,11 +76,18 @@ class Pen:
     colour: str
     marker: str
 
+    def sample(self, scale: float = 1) -> Line2D:
+        """What a legend shows of it."""
+        return Line2D([], [], color=self.colour, marker=self.marker, markersize=5.5 * scale, linewidth=2 * scale)
+
 
 def choose_pens(report: Report) -> dict[str, Pen]:
     """By label, for the groups that are drawn: those with the highest final scores, if there are too many."""
     best = {one.group.label for one in sorted(report.groups, key=lambda one: -one.final)[:MAX_GROUPS_DRAWN]}
-    labels = [one.group.label for one in report.groups if one.group.label in best]
+    return pens_for([one.group.label for one in report.groups if one.group.label in best])
+
+
+def pens_for(labels: Sequence[str]) -> dict[str, Pen]:
     return {
         label: Pen(_COLOURS[index % len(_COLOURS)], _MARKERS[index % len(_MARKERS)])
         for index, label in enumerate(labels)
@@ -93,9 +101,9 @@ def house_style() -> Iterator[None]:
         yield
 
 
-def as_file(figure: Figure, image_format: str) -> bytes:
+def as_file(figure: Figure, image_format: str, dpi: int = 180) -> bytes:
     image = io.BytesIO()
-    figure.savefig(image, format=image_format, dpi=180, metadata=_UNDATED[image_format])
+    figure.savefig(image, format=image_format, dpi=dpi, metadata=_UNDATED[image_format])
     return image.getvalue()
 
 
@@ -123,7 +131,7 @@ def draw(report: Report, layout: Layout = WIDE) -> Figure:
     heights = [layout.panel_height, 0.6] if uneven else [layout.panel_height]
     figure, grid = _empty_panels(layout, heights, top=top, bottom=0.7 + 0.16 * len(caption))
     for axis, panels in zip(AXES, grid.T, strict=True):
-        _draw_column(list(panels), axis, drawn, layout)
+        draw_column(list(panels), axis, drawn, ticks=4 if layout.stacked else 6)
     _finish_scores(list(grid[0]), report)
     for panels in grid.T[: None if layout.stacked else 1]:
         panels[0].set_ylabel(report.metric)
@@ -134,7 +142,7 @@ def draw(report: Report, layout: Layout = WIDE) -> Figure:
     figure.text(edge, height - 0.16, "\n".join(title), transform=inches, size=layout.title, weight="bold", va="top")
     figure.text(edge, height - 0.18 - 0.25 * len(title), "\n".join(about), transform=inches, color=_MUTED, va="top")
     figure.legend(
-        [Line2D([], [], color=pen.colour, marker=pen.marker, markersize=5.5, linewidth=2) for _, pen in drawn],
+        [pen.sample() for _, pen in drawn],
         ["\n".join(label) for label in labels],
         loc="upper left",
         bbox_to_anchor=(edge, height - legend_at),
@@ -180,7 +188,7 @@ def _thins_out(result: GroupResult) -> bool:
 
 def _legend_label(result: GroupResult, report: Report) -> str:
     conditions = "" if report.conditions else f", {textwrap.shorten(str(result.conditions), 115)}"
-    return f"{textwrap.shorten(result.group.label, 115)}  ({counted(len(result.results), 'run')}{conditions})"
+    return f"{result.group.label}  ({counted(len(result.results), 'run')}{conditions})"
 
 
 def _shows_runs(result: GroupResult, num_groups: int) -> bool:
@@ -204,26 +212,29 @@ def _caption(report: Report, drawn: list[GroupResult]) -> str:
     if len(drawn) < len(report.groups):
         parts.append(f"Only the {len(drawn)} of {len(report.groups)} groups with the highest final scores are drawn.")
     if report.skipped:
-        parts.append(f"{counted(len(report.skipped), 'run')} without usable data left out.")
+        parts.append(f"{counted(len(report.skipped), 'run')} without this metric left out.")
     return " ".join(parts)
 
 
-def _draw_column(panels: list[Axes], axis: str, drawn: list[tuple[GroupResult, Pen]], layout: Layout) -> None:
+def draw_column(
+    panels: list[Axes], axis: str, drawn: list[tuple[GroupResult, Pen]], *, ticks: int, scale: float = 1
+) -> None:
+    """The scores go in the first panel, and the counts of runs in any other. `scale` is that of lines and markers."""
     end = max(one.curves[axis].x[-1] for one, _ in drawn)
     unit, length = time_unit(end) if axis == "wall_s" else ("", 1)
     for index, (result, pen) in enumerate(drawn):
         curve = result.curves[axis]
         if _shows_runs(result, len(drawn)):
             for series in (one.series[axis] for one in result.results):
-                panels[0].plot(series.x / length, series.y, color=pen.colour, linewidth=0.7, alpha=0.45)
-        _draw_curve(panels[0], curve, length, len(result.results), pen)
+                panels[0].plot(series.x / length, series.y, color=pen.colour, linewidth=0.7 * scale, alpha=0.45)
+        _draw_curve(panels[0], curve, length, len(result.results), pen, scale)
         for counts in panels[1:]:
             # Nudged, so that equal counts do not hide each other.
             nudged = _runs_between(curve) + 0.4 * (index - (len(drawn) - 1) / 2) / (len(drawn) + 1)
             counts.stairs(nudged, curve.x / length, color=pen.colour, linewidth=1.1, baseline=None)
     panels[-1].set_xlim(0, 1.02 * end / length or 1)
     panels[-1].set_xlabel(f"wall time ({unit})" if unit else "env steps")
-    panels[-1].xaxis.set_major_locator(MaxNLocator(4 if layout.stacked else 6, steps=[1, 2, 2.5, 5, 10]))
+    panels[-1].xaxis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 2.5, 5, 10]))
     panels[-1].xaxis.set_major_formatter(FuncFormatter(lambda value, _: short_count(value)))
 
 
@@ -232,28 +243,34 @@ def _runs_between(curve: Curve) -> np.ndarray:
     return np.minimum(curve.num_runs[:-1], curve.num_runs[1:])
 
 
-def _draw_curve(panel: Axes, curve: Curve, unit: float, group_size: int, pen: Pen) -> None:
+def _draw_curve(panel: Axes, curve: Curve, unit: float, group_size: int, pen: Pen, scale: float) -> None:
     x = curve.x / unit
-    width = 2.0 if len(x) < 200 else 1.3
+    width = scale * (2.0 if len(x) < 200 else 1.3)
     panel.fill_between(x, curve.low, curve.high, color=pen.colour, alpha=0.16, linewidth=0)
     complete = _runs_between(curve) == group_size
     changes = np.flatnonzero(np.diff(complete)) + 1
     for stretch in np.split(np.arange(len(complete)), changes):
         if len(stretch):
             points = slice(stretch[0], stretch[-1] + 2)
-            style, scale = ("-", 1.0) if complete[stretch[0]] else ((0, (3, 1.6)), 0.65)
-            panel.plot(x[points], curve.iqm[points], color=pen.colour, lw=width * scale, linestyle=style, zorder=3)
+            style, share = ("-", 1.0) if complete[stretch[0]] else ((0, (3, 1.6)), 0.65)
+            panel.plot(x[points], curve.iqm[points], color=pen.colour, lw=width * share, linestyle=style, zorder=3)
     # Marked are the last point with the most runs behind it, and any that no line touches.
     joined = _runs_between(curve) > 0
     marked = ~np.append(joined, False) & ~np.insert(joined, 0, False)
     marked[np.flatnonzero(curve.num_runs == curve.num_runs.max())[-1]] = True
-    panel.plot(x[marked], curve.iqm[marked], pen.marker, color=pen.colour, markersize=6.5, mec="white", zorder=4)
+    panel.plot(
+        x[marked], curve.iqm[marked], pen.marker, color=pen.colour, ms=6.5 * scale, mec="white", mew=scale, zorder=4
+    )
+
+
+def scale_scores(panel: Axes, metric: str) -> None:
+    if metric.endswith("win_rate"):
+        panel.set_ylim(-0.02, 1.03)
+        panel.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
 
 
 def _finish_scores(panels: list[Axes], report: Report) -> None:
-    if report.metric.endswith("win_rate"):
-        panels[0].set_ylim(-0.02, 1.03)
-        panels[0].yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    scale_scores(panels[0], report.metric)
     if report.threshold is not None:
         for panel in panels:
             panel.axhline(report.threshold, color=_MUTED, linewidth=0.9, linestyle=(0, (1, 2.5)))

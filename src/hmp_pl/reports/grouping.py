@@ -1,5 +1,6 @@
-"""Groups runs by their settings, and names each group by the overrides that set it apart."""
+"""Groups runs by their settings."""
 
+import functools
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -10,14 +11,14 @@ from hmp_pl.config.algo import algorithms
 from hmp_pl.envs.uhmap.task.curriculum_settings import CurriculumSettings
 from hmp_pl.league.settings import PoolSettings
 from hmp_pl.reports.labels import told_apart
-from hmp_pl.reports.reading import Run, printable
+from hmp_pl.reports.naming import Names
+from hmp_pl.reports.reading import Run
+from hmp_pl.reports.variants import Variant, default_labels, differing_keys, override_value
 from hmp_pl.schema.settings import Settings
 
 # From a run's config to the one that its choices would give with no other override. Both are by dotted key.
 Presets = Callable[[Mapping[str, Any]], Mapping[str, Any]]
 
-# Config groups, which imply other keys, and the backend, which a label must never drop.
-_CHOICES = ("env.backend", "env.name", "opponent.name", "algo.name", "model.name", "rollout.name")
 # Keys and sections that say where, how long and how loudly a run went, but not what it learned on the way.
 _BOOKKEEPING = (
     *("seed", "run_dir", "resume", "threads", "trainer", "logger", "checkpoint", "env.unreal", "env.workers"),
@@ -25,11 +26,8 @@ _BOOKKEEPING = (
     *("max_updates", "max_env_steps", "max_minutes", "algo.chunk_agent_steps", "evaluation.sampled_episodes"),
 )
 _GAME_RULES = ("env.unreal.level", "env.unreal.version")
-_SECTION_ORDER = ("init_from", "algo", "model", "league", "opponent", "env", "horizon_env_steps", "rollout")
 _FURTHER_LEARNER = re.compile(r"(opponent\.(teams\.\d+\.)?)((algo|model|league)\..+)")
 _CURRICULUM = "env.curriculum"
-_MAX_LABEL_KEYS = 3
-_MAX_LABEL_VALUE = 24
 
 
 @dataclass(frozen=True)
@@ -37,38 +35,37 @@ class Group:
     label: str
     settings: dict[str, Any]  # those in which the groups differ, less what a choice implies
     runs: list[Run]
+    variant: Variant
+    names: Names
 
 
-def group_runs(runs: Sequence[Run], presets: Presets) -> list[Group]:
-    """In the order of their first runs."""
-    members: dict[str, list[Run]] = {}
-    settings: list[dict[str, Any]] = []
-    overridden: list[set[str]] = []
-    for run in runs:
+def group_runs(runs: Sequence[tuple[Run, Names]], presets: Presets) -> list[Group]:
+    """The groups are in the order of their first runs. Runs to which the user gave different names are kept apart."""
+    members: dict[tuple[str, Names], list[Run]] = {}
+    variants: list[Variant] = []
+    for run, named in runs:
         preset = _experiment(presets(run.config))
         own = preset | _experiment(_schema_defaults(run.config) | run.config)
         changed = {key for key in own if own[key] != _implied(key, own, preset)}
         if _has_curriculum(preset) and not _has_curriculum(run.config):  # it was removed, or the preset is newer
             own = {key: value for key, value in own.items() if not key.startswith(_CURRICULUM)} | {_CURRICULUM: None}
             changed.add(_CURRICULUM)
-        identity = json.dumps({key: value for key, value in own.items() if value is not None}, sort_keys=True)
+        identity = json.dumps({key: value for key, value in own.items() if value is not None}, sort_keys=True), named
         if identity not in members:
-            settings.append(own)
-            overridden.append(changed)
+            variants.append(Variant(own, frozenset(changed)))
         members.setdefault(identity, []).append(run)
-    candidates = sorted(set(_CHOICES).union(*overridden), key=_importance)
-    keys = [key for key in candidates if any(own.get(key, ...) != settings[0].get(key, ...) for own in settings)]
-    differences = [{key: own[key] for key in keys if key in own} for own in settings]
-    if len(settings) == 1:
-        labels = [_label({"algo.name": settings[0].get("algo.name")})]
-    elif len(keys) <= _MAX_LABEL_KEYS:
-        labels = [_label(own) for own in differences]
-    else:
-        labels = [
-            _label({key: value for key, value in own.items() if key in changed or key in _CHOICES})
-            for own, changed in zip(differences, overridden, strict=True)
-        ]
-    return [Group(*parts) for parts in zip(told_apart(labels), differences, members.values(), strict=True)]
+    keys = differing_keys(variants)
+    labels = default_labels(variants) if keys else [f"algo={override_value(own.get('algo.name'))}"] * len(variants)
+    return [
+        Group(label, {key: one.values[key] for key in keys if key in one.values}, own_runs, one, named)
+        for label, one, ((_, named), own_runs) in zip(told_apart(labels), variants, members.items(), strict=True)
+    ]
+
+
+@functools.cache
+def is_bookkeeping(key: str) -> bool:
+    key = further[3] if (further := _FURTHER_LEARNER.fullmatch(key)) else key
+    return key not in _GAME_RULES and f"{key}.".startswith(tuple(f"{section}." for section in _BOOKKEEPING))
 
 
 def _has_curriculum(config: Mapping[str, Any]) -> bool:
@@ -104,44 +101,8 @@ def _experiment(config: Mapping[str, Any]) -> dict[str, Any]:
             return config[key] is not None
         if section.endswith("algo") and last == "kind":
             return config[key] != config.get(f"{section}.name")  # a plugin's only repeats its name
-        key = further[3] if (further := _FURTHER_LEARNER.fullmatch(key)) else key
-        return key in _GAME_RULES or not any(f"{key}.".startswith(f"{section}.") for section in _BOOKKEEPING)
+        return not is_bookkeeping(key)
 
     # Each seed may start from its own earlier run, so only the fact of a warm start counts.
     warm_start = {"init_from": "RUN" if config.get("init_from") else None}
     return {key: value for key, value in config.items() if matters(key)} | warm_start
-
-
-def _importance(key: str) -> tuple[int, str]:
-    if key == "algo.extends":
-        return _importance("algo.name")[0], f"~{key}"  # right after it, so that no label is cut between them
-    if key in _CHOICES:
-        return _CHOICES.index(key) - len(_CHOICES), key
-    section = key.partition(".")[0]
-    return _SECTION_ORDER.index(section) if section in _SECTION_ORDER else len(_SECTION_ORDER), key
-
-
-def override_key(key: str) -> str:
-    return printable(key.removesuffix(".name") if key in _CHOICES else key)
-
-
-def override_value(value: Any) -> str:
-    return printable(value if isinstance(value, str) else json.dumps(value, separators=(",", ":")).replace('"', ""))
-
-
-def _label(settings: Mapping[str, Any]) -> str:
-    def brief(key: str, value: Any) -> str:
-        text = f"{value:.4g}" if isinstance(value, float) else override_value(value)
-        if len(text) <= _MAX_LABEL_VALUE:
-            return text
-        kept = _MAX_LABEL_VALUE - 1  # paths differ at their ends
-        return (
-            f"\N{HORIZONTAL ELLIPSIS}{text[-kept:]}"
-            if key == "opponent.players"
-            else f"{text[:kept]}\N{HORIZONTAL ELLIPSIS}"
-        )
-
-    parts = [f"{override_key(key)}={brief(key, value)}" for key, value in settings.items()]
-    if len(parts) > _MAX_LABEL_KEYS:
-        parts[_MAX_LABEL_KEYS:] = [f"+{len(parts) - _MAX_LABEL_KEYS} more"]
-    return " ".join(parts) or "defaults"

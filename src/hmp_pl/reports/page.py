@@ -4,11 +4,14 @@ import base64
 from collections.abc import Mapping
 from html import escape
 
-from hmp_pl.reports import tables
+from hmp_pl.reports import formats, panels
+from hmp_pl.reports.comparison import Comparison
+from hmp_pl.reports.comparison_tables import explained_tables
 from hmp_pl.reports.figure import NARROW, WIDE, Layout, Pen, choose_pens, render
 from hmp_pl.reports.payoff import MAX_SHOWN, MIN_GAMES_FOR_PERCENTAGE
 from hmp_pl.reports.statistics import MIN_RUNS_FOR_INTERVAL, RESAMPLES
-from hmp_pl.reports.summary import Report, counted
+from hmp_pl.reports.summary import Report
+from hmp_pl.reports.tables import Table, counted
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _IS_NARROW = "(max-width: 900px)"  # below this, the letters of the wide figure shrink to less than 9 pixels
@@ -32,6 +35,9 @@ tr > :nth-child(-n + 2) { text-align: left; white-space: normal; overflow-wrap: 
 tr > :first-child { min-width: 160px; padding-left: 0 }
 i { display: inline-block; width: 10px; height: 10px; margin-right: 8px; border-radius: 2px }
 h3 { margin: 14px 0 4px; font-size: 13px; overflow-wrap: anywhere }
+.panels { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(330px, 100%), 1fr)); gap: 0 20px }
+figure { margin: 0; align-self: end }
+:is(.tasks, .aggregates, .improvement) tr > :nth-child(n + 2) { text-align: left; white-space: normal }
 section.payoffs table { display: table; width: auto; border-collapse: separate; border-spacing: 0 }
 section.payoffs thead { display: table-header-group }
 section.payoffs tbody { display: table-row-group }
@@ -65,7 +71,7 @@ section.payoffs .unsure { color: #5b6673; font-style: italic }
 _STYLE += f"@media {_IS_NARROW} {{ img {{ max-width: 480px; margin: auto }} }}"
 
 
-def _table(table: tables.Table, pens: Mapping[str, Pen]) -> str:
+def _table(table: Table, pens: Mapping[str, Pen]) -> str:
     """The first column holds the groups' labels."""
     header, *rows = table
     lines = ["<thead><tr>", *(f"<th>{escape(name)}</th>" for name in header), "</tr></thead><tbody>"]
@@ -84,7 +90,8 @@ def _section(title: str, content: str) -> str:
 
 def _method(report: Report) -> str:
     text = (
-        "The final score is the interquartile mean of each run's last value; for up to three runs that is the mean. "
+        f"The final score is the interquartile mean of each run's last {escape(report.metric)}; for up to three runs "
+        "that is the mean. "
         f"Its interval is a percentile bootstrap over runs ({RESAMPLES:,} resamples). It needs "
         f"{MIN_RUNS_FOR_INTERVAL} runs, and is too narrow with fewer than about ten."
     )
@@ -96,9 +103,30 @@ def _method(report: Report) -> str:
     return f"<p>{text}</p>"
 
 
+def _address(svg: bytes) -> str:
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+
+
+def _panels(comparison: Comparison, *kinds: str) -> str:
+    figures = (
+        f'<figure><h3>{escape(task)}</h3><img alt="{escape(f"{kind} {task}")}" src="{_address(svg)}"></figure>'
+        for kind in kinds
+        for task, svg in panels.render(comparison, kind, "svg").items()
+    )
+    return f'<div class="panels">{"".join(figures)}</div>'
+
+
+def _across_tasks(comparison: Comparison) -> list[str]:
+    drawn = {"Aggregates": ("iqm", "profiles"), "Improvement": ("improvement",)}
+    return [
+        _section(title, f"{_table(table, {})}<p>{escape(about)}</p>{_panels(comparison, *drawn.get(title, ()))}")
+        for title, (about, table) in explained_tables(comparison).items()
+    ]
+
+
 def _curves(report: Report) -> str:
     def image(layout: Layout) -> str:
-        return f"data:image/svg+xml;base64,{base64.b64encode(render(report, 'svg', layout)).decode()}"
+        return _address(render(report, "svg", layout))
 
     description = escape(f"{report.metric} against env steps and wall time")
     narrow = f'<source media="{_IS_NARROW}" srcset="{image(NARROW)}">'
@@ -119,21 +147,32 @@ def _payoffs(report: Report) -> list[str]:
 
 
 def as_html(report: Report) -> str:
-    pens = choose_pens(report)
+    comparison = report.comparison
+    # One chart of several algorithms on several tasks could not be read.
+    is_by_task = len(comparison.tasks) > 1 and len(comparison.improvements) > 0
+    pens = {} if is_by_task else choose_pens(report)
     sections = [
-        _curves(report),
-        _section("Scores", _table(tables.group_table(report), pens) + _method(report)),
+        *_across_tasks(comparison),
+        _section("Learning", _panels(comparison, "curves")) if is_by_task else _curves(report),
+        _section("Scores", _table(formats.group_table(report), pens) + _method(report)),
     ]
     if report.remarks:
         items = "".join(f"<li>{escape(remark)}</li>" for remark in report.remarks)
-        sections.append(_section("Notes", f"<ul>{items}</ul>"))
-    sections.append(_section("Runs", _table(tables.run_table(report), pens)))
-    settings = tables.settings_table(report)
+        # The notes follow the first table of scores, which they qualify.
+        sections.insert(1 if len(comparison.tasks) > 1 else 2, _section("Notes", f"<ul>{items}</ul>"))
+    sections.append(_section("Runs", _table(formats.run_table(report), pens)))
+    settings = formats.settings_table(report)
     if len(report.groups) > 1 and any(label != overrides for label, overrides in settings[1:]):
         sections.append(_section("Differences", _table(settings, pens)))
     sections += _payoffs(report)
     runs = counted(sum(len(one.results) for one in report.groups), "run")
-    scope = f"{runs} in {counted(len(report.groups), 'group')}, {report.backends}"
+    subject, scope = report.metric, f"{runs} in {counted(len(report.groups), 'group')}, {report.backends}"
+    if len(comparison.tasks) > 1:
+        runs = counted(sum(len(cell.results) for task in comparison.tasks for cell in task.cells.values()), "run")
+        subject, scope = (
+            counted(len(comparison.tasks), "task"),
+            f"{runs} of {counted(len(comparison.algorithms), 'algorithm')}",
+        )
     body = "\n".join(sections)
     return f"""<!doctype html>
 <html lang="en">
@@ -146,7 +185,7 @@ def as_html(report: Report) -> str:
 <style>{_STYLE}</style>
 </head>
 <body><main>
-<header><h1>Report on {escape(report.metric)}</h1><p>{escape(scope)}</p></header>
+<header><h1>Report on {escape(subject)}</h1><p>{escape(scope)}</p></header>
 {body}
 </main></body>
 </html>

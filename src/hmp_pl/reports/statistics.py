@@ -59,7 +59,11 @@ def bootstrap_interval(scores: Floats) -> tuple[Floats, Floats]:
     """The percentile bootstrap interval of the IQM over the last axis; NaN for too few runs."""
     if scores.shape[-1] < MIN_RUNS_FOR_INTERVAL:
         return np.full(scores.shape[:-1], np.nan), np.full(scores.shape[:-1], np.nan)
-    resampled = np.sort(scores) @ _resample_weights(scores.shape[-1])
+    return percentile_interval(np.sort(scores) @ _resample_weights(scores.shape[-1]))
+
+
+def percentile_interval(resampled: Floats) -> tuple[Floats, Floats]:
+    """The resamples are on the last axis."""
     low, high = np.quantile(resampled, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2], axis=-1)
     return low, high
 

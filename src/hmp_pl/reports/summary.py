@@ -2,19 +2,21 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-
-import numpy as np
 
 from hmp_pl.errors import UserError, unknown_name
 from hmp_pl.reports import statistics
+from hmp_pl.reports.comparison import Comparison, compare
 from hmp_pl.reports.conditions import Conditions, conditions_of, is_exploiter, training_opponent
-from hmp_pl.reports.grouping import Group, Presets, group_runs, override_value
+from hmp_pl.reports.grouping import Presets, group_runs, is_bookkeeping
+from hmp_pl.reports.naming import Label, Names, name_runs
+from hmp_pl.reports.placing import place
 from hmp_pl.reports.reading import AXES, Run, Unusable, find_runs, printable, read_run
-from hmp_pl.reports.statistics import Curve, Series
+from hmp_pl.reports.results import GroupResult, RunResult
+from hmp_pl.reports.tables import counted
+from hmp_pl.reports.variants import override_value
 
 _DEFAULT_METRICS = ("eval/win_rate", "train/win_rate", "eval/return", "train/return")  # the first that any run has
 _TRAINED = {
@@ -28,64 +30,13 @@ WIN_RATE_THRESHOLD = 0.8
 
 
 @dataclass(frozen=True)
-class RunResult:
-    run: Run
-    series: dict[str, Series]  # by axis
-    to_threshold: dict[str, float | None]  # by axis; None if it never got there
-    best_score: float | None  # of the update in `best.ckpt`; None if the metric was not measured then
-
-    @property
-    def final(self) -> float:
-        return float(self.series["env_steps"].y[-1])
-
-    def final_at(self, axis: str) -> float:
-        return float(self.series[axis].x[-1])
-
-
-@dataclass(frozen=True)
-class GroupResult:
-    group: Group
-    results: list[RunResult]
-    conditions: Conditions
-
-    @property
-    def backend(self) -> str:
-        return override_value(self.group.runs[0].config.get("env.backend", "unknown"))
-
-    @property
-    def final(self) -> float:
-        return float(statistics.interquartile_mean(np.array([result.final for result in self.results])))
-
-    @property
-    def final_interval(self) -> tuple[float, float] | None:
-        low, high = statistics.bootstrap_interval(np.array([result.final for result in self.results]))
-        return None if np.isnan(low) else (float(low), float(high))
-
-    @property
-    def final_env_steps(self) -> tuple[int, int]:
-        """The earliest and the latest point at which a run's final score was measured."""
-        ends = [int(result.final_at("env_steps")) for result in self.results]
-        return min(ends), max(ends)
-
-    @property
-    def num_reached(self) -> int:
-        return sum(result.to_threshold["env_steps"] is not None for result in self.results)
-
-    def to_threshold(self, axis: str) -> float | None:
-        return statistics.median_time([result.to_threshold[axis] for result in self.results])
-
-    @cached_property
-    def curves(self) -> dict[str, Curve]:
-        return {axis: statistics.aggregate([result.series[axis] for result in self.results]) for axis in AXES}
-
-
-@dataclass(frozen=True)
 class Report:
     metric: str
     threshold: float | None
-    groups: list[GroupResult]
-    skipped: dict[str, str]  # why, by the run's name
+    groups: list[GroupResult]  # those that are scored by the metric
+    skipped: dict[str, str]  # why a run is in none of those, by its name
     notes: list[str]
+    comparison: Comparison  # which also has the tasks that are scored by another metric
 
     def _values_of(self, key: str) -> list[str]:
         return sorted({override_value(run.config.get(key)) for result in self.groups for run in result.group.runs})
@@ -113,15 +64,20 @@ class Report:
 
     @property
     def remarks(self) -> list[str]:
-        return [*(f"skipped {name}: {reason}" for name, reason in self.skipped.items()), *self.notes]
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+        tasks = self.comparison.tasks
+        compared = {run.name for task in tasks for cell in task.cells.values() for run in cell.group.runs}
+        skipped = [f"skipped {name}: {reason}" for name, reason in self.skipped.items() if name not in compared]
+        return [*skipped, *self.notes, *(self.comparison.notes if len(tasks) > 1 else ())]
 
 
 def summarise(
-    names: Sequence[str | Path], presets: Presets, *, metric: str | None = None, threshold: float | None = None
+    names: Sequence[str | Path],
+    presets: Presets,
+    *,
+    metric: str | None = None,
+    threshold: float | None = None,
+    labels: Sequence[Label] = (),
+    ranges: Mapping[str, tuple[float, float]] | None = None,
 ) -> Report:
     wanted = _DEFAULT_METRICS if metric is None else (metric,)
     runs, skipped = _read_all(find_runs(names), (*wanted, *itertools.chain(*_WAYS_TO_EXPLOIT)))
@@ -145,11 +101,38 @@ def summarise(
         if not 0 <= threshold <= 1:
             raise UserError(f"the threshold of {chosen} should be between 0 and 1, got {threshold:g}; 80% is 0.8")
     skipped |= {run.name: f"it has no value of {chosen}" for run in runs if chosen not in run.logged}
-    groups = [
-        GroupResult(group, [_score(run, chosen, threshold) for run in group.runs], conditions_of(group.runs[0], chosen))
-        for group in group_runs([run for run in runs if chosen in run.logged], presets)
-    ]
-    return Report(chosen, threshold, groups, skipped, [*notes, *(note for one in groups for note in _caveats(one))])
+    scored = _score_groups(runs, (chosen, *wanted), threshold, labels, presets)
+    if others := dict.fromkeys(one.task for one in scored if one.metric != chosen):
+        notes.append(f"the groups' table and chart leave out the tasks that have no {chosen}: {', '.join(others)}")
+    notes += [note for one in scored for note in _caveats(one)]
+    comparison = compare(scored, [label.name for label in labels], ranges or {})
+    return Report(chosen, threshold, [one for one in scored if one.metric == chosen], skipped, notes, comparison)
+
+
+def _env(run: Run) -> str:
+    return override_value(run.config["env.name"])
+
+
+def _score_groups(
+    runs: Sequence[Run], wanted: Sequence[str], threshold: float | None, labels: Sequence[Label], presets: Presets
+) -> list[GroupResult]:
+    """Each environment is scored by the first of the wanted metrics that any of its runs has."""
+    by_env = {_env(run): metric for metric in reversed(wanted) for run in runs if metric in run.logged}
+    usable = [run for run in runs if by_env.get(_env(run)) in run.logged]
+    by_metric: dict[str, list[tuple[Run, Names]]] = {metric: [] for metric in wanted if metric in by_env.values()}
+    for run, names in zip(usable, name_runs(usable, labels), strict=True):
+        by_metric[by_env[_env(run)]].append((run, names))
+    found = [(group, metric) for metric, named in by_metric.items() for group in group_runs(named, presets)]
+    conditions = [conditions_of(group.runs[0], metric) for group, metric in found]
+    places = place([group for group, _ in found], [one.opponent for one in conditions], labels, presets)
+    has_tasks = len({task for task, _ in places}) > 1
+    scored = []
+    for (group, metric), measured, (task, algorithm) in zip(found, conditions, places, strict=True):
+        if labels or metric != wanted[0]:  # a default label is distinct only among the groups of its metric
+            group = replace(group, label=f"{algorithm} on {task}" if has_tasks else algorithm)
+        results = [_score(run, metric, threshold) for run in group.runs]
+        scored.append(GroupResult(group, results, measured, metric, task, algorithm))
+    return scored
 
 
 def _final(run: Run, metric: str) -> float:
@@ -192,8 +175,17 @@ def _caveats(result: GroupResult) -> list[str]:
         notes.append(
             f"{label}: its runs differ in length, so the final score mixes {earliest:,} to {latest:,} env steps"
         )
-    seeds = Counter(override_value(run.config.get("seed")) for run in runs)
-    for seed, count in seeds.items():
+    for seed, count in Counter(override_value(run.config.get("seed")) for run in runs).items():
         if count > 1:
-            notes.append(f"{label}: {count} runs share seed {seed}, so they may not be independent")
+            notes.append(
+                f"{label}: {count} runs share seed {seed}, so they may not be independent{_pooled(runs, seed)}"
+            )
     return notes
+
+
+def _pooled(runs: Sequence[Run], seed: str) -> str:
+    """A sweep over a key that splits no group shows only as repeated seeds, so their note names that key."""
+    first, *others = (run.config for run in runs if override_value(run.config.get("seed")) == seed)
+    pooled = [key for key in first if key == "init_from" or (is_bookkeeping(key) and key != "run_dir")]
+    keys = [key for key in pooled if any(other.get(key) != first[key] for other in others)]
+    return f"; they differ in {printable(', '.join(keys))}, by which --label can part them" if keys else ""

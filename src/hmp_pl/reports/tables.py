@@ -1,20 +1,14 @@
-"""A report as text, CSV and JSON. None of these needs the plots extra."""
+"""How tables, and the numbers and names in them, are written."""
 
-import csv
-import io
-import math
 from collections.abc import Container, Sequence
-from dataclasses import asdict, astuple
-from typing import Any
 
-from hmp_pl.reports.grouping import override_key, override_value
-from hmp_pl.reports.summary import GroupResult, Report, RunResult
-
-FORMAT_VERSION = 1
 MISSING = "\N{EN DASH}"
-_BEST_HEADER = ("best.ckpt", "its score")
 
 Table = list[list[str]]  # the first row is the header
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def short_count(count: float) -> str:
@@ -29,86 +23,15 @@ def time_unit(seconds: float) -> tuple[str, int]:
     return ("s", 1) if seconds < 60 else ("min", 60) if seconds < 3 * 3600 else ("h", 3600)
 
 
-def _duration(seconds: float) -> str:
-    name, length = time_unit(seconds)
-    return f"{seconds / length:.1f} {name}"
-
-
 def score_text(score: float) -> str:
     if abs(score) >= 1000:
         return f"{score:,.0f}"
     return f"{score:.3f}" if score == 0 or abs(score) >= 0.01 else f"{score:.2e}"
 
 
-def _threshold_header(report: Report) -> list[str]:
-    return [f"env steps to {report.threshold:g}", f"time to {report.threshold:g}"]
-
-
-def _threshold_cells(env_steps: float | None, wall_s: float | None) -> list[str]:
-    return [MISSING if env_steps is None else short_count(env_steps), MISSING if wall_s is None else _duration(wall_s)]
-
-
-def _conditions(report: Report, result: GroupResult | None = None) -> list[str]:
-    """A group's cells, or else the header. A metric that is no score has none."""
-    if not any(one.conditions.actions for one in report.groups):
-        return []
-    return [text or MISSING for text in astuple(result.conditions)] if result else ["opponent", "actions"]
-
-
-def group_table(report: Report) -> Table:
-    table = [["group", "backend", "runs", "final", "95% interval", *_conditions(report), "at env steps"]]
-    if report.threshold is not None:
-        table[0] += [f"reached {report.threshold:g}", *_threshold_header(report)]
-    for result in report.groups:
-        interval = " to ".join(map(score_text, result.final_interval or ())) or MISSING
-        ends = " to ".join(dict.fromkeys(map(short_count, result.final_env_steps)))
-        row = [result.group.label, result.backend, str(len(result.results)), score_text(result.final), interval]
-        row += [*_conditions(report, result), ends]
-        if report.threshold is not None:
-            row.append(f"{result.num_reached} of {len(result.results)}")
-            row += _threshold_cells(result.to_threshold("env_steps"), result.to_threshold("wall_s"))
-        table.append(row)
-    return table
-
-
-def _best_cells(result: RunResult) -> list[str]:
-    if (best := result.run.best) is None:
-        return [MISSING, MISSING]
-    score = "not measured" if result.best_score is None else score_text(result.best_score)
-    return [f"update {best.update} of {best.last_update}", score]
-
-
-def best_table(report: Report) -> Table:
-    """Lists the policy that each run plays when it is named, which need not be the one with the final score."""
-    results = [result for group in report.groups for result in group.results if result.run.best]
-    rows = ([result.run.name, score_text(result.final), *_best_cells(result)] for result in results)
-    return [["run", "final", *_BEST_HEADER], *rows]
-
-
-def run_table(report: Report) -> Table:
-    table = [["group", "run", "seed", "final", *_conditions(report), "at env steps", "at time", *_BEST_HEADER]]
-    if report.threshold is not None:
-        table[0] += _threshold_header(report)
-    for group in report.groups:
-        for result in group.results:
-            seed = override_value(result.run.config.get("seed"))
-            row = [group.group.label, result.run.name, seed, score_text(result.final), *_conditions(report, group)]
-            row += [
-                short_count(result.final_at("env_steps")),
-                _duration(result.final_at("wall_s")),
-                *_best_cells(result),
-            ]
-            table.append(row if report.threshold is None else row + _threshold_cells(**result.to_threshold))
-    return table
-
-
-def settings_table(report: Report) -> Table:
-    """Each group's differences in full, since a label may be cut short."""
-
-    def overrides(settings: dict[str, Any]) -> str:
-        return " ".join(f"{override_key(key)}={override_value(value)}" for key, value in settings.items())
-
-    return [["group", "settings"], *([one.group.label, overrides(one.group.settings)] for one in report.groups)]
+def metric_name(metric: str) -> str:
+    """A metric in a paper's words, where a score is that of an evaluation unless it says otherwise."""
+    return metric.removeprefix("eval/").replace("train/", "training ").replace("_", " ")
 
 
 def aligned(lines: Sequence[Sequence[str]], left: Container[int] = ()) -> list[str]:
@@ -116,87 +39,3 @@ def aligned(lines: Sequence[Sequence[str]], left: Container[int] = ()) -> list[s
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     formats = [f"{'<' if column in left else '>'}{width}" for column, width in enumerate(widths)]
     return ["  ".join(map(format, line, formats)).rstrip() for line in lines]
-
-
-def as_text(report: Report) -> str:
-    lines = [f"{report.metric} on {report.title}", *aligned(group_table(report), left=[0])]
-    if len(best := best_table(report)) > 1:
-        lines += ["", *aligned(best, left=[0])]
-    return "\n".join(lines).replace(MISSING, "-")
-
-
-def _group_record(report: Report, result: GroupResult) -> dict[str, Any]:
-    low, high = result.final_interval or (None, None)
-    earliest, latest = result.final_env_steps
-    return {
-        "label": result.group.label,
-        "backend": result.backend,
-        "num_runs": len(result.results),
-        "final": result.final,
-        "final_low": low,
-        "final_high": high,
-        "final_env_steps_min": earliest,
-        "final_env_steps_max": latest,
-        "num_reached": None if report.threshold is None else result.num_reached,
-        "env_steps_to_threshold": result.to_threshold("env_steps"),
-        "wall_s_to_threshold": result.to_threshold("wall_s"),
-    }
-
-
-def _run_record(result: RunResult) -> dict[str, Any]:
-    seed = result.run.config.get("seed")
-    return {
-        "path": result.run.name,
-        "seed": seed if isinstance(seed, int) else None,
-        "finished": result.run.finished,
-        "final": result.final,
-        "final_env_steps": int(result.final_at("env_steps")),
-        "final_wall_s": result.final_at("wall_s"),
-        "best_update": result.run.best.update if result.run.best else None,
-        "best_score": result.best_score,
-        **{f"{axis}_to_threshold": time for axis, time in result.to_threshold.items()},
-    }
-
-
-def as_document(report: Report) -> dict[str, Any]:
-    def curves(result: GroupResult) -> dict[str, Any]:
-        return {
-            axis: {
-                name: [None if math.isnan(value) else value for value in values.tolist()]
-                for name, values in asdict(curve).items()
-            }
-            for axis, curve in result.curves.items()
-        }
-
-    return {
-        "format_version": FORMAT_VERSION,
-        "metric": report.metric,
-        "threshold": report.threshold,
-        "groups": [
-            _group_record(report, result)
-            | asdict(result.conditions)
-            | {"settings": result.group.settings, "runs": list(map(_run_record, result.results))}
-            | {"curves": curves(result)}
-            for result in report.groups
-        ],
-        "skipped": [{"path": name, "reason": reason} for name, reason in report.skipped.items()],
-        "notes": report.notes,
-    }
-
-
-def _cell(value: Any) -> Any:
-    if isinstance(value, float):
-        return f"{value:.12g}"
-    # A spreadsheet would run such text as a formula.
-    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
-
-
-def as_csv(report: Report) -> str:
-    """One row for each group."""
-    shared = {"metric": report.metric, "threshold": report.threshold, "format_version": FORMAT_VERSION}
-    records = [_group_record(report, result) | shared | asdict(result.conditions) for result in report.groups]
-    text = io.StringIO()
-    table = csv.writer(text, lineterminator="\n")
-    table.writerow(records[0])
-    table.writerows(map(_cell, record.values()) for record in records)
-    return text.getvalue()
