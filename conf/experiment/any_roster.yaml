@@ -12,10 +12,15 @@ env:
   spawn:
     line_size: null
   curriculum:
-    team_size: {start: [4, 12], end: [4, 26]}
+    # Small fights turn on single units, and take longest to learn. What works with 12 carries over to larger teams.
+    team_size: {start: [4, 8], end: [4, 12]}
     horizon_share: 0.4
-horizon_env_steps: 3_072_000
+algo:
+  average_share: 0.1
+horizon_env_steps: 4_096_000
 evaluation:
   every_env_steps: ${share_of:${horizon_env_steps},0.1}
   episodes: 128
   sampled_episodes: 0
+for_env:
+  against_script: null # its starts vary enough

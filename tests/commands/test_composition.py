@@ -78,7 +78,7 @@ def test_an_experiment_file_may_start_in_any_way_that_yaml_allows(tmp_path, star
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("env=realm experiment=champion", r"env=realm and experiment=champion do not go .*env\.reward\.kill"),
+        ("env=realm experiment=champion", r"env=realm and experiment=champion do not go .*env\.reward\.death"),
         ("experiment=published logger=none env=pendulum", "experiment=published and env=pendulum do not go together"),
         ("env=gymnasium env.id=Any-v0 experiment=any_roster", "env=gymnasium and experiment=any_roster do not go"),
         ("algo=qmix experiment=mappo_paper", "algo=qmix and experiment=mappo_paper do not go together"),

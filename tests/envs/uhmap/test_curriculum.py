@@ -8,12 +8,13 @@ from hmp_pl.errors import UserError
 from tests.helpers import HMP_PL, differences, resume, rows, run, train, training_state
 
 POST = "env=uhmap_attack_post"
+PLAIN = "for_env.against_script=null"
 TOWER = "env.curriculum.units.tower"
 SMALL = "env.teams=[[drone,missile,laser,missile,laser,drone],[drone,missile,laser,missile,laser,drone]]"
 
 
 def started(stage, *overrides, worlds=200):
-    env = make_env([*overrides, f"env.num_envs={worlds}"])
+    env = make_env([PLAIN, *overrides, f"env.num_envs={worlds}"])
     env.set_stage(stage)
     env.reset(3)
     return env
@@ -100,7 +101,7 @@ def test_a_resume_cannot_switch_the_curriculum_off(override):
     saved = load_config(["opponent=self_play"])
     with pytest.raises(UserError, match=r"env\.curriculum\.shift=3000\.0, and a resume cannot change"):
         resumed_config(saved, load_config([override]), [override])
-    assert resumed_config(plain := load_config(), load_config([override]), [override]) == plain
+    assert resumed_config(plain := load_config([PLAIN]), load_config([override]), [override]) == plain
 
 
 def paid_for_waiting(stage, *overrides):
@@ -139,9 +140,22 @@ def test_a_curriculum_for_one_side_leaves_any_other_learner_its_task(tmp_path, w
 
 
 def test_self_play_shifts_a_battle_whatever_else_its_curriculum_holds():
-    assert load_config([]).env.curriculum is None
     assert load_config(["opponent=self_play", "env.curriculum.reward.win=2"]).env.curriculum.shift > 0
     assert load_config(["opponent=self_play", "env.curriculum.shift=0"]).env.curriculum is None
+
+
+@pytest.mark.parametrize(
+    ("override", "varies"),
+    [
+        *((one, True) for one in ("seed=0", "algo=qmix", "opponent=seq_fire")),
+        *((f"experiment={one}", False) for one in ("published", "mappo_paper", "any_roster")),
+        *((one, False) for one in ("env=uhmap_large_scale", "opponent=learner", "opponent=adapting")),
+    ],
+)
+def test_the_main_task_varies_its_starts_against_a_script(override, varies):
+    curriculum = load_config([override]).env.curriculum
+
+    assert bool(curriculum and curriculum.shift) == bool(curriculum and curriculum.delay) == varies
 
 
 def test_scores_are_on_the_unchanged_task():
