@@ -29,12 +29,12 @@ def win_rate(run: Path, counts: tuple[int, int, int]) -> float:
         ",".join([name] * count) for name, count in zip(("drone", "missile", "laser"), counts, strict=True) if count
     )
     overrides = [f"env.teams=[[{units}],[{units}]]"]
-    return evaluate(run, opponent="lined_attack", episodes=400, overrides=overrides)["win_rate"]
+    return evaluate(run, opponent="lined_attack", episodes=1000, overrides=overrides)["win_rate"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", default="0,1", help="the recipe was tuned on 100 and 101")
+    parser.add_argument("--seeds", default="2,3", help="the recipe was tuned on 0, 1, 100 and 101")
     options, overrides = parser.parse_known_args()
     for seed in options.seeds.split(","):
         with tempfile.TemporaryDirectory() as folder:

@@ -80,7 +80,7 @@ def report(folder: Path, overrides: list[str]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", default="0,1,2,3,4", help="the defaults were tuned on 100 to 105")
+    parser.add_argument("--seeds", default="10,11,12,13,14", help="the defaults were tuned on 0 to 9 and 100 to 105")
     parser.add_argument("--folder", type=Path, default=Path("outputs") / f"benchmark_{unique_name()}")
     options, overrides = parser.parse_known_args()
     for seed in options.seeds.split(","):
