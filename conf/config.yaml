@@ -33,6 +33,7 @@ evaluation:
   every_env_steps: ${share_of:${horizon_env_steps},0.04}
   episodes: 256 # greedy; the score ranks checkpoints and league members
   sampled_episodes: 64
+  nash_conv: false # in a small OpenSpiel game, also log the exact NashConv of sampled play
 
 checkpoint:
   every_seconds: 20 # last.ckpt is also written with every other checkpoint and on stopping

@@ -8,6 +8,7 @@ from hmp_pl.commands.evaluate import evaluate
 from hmp_pl.commands.exploit import exploit
 from hmp_pl.commands.launching import train
 from hmp_pl.config.algo import AlgoSettings, register_algorithm
+from hmp_pl.envs.batched import register_env
 from hmp_pl.envs.catalogue import check_env, open_env
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Env, TeamActions
@@ -27,6 +28,7 @@ from hmp_pl.modules.networks.policy import Policy
 from hmp_pl.modules.networks.relative.network import RelativeNet
 from hmp_pl.schema.settings import Tunable
 from hmp_pl.system.extras import require_extra
+from hmp_pl.tensors.distributions import Distribution
 from hmp_pl.tensors.records import Batch, Context, Exploration, Resonance, Rollout
 from hmp_pl.tensors.shapes import pick
 
@@ -38,6 +40,7 @@ __all__ = [
     "AlgoSettings",
     "Batch",
     "Context",
+    "Distribution",
     "Exploration",
     "GeneralNet",
     "Learner",
@@ -63,6 +66,7 @@ __all__ = [
     "parallel_env",
     "pick",
     "register_algorithm",
+    "register_env",
     "register_matchmaker",
     "register_model",
     "register_script",

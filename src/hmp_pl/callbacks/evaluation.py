@@ -3,15 +3,31 @@
 import time
 from collections.abc import Sequence
 
+from torch import nn
+
 from hmp_pl import streams
 from hmp_pl.callbacks.base import Job, UpdateCallback
 from hmp_pl.datamodules.rollout.plans import Plan
+from hmp_pl.envs.protocol import TeamSpec
 from hmp_pl.evaluation.catalogue import scoring_of
+from hmp_pl.inference.nash_conv import ExactGame
 from hmp_pl.modules.learner import Learner
 
 
 class Evaluation(UpdateCallback):
     """Plays on seeds that training never uses."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self._exact = ExactGame(job.config.env, "evaluation.nash_conv") if job.config.evaluation.nash_conv else None
+        for learner in job.learners:
+            if self._exact:
+                self._exact.require_plain(learner.scored_actor, learner.spec)
+
+    def _actor_of(self, seat: int) -> tuple[nn.Module, TeamSpec]:
+        """The main learner takes each seat that has no learner of its own, as it does for a saved run."""
+        learner = next((one for one in self.job.learners if one.team == seat), self.job.main)
+        return learner.scored_actor, learner.spec
 
     def after_update(self) -> None:
         job = self.job
@@ -19,6 +35,8 @@ class Evaluation(UpdateCallback):
             started = time.perf_counter()
             for learners in evaluated_together(job):
                 job.note(learners[0], self._scores(learners))
+            if self._exact:
+                job.row["eval/nash_conv"] = self._exact.nash_conv(self._actor_of, sample=True)
             job.row["time/eval_s"] = time.perf_counter() - started
 
     def _scores(self, learners: Sequence[Learner]) -> dict[str, float]:

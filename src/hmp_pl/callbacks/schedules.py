@@ -21,8 +21,7 @@ def prepare_update(learner: Learner, optimizers: Sequence[Optimizer], horizon_sh
 
 
 def finish_update(learner: Learner, rollout: Rollout, *, has_plugin: bool) -> None:
-    """Statistics of the inputs are merged only now, so that learning sees the same inputs as the collect did."""
-    learner.policy.update_statistics(rollout.observation.map(lambda block: block[:-1].flatten(0, 1)))
+    learner.update_statistics(rollout)
     learner.after_update()
     if learner.average is not None:
         learner.average.take_in(learner.policy.actor, learner.settings.averaged_share)

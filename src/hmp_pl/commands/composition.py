@@ -198,7 +198,9 @@ def _merged(base: Any, changes: Any) -> Any:
 
 def _env_choice(env: Any) -> list[str]:
     """An environment's preset may set values of whichever model is chosen."""
-    options = [option for key in ("name", "kind") if (option := str(field_of(env, key))) in group_options("env")]
+    options = [
+        option for key in ("name", "backend", "kind") if (option := str(field_of(env, key))) in group_options("env")
+    ]
     return [f"env={option}" for option in options[:1]]
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from hmp_pl.config import Config
 from hmp_pl.config.algo import algorithms
+from hmp_pl.envs.batched import BatchedSettings
 from hmp_pl.envs.outside.settings import PettingZooSettings
 from hmp_pl.errors import UserError
 from hmp_pl.schema.presets import is_shipped, outside_presets
@@ -28,7 +29,7 @@ def with_true_names(config: Config, overrides: Sequence[str], choices: Mapping[s
     """`choices` has the option that was chosen from each group. Only a user's own file may invent a name."""
     for group in ("env", "algo", "opponent"):
         section, chosen = getattr(config, group), str(choices.get(group))
-        name, is_outside = section.name, isinstance(section, PettingZooSettings)
+        name, is_outside = section.name, isinstance(section, PettingZooSettings | BatchedSettings)
         if name == chosen or getattr(section, "kind", None) == "script":  # a script's name is what chooses it
             continue
         is_taken = is_shipped(group, name)

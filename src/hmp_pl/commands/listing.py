@@ -6,6 +6,7 @@ import os
 
 from hmp_pl.commands.composition import group_options
 from hmp_pl.commands.plugin_presets import plugin_algorithms
+from hmp_pl.envs.batched import plugin_envs
 from hmp_pl.envs.scripted import plugin_scripts
 from hmp_pl.schema.plugins import VARIABLE
 
@@ -24,6 +25,7 @@ _SECTIONS = {
 def _add_plugins(sections: dict[str, dict[str, str]]) -> None:
     from hmp_pl.modules.networks import plugin_models  # needs torch, which a plugin has loaded by now
 
+    sections["tasks"] |= {name: f"From a plugin: env=batched env.id={name}" for name in plugin_envs()}
     sections["opponents"] |= {name: f"From a plugin: opponent.name={name}" for name in plugin_scripts()}
     sections["algorithms"] |= dict.fromkeys(plugin_algorithms(), "From a plugin")
     sections["models"] |= {name: f"From a plugin: model=custom model.name={name}" for name in plugin_models()}

@@ -56,6 +56,7 @@ class EvaluationSettings(Settings):
     every_env_steps: Tunable[Count]
     episodes: Annotated[Count, Field(le=MAX_EPISODES)]
     sampled_episodes: Annotated[CountOrZero, Field(le=MAX_EPISODES)]
+    nash_conv: bool = False
 
 
 class CheckpointSettings(Settings):

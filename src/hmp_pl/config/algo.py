@@ -40,6 +40,12 @@ class AlgoSettings(Settings):
         return False
 
     @property
+    def network_overrides(self) -> list[str]:
+        """Those of this section that shape the network."""
+        shared = [f"algo.hyper_network={str(self.hyper_network).lower()}", f"algo.sharing={self.sharing}"]
+        return shared + ["algo.critic=local"] * self.has_local_critic
+
+    @property
     def averaged_share(self) -> float:
         return 0.0
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, get_args
 
 from pydantic import Discriminator, Tag
 
+from hmp_pl.envs.batched import BatchedKind, BatchedSettings
 from hmp_pl.envs.diagnostic.env import DiagnosticKind, DiagnosticSettings
 from hmp_pl.envs.kind import EnvKind
 from hmp_pl.envs.outside.kind import GymnasiumKind, PettingZooKind
@@ -27,6 +28,7 @@ _Registered = (
     | Annotated[GymnasiumSettings, Tag("gymnasium"), GymnasiumKind()]
     | Annotated[RealmSettings, Tag("realm"), RealmKind()]
     | Annotated[DiagnosticSettings, Tag("diagnostic"), DiagnosticKind()]
+    | Annotated[BatchedSettings, Tag("batched"), BatchedKind()]
 )
 KINDS: dict[str, EnvKind[Any]] = {tag.tag: kind for _, tag, kind in map(get_args, get_args(_Registered))}
 

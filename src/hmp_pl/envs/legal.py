@@ -1,9 +1,12 @@
 """Picks legal actions, and finds illegal ones, for any team."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from hmp_pl.envs.observation import Observation
-from hmp_pl.envs.protocol import Array, TeamSpec
+from hmp_pl.envs.protocol import Array, TeamActions, TeamSpec
+from hmp_pl.errors import UserError
 
 
 def by_head(per_action: Array, spec: TeamSpec) -> list[Array]:
@@ -49,3 +52,21 @@ def first_illegal(actions: Array, observation: Observation[Array], spec: TeamSpe
     bounds = spec.heads[head].bounds
     why = "is no number from {} to {}".format(*bounds) if bounds else "observation.legal does not allow"
     return places[1][sample], f"the action {picks[sample, head]} in head {head}, which {why}"
+
+
+def require_actions(
+    given: Sequence[TeamActions], views: Sequence[Observation[Array]], teams: Sequence[TeamSpec]
+) -> list[Array]:
+    """Each team's, checked, for an environment that has no scripts."""
+    if len(given) != len(teams):
+        raise UserError(f"got actions for {len(given)} teams; this environment has {len(teams)}")
+    checked = []
+    for team, (own, view, spec) in enumerate(zip(given, views, teams, strict=True)):
+        shape = (*view.alive.shape, len(spec.heads))
+        if own.actions is None or own.scripted or not has_form(own.actions, spec, shape):
+            kind = "actions" if spec.ranges else "integer actions"
+            raise UserError(f"team {team} needs {kind} of shape {shape}; this environment has no scripts")
+        if wrong := first_illegal(own.actions, view, spec):
+            raise UserError(f"agent {wrong[0]} of team {team} was given {wrong[1]}")
+        checked.append(own.actions)
+    return checked

@@ -9,39 +9,50 @@ from pettingzoo import AECEnv
 from hmp_pl.errors import UserError, unknown_name
 from hmp_pl.system.extras import require_extra
 
+_PARAMETERS = ". Give its parameters as keys, as in env.kwargs.players=3"
 
-def load_game(name: str) -> Any:
+
+def load_game(game: str = "kuhn_poker", **parameters: Any) -> Any:
     require_extra("open_spiel", "an OpenSpiel game")
     import pyspiel
 
-    # Some parameters name files, and a checkpoint may choose this text.
-    if name not in pyspiel.registered_names():
-        raise UserError(unknown_name("OpenSpiel game", name, pyspiel.registered_names()))
-    game = pyspiel.load_game(name)
-    kind = game.get_type()
-    if kind.dynamics != pyspiel.GameType.Dynamics.SEQUENTIAL or not kind.provides_information_state_tensor:
-        raise UserError(f"OpenSpiel's {name} must be turn-based and have information state tensors")
-    return game
+    if game not in pyspiel.registered_names():
+        raise UserError(
+            f"{unknown_name('OpenSpiel game', game, pyspiel.registered_names())}{_PARAMETERS * ('(' in game)}"
+        )
+    loaded = pyspiel.load_game(game, parameters)
+    kind = loaded.get_type()
+    has_tensors = kind.provides_information_state_tensor or kind.provides_observation_tensor
+    if kind.dynamics != pyspiel.GameType.Dynamics.SEQUENTIAL or not has_tensors:
+        raise UserError(f"OpenSpiel's {game} must be turn-based, and have information state or observation tensors")
+    return loaded
+
+
+def _recalls(game: Any) -> bool:
+    return bool(game.get_type().provides_information_state_tensor)
 
 
 def seen_by(state: Any, player: int) -> dict[str, Any]:
     mask = np.zeros(state.num_distinct_actions(), np.int8)
     if state.current_player() == player:
         mask[state.legal_actions()] = 1
-    return {"observation": np.array(state.information_state_tensor(player), np.float32), "action_mask": mask}
+    seen = state.information_state_tensor if _recalls(state.get_game()) else state.observation_tensor
+    return {"observation": np.array(seen(player), np.float32), "action_mask": mask}
 
 
 class OpenSpielEnv(AECEnv):  # type: ignore[misc]
-    """An agent sees its information state. Chance moves are played in between."""
+    """An agent sees its information state, or failing that its observation. Chance moves are played in between."""
 
     metadata: ClassVar[dict[str, Any]] = {"name": "open_spiel"}
 
-    def __init__(self, game: str = "kuhn_poker") -> None:
+    def __init__(self, **kwargs: Any) -> None:
         super().__init__()
-        self._game, self._rng = load_game(game), np.random.default_rng()
+        self._game, self._rng = load_game(**kwargs), np.random.default_rng()
         self.possible_agents = [f"player_{number}" for number in range(self._game.num_players())]
         self._actions = spaces.Discrete(count := self._game.num_distinct_actions())
-        seen = spaces.Box(-np.inf, np.inf, (self._game.information_state_tensor_size(),), np.float32)
+        game = self._game
+        size = game.information_state_tensor_size() if _recalls(game) else game.observation_tensor_size()
+        seen = spaces.Box(-np.inf, np.inf, (size,), np.float32)
         self._observations = spaces.Dict({"observation": seen, "action_mask": spaces.Box(0, 1, (count,), np.int8)})
 
     def observation_space(self, agent: str) -> spaces.Dict:

@@ -11,13 +11,10 @@ from torch import Tensor
 
 from hmp_pl.datamodules.rollout.seat import Decision
 from hmp_pl.datamodules.rollout.worlds import Outcome
+from hmp_pl.envs.episode_files import FORMAT, FORMAT_VERSION, MAX_BYTES
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, TeamSpec
 from hmp_pl.errors import UserError
-
-FORMAT = "hmp-pl-episodes"
-FORMAT_VERSION = 1
-MAX_BYTES = 2 * 2**30  # of the arrays, which are all in memory until the file is written
 
 _DROPPED = -1  # in place of an episode's number
 

@@ -14,6 +14,7 @@ from hmp_pl.inference import agreement, graph
 from hmp_pl.inference.policy import TrainedPolicy, find_network
 from hmp_pl.runs.players import SavedActor
 from hmp_pl.system.files import write_atomically
+from hmp_pl.tensors.distributions import has_own_distribution
 
 _LIBRARIES = {"", "torch", "sympy", "numpy", "onnx", "onnx_ir", "onnxscript", "onnxruntime", *sys.stdlib_module_names}
 
@@ -69,6 +70,8 @@ def export_policy(player: str, path: Path, side: int | None = None) -> Exported:
     """Writes nothing unless the graph decides as the network does."""
     saved = find_network(player, side)
     policy = TrainedPolicy(saved, side)
+    if has_own_distribution(policy.actor):
+        raise UserError(f"cannot export '{player}', whose actor has a distribution of its own; use load_policy")
     observations = agreement.real_observations(policy)
     try:
         model = graph.trace(policy, observations[-1])

@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike
 from hmp_pl import streams
 from hmp_pl.datamodules.rollout.choosing import Rows, by_sample, choose
 from hmp_pl.datamodules.rollout.dice import Dice, roll, world_keys
+from hmp_pl.datamodules.rollout.own_choice import own_choice
+from hmp_pl.datamodules.rollout.plans import NetworkPlayer, Networks
 from hmp_pl.envs.catalogue import describe_env, open_env, without_servers
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, Env, StepResult
@@ -20,6 +22,7 @@ from hmp_pl.evaluation.contest import check_seats, held_out_seed
 from hmp_pl.inference.observations import checked
 from hmp_pl.runs.players import SavedActor, actor_for, find_contestant
 from hmp_pl.runs.trust import allowing
+from hmp_pl.tensors.distributions import has_own_distribution
 from hmp_pl.tensors.records import Context, logits_and_memory, memory_size
 from hmp_pl.tensors.shapes import marked, pick, place
 
@@ -66,15 +69,21 @@ class TrainedPolicy:
         if self._missed_result and self._env_spec.endless:
             message = "a newborn may inherit a dead agent's memory unless policy.follow(result) comes after each step"
             warnings.warn(message, stacklevel=2)
-        rows, self._memory = self._rows(seen, greedy=not sample)
-        self._missed_result, count = self._memory is not None, len(seen.alive)
+        self._missed_result, count = seen.memory is not None, len(seen.alive)
         # Keyed as a match keys them, so that sampled play is that of `hmp-pl eval --sample`.
         turn = torch.tensor(self._steps * len(self._env_spec.teams) + self.side)
         dice = Dice(torch.zeros(*seen.alive.shape, len(self.spec.heads), dtype=torch.float64), None, None)
         if sample:
             dice = roll(streams.mix(world_keys(self._seed, "actions", 0, count), turn), self.spec)
         resonant = torch.zeros(count, 1, dtype=torch.bool)
-        actions, log_probs = choose(self.spec, rows, torch.from_numpy(seen.legal), resonant, dice)
+        if has_own_distribution(self.actor) and seen.to_act.any():
+            tensors, player = seen.map(torch.from_numpy), NetworkPlayer(self.actor, not sample)
+            inputs = tensors, self.context(count), tensors.to_act, resonant, dice
+            actions, log_probs, remembered = own_choice(player, self.spec, *inputs, Networks())
+            self._memory = self._next_memory(seen, remembered)
+        else:
+            rows, self._memory = self._rows(seen, greedy=not sample)
+            actions, log_probs = choose(self.spec, rows, torch.from_numpy(seen.legal), resonant, dice)
         if log_probs.isnan().any():
             raise RunFailure("the policy's output is not finite")
         self._steps += 1
@@ -89,6 +98,8 @@ class TrainedPolicy:
 
     def foresee(self, seen: Observation[Array]) -> tuple[Array, Array | None]:
         """The probabilities and the next memory, for an observation that brings its own memory."""
+        if has_own_distribution(self.actor):
+            raise UserError("this actor has a distribution of its own, and so no probabilities for each agent alone")
         (samples, logits, _), memory = self._rows(seen, greedy=True)
         legal, zeros = pick(torch.from_numpy(seen.legal), samples), torch.zeros(len(logits), 1, dtype=torch.float64)
         draws = zeros.expand(-1, len(self.spec.heads))
@@ -98,14 +109,17 @@ class TrainedPolicy:
     @torch.no_grad()
     def _rows(self, seen: Observation[Array], *, greedy: bool) -> tuple[Rows, Array | None]:
         """The acting agents' logits, and everyone's next memory."""
-        memory = None if seen.memory is None else self._surviving(seen.memory, seen.alive)
-        tensors, logits = seen.map(torch.from_numpy), torch.zeros(0, seen.legal.shape[2])
+        tensors, logits, remembered = seen.map(torch.from_numpy), torch.zeros(0, seen.legal.shape[2]), None
         if seen.to_act.any():
             logits, remembered = logits_and_memory(self.actor, tensors, self.context(len(seen.alive)), tensors.to_act)
-            if memory is not None and remembered is not None:
-                memory[seen.to_act] = remembered.numpy()
         ways = torch.tensor([greedy, 0, 0, 0], dtype=torch.float64).expand(len(logits), -1)
-        return Rows(marked(tensors.to_act), logits.float(), ways), memory
+        return Rows(marked(tensors.to_act), logits.float(), ways), self._next_memory(seen, remembered)
+
+    def _next_memory(self, seen: Observation[Array], remembered: torch.Tensor | None) -> Array | None:
+        memory = None if seen.memory is None else self._surviving(seen.memory, seen.alive)
+        if memory is not None and remembered is not None:
+            memory[seen.to_act] = remembered.numpy()
+        return memory
 
     def follow(self, result: StepResult) -> None:
         """Takes what `env.step` returned, and clears the memory of every life that the step ended."""

@@ -23,18 +23,19 @@ from hmp_pl.config.models import ModelSettings
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
 from hmp_pl.errors import UserError
+from hmp_pl.modules.action_heads import ActionHeads
 from hmp_pl.modules.averaging import RunningAverage
-from hmp_pl.modules.categorical import log_probs_and_entropies
 from hmp_pl.modules.copies import copies_in
 from hmp_pl.modules.gradient import Gradient, check_terms
 from hmp_pl.modules.live import LiveValues
 from hmp_pl.modules.networks import build_network
+from hmp_pl.modules.networks.policy import Policy
 from hmp_pl.modules.networks.separate import separate_policy
 from hmp_pl.modules.notes import GRADIENT_NORM, Notes, require_finite
 from hmp_pl.modules.optimizers import clip_gradients, make_optimizers, parameters_of
 from hmp_pl.tensors import ranks, shapes
-from hmp_pl.tensors.clipped_normal import ClippedNormal, RangeTables
 from hmp_pl.tensors.compiling import compiled
+from hmp_pl.tensors.distributions import has_own_distribution
 from hmp_pl.tensors.records import Batch, Context, Exploration, Progress, Rollout
 
 
@@ -63,7 +64,6 @@ class Learner(nn.Module, ABC):
     # Whether it takes `policy.assess` to give the probabilities with which `actor` played. The trial update checks it.
     on_policy: ClassVar[bool] = False
 
-    used_heads: Tensor
     # The values [env, agent] that a replay shows, for a learner that has any.
     value: Callable[[Observation[Tensor], Context], Tensor] | None = None
 
@@ -72,7 +72,7 @@ class Learner(nn.Module, ABC):
         self.check(spec, settings)
         self.live = LiveValues()  # `horizon_share`, and each float among the settings
         self.spec, self.settings = spec, settings
-        build = functools.partial(build_network, model, spec, hyper_network=settings.hyper_network)
+        build = functools.partial(self.build_policy, model)
         self.policy = separate_policy(build, spec, settings.sharing, local_critic=settings.has_local_critic)
         self.average = RunningAverage(self.policy.actor) if settings.averaged_share else None
         self.exploration = Exploration()
@@ -84,9 +84,7 @@ class Learner(nn.Module, ABC):
         self.has_mixed_precision = False
         self.run_compiled: Callable[[Callable[[], Any]], Any] = operator.call  # on a GPU, with `compiled` functions
         self.notes = Notes()
-        self.register_buffer("used_heads", torch.from_numpy(spec.used_heads()), persistent=False)
-        self._ranges = RangeTables(spec.ranges, double=False) if spec.ranges else None
-        self._head_sizes, self._has_arguments = tuple(spec.head_sizes), bool(spec.has_arguments)
+        self._heads = ActionHeads(spec)
 
     # What every algorithm defines.
 
@@ -107,6 +105,10 @@ class Learner(nn.Module, ABC):
     @classmethod
     def check(cls, spec: TeamSpec, settings: Any) -> None:
         """Raise `UserError` for a team that it cannot train so. Called at the start, and before a key is tuned."""
+
+    def build_policy(self, model: ModelSettings) -> Policy:
+        """For an algorithm that comes with a network of its own."""
+        return build_network(model, self.spec, hyper_network=self.settings.hyper_network)
 
     def total_loss(self, terms: dict[str, Tensor]) -> Tensor:
         return torch.stack(list(terms.values())).sum()
@@ -147,11 +149,18 @@ class Learner(nn.Module, ABC):
     def after_loading_weights(self) -> None:
         """Called once `init_from` has replaced the first weights: the place to renew whatever was made from them."""
 
+    def before_training(self) -> None:
+        """Called as a job starts or resumes, and not when a run is only loaded: the place to read files."""
+
     def before_update(self) -> None:
         """Called before each collect: the place to set `exploration`."""
 
     def after_step(self) -> None:
         """Called after each gradient step."""
+
+    def update_statistics(self, rollout: Rollout) -> None:
+        """Called once learning is over, so that it has seen the same inputs as the collect did."""
+        self.policy.update_statistics(rollout.observation.map(lambda block: block[:-1].flatten(0, 1)))
 
     def after_update(self) -> None:
         """Called after an update's last gradient step."""
@@ -160,7 +169,7 @@ class Learner(nn.Module, ABC):
 
     @property
     def device(self) -> torch.device:
-        return self.used_heads.device
+        return self._heads.used.device
 
     @property
     def settings(self) -> Any:
@@ -212,26 +221,17 @@ class Learner(nn.Module, ABC):
 
     def log_prob_and_entropy(self, logits: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
         """Of the action taken, and of the policy over the legal ones: each [sample], for the agents that learn."""
+        actor: Any = self.actor
         rows = functools.partial(shapes.pick, agents=shapes.marked(batch.samples))
-        logits, legal, actions = logits.float(), rows(batch.observation.legal), rows(batch.actions)
-        if (ranges := self._ranges) is None:
-            log_prob, entropy = log_probs_and_entropies(logits, legal, actions, self._head_sizes)
-        else:
-            # The actions of the others may lie so far out that no mask would keep the gradient finite.
-            normal, heads = ClippedNormal(logits, legal & rows(batch.learning)[:, None], ranges), ranges.heads
-            rest = None if batch.action_remainders is None else rows(batch.action_remainders)[:, heads]
-            actions = actions.float()
-            log_prob, entropy = torch.zeros_like(actions), torch.zeros_like(actions)
-            log_prob[:, heads], entropy[:, heads] = normal.log_prob(actions[:, heads], rest), normal.entropy()
-            if ranges.discrete_sizes:
-                columns, heads = ranges.discrete_columns, ranges.discrete_heads
-                log_prob[:, heads], entropy[:, heads] = log_probs_and_entropies(
-                    logits[:, columns], legal[:, columns], actions[:, heads].long(), ranges.discrete_sizes
-                )
-        if self._has_arguments:  # an argument counts only with the actions that take it
-            used = self.used_heads[actions[:, 0].long()]
-            log_prob, entropy = log_prob * used, entropy * used
-        return log_prob.sum(dim=1), entropy.sum(dim=1)
+        if has_own_distribution(actor):
+            outputs = batch.by_agent(logits.float()).where(batch.learning[..., None], 0.0)
+            distribution = actor.distribution(outputs, batch.observation, batch.learning)
+            log_prob, entropy = distribution.log_prob_and_entropy(batch.actions * batch.learning[..., None])
+            return rows(log_prob.float()), rows(entropy.float())
+        acted = None if self._heads.ranges is None else rows(batch.learning)
+        remainders = None if batch.action_remainders is None else rows(batch.action_remainders)
+        legal, actions = rows(batch.observation.legal), rows(batch.actions)
+        return self._heads.log_prob_and_entropy(logits.float(), legal, actions, acted, remainders)
 
     # What the job calls.
 
@@ -293,7 +293,7 @@ class Learner(nn.Module, ABC):
                 group["lr_factor"] = group.get("lr_factor", 1.0) * group["lr"] / ours
             rate = first * left * group.get("lr_factor", 1.0)
             # A graph holds it in single precision, and an eager step on that device should be the same.
-            group["lr"] = group["annealed_lr"] = float(np.float32(rate)) if shapes.are_fixed(self.used_heads) else rate
+            group["lr"] = group["annealed_lr"] = float(np.float32(rate)) if shapes.are_fixed(self._heads.used) else rate
         self.note("schedule/learning_rate", self.settings.learning_rate * left)
 
     def step(

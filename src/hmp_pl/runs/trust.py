@@ -17,6 +17,7 @@ from typing import Any
 import platformdirs
 
 from hmp_pl.config import Config, RayRolloutSettings
+from hmp_pl.envs.batched import BatchedSettings
 from hmp_pl.envs.outside.settings import PettingZooSettings
 from hmp_pl.errors import NotAllowed
 from hmp_pl.schema.plugins import launch_folder
@@ -32,14 +33,17 @@ def spell(key: str, value: Any) -> str:
 
 
 def _for_playing(config: Config) -> list[str]:
-    if not isinstance(env := config.env, PettingZooSettings):
+    if not isinstance(env := config.env, PettingZooSettings | BatchedSettings):
         return []
+    arguments = [spell(f"env.kwargs.{key}", value) for key, value in env.kwargs.items()]
+    if isinstance(env, BatchedSettings):  # its id only picks from a list
+        return arguments
     # A module in the current folder may have come with the run, whatever it is called.
     is_local = PathFinder.find_spec(env.module.partition(".")[0], [str(launch_folder())]) is not None
     shipped = [(preset["id"], preset.get("kwargs", {})) for preset in outside_presets().values()]
     if (env.id, env.kwargs) in shipped and not is_local:
         return []
-    return [spell("env.id", env.id), *(spell(f"env.kwargs.{key}", value) for key, value in env.kwargs.items())]
+    return [spell("env.id", env.id), *arguments]
 
 
 def _is_shipped(entry: dict[str, Any]) -> bool:

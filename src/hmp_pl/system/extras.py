@@ -9,6 +9,7 @@ _MODULES = {
     "plots": ("matplotlib", "PIL"),
     "onnx": ("onnx", "onnxscript", "onnxruntime"),
     "open_spiel": ("pyspiel",),
+    "smax": ("jaxmarl",),
     "cuda": ("cuda", "cuda.bindings"),
 }
 

@@ -121,6 +121,8 @@ def build_job(config: Config, folder: RunFolder, env: Env, workers: WorkerPool |
     data = RolloutDataModule(config, match, source, plan, places, rank)
     for learner in learners:
         learner.progress = data.progress
+    for learner in (*learners, *rivals.values()):
+        learner.before_training()
     return Job(config, LeagueModule(learners, rivals), data, folder, Plan.of(yardstick))
 
 
@@ -159,9 +161,7 @@ def _describe_network(settings: LearnerSettings) -> str:
     choice = f"custom model.name={model.name}" if isinstance(model, CustomModelSettings) else model.name
     sizes = sorted((key, value) for key, value in model.by_key().items() if key not in ("name", *_TRAINING_ONLY))
     options = [f"model.{key}={value}" for key, value in sizes]
-    options.append(f"algo.hyper_network={str(settings.algo.hyper_network).lower()}")
-    options += [f"algo.sharing={settings.algo.sharing}"] + ["algo.critic=local"] * settings.algo.has_local_critic
-    return " ".join([f"model={choice}", *options])
+    return " ".join([f"model={choice}", *options, *settings.algo.network_overrides])
 
 
 def copy_weights(job: Job, source: Checkpoint) -> None:

@@ -8,6 +8,7 @@ import torch
 
 from hmp_pl.config.lightning import TrainerSettings
 from hmp_pl.cpu import fast_paths
+from hmp_pl.envs.batched import BatchedKind, BatchedSettings
 from hmp_pl.envs.catalogue import EnvSettings, open_env
 from hmp_pl.envs.protocol import Env, TeamActions
 from hmp_pl.envs.uhmap.env import TaskEnv
@@ -20,9 +21,11 @@ _TRIAL_WORLDS, _TRIAL_STEPS = 4, 48
 def device_for_worlds(task: EnvSettings, trainer: TrainerSettings, rank: int) -> str:
     """Our simulator joins the networks on a CUDA device, once a short game there has given the CPU's bits."""
     on_cuda = trainer.accelerator in ("gpu", "cuda", "auto") and torch.cuda.is_available()
+    device = f"cuda:{rank}"
+    if on_cuda and isinstance(task, BatchedSettings):
+        return device
     if not (on_cuda and isinstance(task, TaskSettings) and task.backend == "native"):
         return "cpu"
-    device = f"cuda:{rank}"
     try:
         problem = None if _trial(task, device) == _trial(task, "cpu") else "the GPU's differ from the CPU's"
     except UserError as error:
@@ -46,5 +49,7 @@ def open_on(
 ) -> Env:
     if device == "cpu":
         return open_env(task, threads=threads, log_dir=log_dir, rollout_steps=rollout_steps)
+    if isinstance(task, BatchedSettings):
+        return BatchedKind().open(task, threads=threads, log_dir=log_dir, rollout_steps=rollout_steps, device=device)
     assert isinstance(task, TaskSettings)
     return TaskEnv(task, device=device)

@@ -18,6 +18,7 @@ from hmp_pl.modules.learner import Learner
 from hmp_pl.modules.networks.policy import Policy
 from hmp_pl.runs.checkpoint import require_plain
 from hmp_pl.runs.folder import RunFolder
+from hmp_pl.tensors.distributions import has_own_distribution
 from hmp_pl.tensors.records import Context, Exploration, Rollout, logits_and_memory, memory_size
 from hmp_pl.training.assembly import build_job
 
@@ -32,6 +33,12 @@ def _require_shape(found: Any, wanted: tuple[int, ...], what: str, axes: str) ->
         raise UserError(f"{what} should be a tensor of shape [{axes}] = {list(wanted)}, got {got}")
 
 
+def _width(learner: Learner, outputs: Any) -> int:
+    """An actor with a distribution of its own chooses how many outputs it has."""
+    is_free = has_own_distribution(learner.actor) and isinstance(outputs, Tensor) and outputs.dim() == 2
+    return outputs.shape[1] if is_free else sum(learner.spec.head_sizes)
+
+
 @torch.no_grad()
 def _check_networks(learner: Learner, env: Env) -> None:
     spec, actor, name = learner.spec, learner.actor, type(learner.policy).__name__
@@ -43,8 +50,9 @@ def _check_networks(learner: Learner, env: Env) -> None:
     acting[0, 0] = False  # so that an actor which ignores the mask shows
     if not acting.any():
         return
-    wanted = int(acting.sum()), sum(spec.head_sizes)
-    _require_shape(actor(observation, context, acting), wanted, f"the logits of {name}'s actor", "acting agent, action")
+    outputs = actor(observation, context, acting)
+    wanted = int(acting.sum()), _width(learner, outputs)
+    _require_shape(outputs, wanted, f"the logits of {name}'s actor", "acting agent, action")
     if size:
         if not hasattr(actor, "step"):
             raise UserError(f"{name}'s actor has a memory_size, and so needs a method step()")
@@ -85,7 +93,7 @@ def _disagreement(learner: Learner, rollout: Rollout) -> str | None:
             return None
         played = learner.log_prob_and_entropy(logits, batch)[0]
     assessed = policy.assess(batch)[0] if learner.value else policy.logits(batch)
-    name, wanted = type(policy).__name__, (len(played), sum(learner.spec.head_sizes))
+    name, wanted = type(policy).__name__, (len(played), _width(learner, assessed))
     _require_shape(assessed, wanted, f"the logits of {name}.assess()", "learning agent, action")
     found = learner.log_prob_and_entropy(assessed, batch)[0]
     if torch.allclose(found, played, rtol=_TOLERANCE, atol=_TOLERANCE):

@@ -5,8 +5,8 @@ import torch
 from hmp_pl.commands.composition import load_config
 from hmp_pl.envs.catalogue import open_env
 from hmp_pl.errors import UserError
-from hmp_pl.modules.algorithms.q_learning.replay import ReplayBuffer, as_rows
 from hmp_pl.modules.algorithms.q_learning.targets import RewardScale, lambda_returns
+from hmp_pl.modules.algorithms.replay import ReplayBuffer, as_rows
 from hmp_pl.modules.learner import learner_for
 from hmp_pl.tensors.records import bytes_per_step, log_probs_by_head
 from tests.envs.gymnasium_envs import test_gymnasium

@@ -65,7 +65,7 @@ def by_sample(
     if ranges := spec.ranges:
         normal, heads = ClippedNormal(logits, legal, ranges), ranges.heads
         actions = normal.action(torch.special.ndtri(torch.where(greedy, 0.5, draws[:, heads].clamp(min=2.0**-53))))
-        at_random = torch.from_numpy(ranges.at_random(lapses[:, heads].numpy()))
+        at_random = torch.from_numpy(ranges.at_random(lapses[:, heads].cpu().numpy())).to(actions.device)
         actions = torch.where((lapses[:, heads] >= 0) & normal.owned, at_random, actions)
         is_finite = logits[:, ranges.columns[:, None] + [0, 1]].isfinite().all(dim=2)
         columns = actions[..., None], torch.where(is_finite, normal.log_prob(actions), torch.nan)[..., None].float()

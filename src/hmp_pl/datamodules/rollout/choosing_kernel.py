@@ -14,7 +14,7 @@ from hmp_pl.envs.protocol import TeamSpec
 from hmp_pl.tensors.shapes import are_fixed, pick
 
 # The code that the kernel was written from. Give it its new digest only once the kernel follows the edit.
-DEFINITION = Definition({"hmp_pl.datamodules.rollout.choosing": "f7db6233239f"})
+DEFINITION = Definition({"hmp_pl.datamodules.rollout.choosing": "dd9c241fe191"})
 GUARD = Guard("actions", DEFINITION, check_every=128)
 _NUM_CHECKED = 128  # samples
 _TOLERANCE = 1e-5  # the kernel's exponentials have single precision

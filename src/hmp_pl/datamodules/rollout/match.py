@@ -80,6 +80,8 @@ class Match:
             self.capture.refuse("trainer.capture is false")
         if self.capture.is_on and (scripts := [name for seat in self.seats for name in seat.host_scripts]):
             self.capture.refuse(f"the script '{scripts[0]}' runs on the host")
+        if self.capture.is_on and any(seat.choosers for seat in self.seats):
+            self.capture.refuse("an actor has a distribution of its own")
 
     def run(self, segment: Callable[[], T], num_steps: int) -> T:
         """Calls a function that plays so many steps, and that on a GPU is replayed from then on."""

@@ -9,6 +9,7 @@ from torch import Tensor
 from hmp_pl.datamodules.rollout.choosing import Rows, choose
 from hmp_pl.datamodules.rollout.dice import Dice
 from hmp_pl.datamodules.rollout.lineups import Lineup, LineupDrawer
+from hmp_pl.datamodules.rollout.own_choice import own_choice
 from hmp_pl.datamodules.rollout.plans import NetworkPlayer, Networks, ScriptPlayer, TeamPlan
 from hmp_pl.datamodules.rollout.slots import CompactSlots, FixedSlots, Turn
 from hmp_pl.datamodules.rollout.worlds import Moves, Worlds
@@ -16,9 +17,11 @@ from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array
 from hmp_pl.envs.scripted import run_script
 from hmp_pl.errors import UserError
+from hmp_pl.league.lineups import FRONTIER
 from hmp_pl.tensors.compiling import compiled
-from hmp_pl.tensors.records import memory_size
-from hmp_pl.tensors.shapes import are_fixed
+from hmp_pl.tensors.distributions import NO_RESONANCE, has_own_distribution
+from hmp_pl.tensors.records import Context, memory_size
+from hmp_pl.tensors.shapes import are_fixed, place
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class Seat:
         self._scripts: dict[tuple[int, str], Tensor] = {}  # each one's epsilon, by its policy id and its name
         self.has_lapses = False  # or has ever had
         self.host_scripts: list[str] = []  # Python functions, and not the environment's own
+        self.choosers: dict[int, NetworkPlayer] = {}  # those with a distribution of their own, by policy id
         self.rolls_dice = False
 
     def follow(self, plan: TeamPlan, networks: Networks, worlds: Array, under_way: Array | None) -> None:
@@ -53,7 +57,14 @@ class Seat:
                 "resonance has no meaning for continuous actions; leave it out of the learner's exploration"
             )
         places = self.drawer.follow(plan, worlds, under_way)
-        self._networks.follow(plan, places, networks)
+        actors = {policy: one for policy in places if isinstance(one := plan.players[policy], NetworkPlayer)}
+        self.choosers = {policy: one for policy, one in actors.items() if has_own_distribution(one.actor)}
+        if plan.resonance and FRONTIER in self.choosers:
+            raise UserError(NO_RESONANCE)
+        self._networks.follow(
+            plan, {policy: places[policy] for policy in places if policy not in self.choosers}, networks
+        )
+        self._how_networks_run = networks
         self.has_lapses |= any(plan.players[policy].epsilon for policy in places)
         # A graph keeps those that are idle for now. A CPU need not.
         cast = plan.players if are_fixed(self.memory) else {policy: plan.players[policy] for policy in places}
@@ -64,7 +75,7 @@ class Seat:
         self.host_scripts = [
             name for name in dict.fromkeys(names) if name not in self._worlds.spec.scripts_of(self._team)
         ]
-        self.rolls_dice = bool(self._networks.slots or self.host_scripts or self.has_lapses)
+        self.rolls_dice = bool(self._networks.slots or self.choosers or self.host_scripts or self.has_lapses)
         widths = (memory_size(one.actor) for one in plan.players.values() if isinstance(one, NetworkPlayer))
         self.widen_memory(max(widths, default=0))
 
@@ -92,17 +103,38 @@ class Seat:
         """Networks act only in the worlds that `wanted` [env, 1] marks."""
         scripted = self._script_worlds(None if dice is None else dice.script_lapses)
         functions = {name: scripted.pop(name) for name in self.host_scripts}
-        if dice is None or not (self._networks.slots or functions):
+        if dice is None or not (self._networks.slots or self.choosers or functions):
             return Decision(Moves(None, scripted))
         observation = self.observe()
         turn = Turn(observation, self.lineup, observation.to_act & wanted, self.agent_types)
         rows, memory = self._networks.outputs(turn)
         actions, log_prob = _choose(self, rows, observation.legal, dice)
+        for policy, player in self.choosers.items():
+            self._let_choose(policy, player, turn, dice, actions, log_prob, memory)
         for name, worlds in functions.items():
             seen, draws = observation.map(lambda block: block.cpu().numpy()), dice.actions.cpu().numpy()
             theirs = torch.from_numpy(run_script(name, seen, self.spec, draws)).to(actions)
             actions = torch.where(worlds[:, None, None], theirs, actions)
         return Decision(Moves(actions, scripted), observation, log_prob, memory)
+
+    def _let_choose(self, policy: int, player: NetworkPlayer, turn: Turn, dice: Dice, *wholes: Tensor | None) -> None:
+        """Writes its agents' actions, log-probabilities and any memory into the team's `wholes` [env, agent, ...]."""
+        acting = turn.acting & (self.policy_id == policy)
+        if not len(worlds := acting.any(dim=1).nonzero()[:, 0]):
+            return
+        acting, lineup = acting[worlds], Lineup(*(one[worlds] for one in self.lineup))
+        seen = (
+            turn.observation.map(lambda block: block[worlds]),
+            Context.of(lineup.skill_seen_by(policy), self.agent_types),
+        )
+        own_dice = Dice(dice.actions[worlds], None if dice.lapses is None else dice.lapses[worlds], None)
+        *parts, memory = own_choice(player, self.spec, *seen, acting, lineup.resonant, own_dice, self._how_networks_run)
+        if memory is not None:
+            padding = 0, self.memory.shape[2] - memory.shape[1]
+            parts.append(torch.nn.functional.pad(place(memory, acting, acting.shape), padding))
+        for whole, part in zip(wholes, parts, strict=False):
+            assert whole is not None
+            whole[worlds] = torch.where(acting[..., None] if part.dim() == 3 else acting, part.to(whole), whole[worlds])
 
     def _script_worlds(self, draws: Tensor | None) -> dict[str, Tensor]:
         """The worlds that each script plays."""

@@ -35,7 +35,9 @@ _STEP, _OBSERVE, _NUM_REASONS = int(STEP), int(Work.OBSERVE), len(EndReason)
 
 
 def worlds_of(env: Env) -> Worlds:
-    return SimulatedWorlds(env) if isinstance(env, TaskEnv) and not env.spec.external_worlds else HostWorlds(env)
+    if isinstance(env, TaskEnv) and not env.spec.external_worlds:
+        return SimulatedWorlds(env)
+    return getattr(env, "own_worlds", None) or HostWorlds(env)
 
 
 @compiled

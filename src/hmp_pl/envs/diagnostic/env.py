@@ -30,7 +30,7 @@ from hmp_pl.schema.settings import Count, Settings
 class DiagnosticSettings(Settings):
     kind: Literal["diagnostic"]
     name: str
-    game: Literal["two_step", "math_game"]
+    game: Literal["two_step", "math_game", "agreement"]
     backend: Literal["native"]
     num_envs: Annotated[Count, Field(le=65_536)]
 
@@ -57,7 +57,7 @@ class DiagnosticEnv:
 
     def observe(self, team: int) -> Observation[Array]:
         view, stage = self.spec.teams[0].blank(self.num_envs), np.eye(self._game.num_stages)[self._stage]
-        view.alive[:], view.own[:], view.state[:] = True, stage[:, None], stage
+        view.alive[:], view.own[:], view.state[:] = True, stage[:, None] * self._game.shows_stage, stage
         return view
 
     def step(self, actions: Sequence[TeamActions]) -> StepResult:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from hmp_pl import streams
-from hmp_pl.envs.legal import first_illegal, has_form, random_legal
+from hmp_pl.envs.legal import random_legal, require_actions
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.outside.audit import Audit
 from hmp_pl.envs.outside.local import LocalWorlds
@@ -96,24 +96,12 @@ class PettingZooEnv:
 
     def step(self, actions: Sequence[TeamActions]) -> StepResult:
         worlds = self._started()
-        if len(actions) != len(self.spec.teams):
-            raise UserError(f"got actions for {len(actions)} teams; this environment has {len(self.spec.teams)}")
-        report = worlds.step([self._checked(team, given) for team, given in enumerate(actions)])
+        report = worlds.step(require_actions(actions, self._views, self.spec.teams))
         self._audit.see(report.endings)
         ended = self._results(report.endings)
         feedback = tuple(self._feedback(team, report, ended.worlds) for team in range(len(actions)))
         self._views = report.views
         return StepResult(feedback, ended)
-
-    def _checked(self, team: int, given: TeamActions) -> Array:
-        spec, view, actions = self.spec.teams[team], self._views[team], given.actions
-        shape = (*view.alive.shape, len(spec.heads))
-        if actions is None or given.scripted or not has_form(actions, spec, shape):
-            kind = "actions" if spec.ranges else "integer actions"
-            raise UserError(f"team {team} needs {kind} of shape {shape}; this environment has no scripts")
-        if wrong := first_illegal(actions, view, spec):
-            raise UserError(f"agent {wrong[0]} of team {team} was given {wrong[1]}")
-        return actions
 
     def _feedback(self, team: int, report: Report, ended: Array) -> TeamFeedback:
         goes_on = self._views[team].alive & report.views[team].alive

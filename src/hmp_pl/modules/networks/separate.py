@@ -17,6 +17,7 @@ from hmp_pl.modules.networks.general.network import ScaledPolicy
 from hmp_pl.modules.networks.general.scaling import ValueOutput
 from hmp_pl.modules.networks.policy import Policy
 from hmp_pl.modules.networks.relative.network import RelativeNet
+from hmp_pl.tensors.distributions import has_own_distribution
 from hmp_pl.tensors.records import Context, logits_and_memory, memory_size, takes_everyone
 from hmp_pl.tensors.shapes import needed, pick, place
 
@@ -122,7 +123,7 @@ def _in_parts(policy: Policy, wanted: str) -> Policy:
         return any(getattr(type(policy), method) is getattr(base, method) for base in (Policy, *bases))
 
     is_plain = inherits("forward") and inherits("before_update") and inherits("update_statistics", ScaledPolicy)
-    if not is_plain or (inherits("logits") and not inherits("assess")):
+    if not is_plain or has_own_distribution(policy.actor) or (inherits("logits") and not inherits("assess")):
         raise UserError(
             f"{wanted} needs a network whose actor and critic come apart, and those of {type(policy).__name__} do "
             "not; use model=relative, general or recurrent"

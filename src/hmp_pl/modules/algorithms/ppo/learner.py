@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from statistics import fmean
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -19,6 +19,7 @@ from hmp_pl.modules.algorithms.ppo.settings import PPOSettings
 from hmp_pl.modules.learner import Learner
 from hmp_pl.tensors import ranks
 from hmp_pl.tensors.compiling import compiled
+from hmp_pl.tensors.distributions import NO_RESONANCE, has_own_distribution
 from hmp_pl.tensors.records import Batch, Context, Rollout
 from hmp_pl.tensors.shapes import are_fixed
 
@@ -26,7 +27,7 @@ _CHUNKS_WITHOUT_GRADIENT = 16  # that a GPU values at once, since nothing is kep
 
 
 class PPO(Learner):
-    Settings = PPOSettings
+    Settings: ClassVar[type[PPOSettings]] = PPOSettings
     on_policy = True
 
     settings: PPOSettings
@@ -35,6 +36,8 @@ class PPO(Learner):
 
     def __init__(self, spec: TeamSpec, settings: PPOSettings, model: ModelSettings) -> None:
         super().__init__(spec, settings, model)
+        if settings.resonance.enabled and has_own_distribution(self.policy.actor):
+            raise UserError(NO_RESONANCE)
         self.register_buffer("_agent_types", torch.tensor(spec.agent_types), persistent=False)
 
     @classmethod

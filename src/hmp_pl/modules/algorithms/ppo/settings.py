@@ -53,3 +53,13 @@ class PPOSettings(AlgoSettings):
         if self.minibatches > env_steps_per_update:
             return f"minibatches={self.minibatches} is more than the env steps of an update"
         return None
+
+
+class MATSettings(PPOSettings):
+    blocks: Annotated[Count, Field(le=64)]
+    attention_heads: Count
+
+    @property
+    def network_overrides(self) -> list[str]:
+        own = [f"algo.blocks={self.blocks}", f"algo.attention_heads={self.attention_heads}"]
+        return ["algo=mat", *super().network_overrides, *own]

@@ -1,9 +1,4 @@
-"""Double Q-learning with TD(lambda), a target network and any mixer.
-
-The actor's outputs are its action values. An agent that is dead or waiting has no action to value, so the policy's
-critic stands in for it. That carries a team's reward back to an agent that died earlier, and a turn's outcome across
-the other players' turns.
-"""
+"""Double Q-learning with TD(lambda), a target network and any mixer."""
 
 import copy
 from collections.abc import Callable, Iterator
@@ -14,21 +9,17 @@ import torch
 from torch import Tensor, nn
 
 from hmp_pl.config.models import ModelSettings
-from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import TeamSpec
-from hmp_pl.errors import UserError
-from hmp_pl.modules.algorithms.q_learning.actor import EpsilonGreedy, best_legal
+from hmp_pl.modules.algorithms.q_learning.actor import best_legal
 from hmp_pl.modules.algorithms.q_learning.mixers import MIXERS, AgentValues, Mixer
-from hmp_pl.modules.algorithms.q_learning.replay import ReplayBuffer, Sequences, as_rows
 from hmp_pl.modules.algorithms.q_learning.settings import QLearningSettings
-from hmp_pl.modules.algorithms.q_learning.targets import RewardScale, lambda_returns
-from hmp_pl.modules.learner import Learner
-from hmp_pl.modules.networks.policy import Policy
-from hmp_pl.tensors.records import Batch, Context, Exploration, Rollout, bytes_per_step, memory_size
-from hmp_pl.tensors.shapes import are_fixed, pick, place
+from hmp_pl.modules.algorithms.q_learning.targets import lambda_returns
+from hmp_pl.modules.algorithms.q_learning.values import ValueLearner, assess
+from hmp_pl.modules.algorithms.replay import ReplayBuffer, Sequences, as_rows, buffer_for
+from hmp_pl.tensors.records import Batch, Rollout
 
 
-class QLearning(Learner):
+class QLearning(ValueLearner):
     Settings = QLearningSettings
 
     settings: QLearningSettings
@@ -36,54 +27,20 @@ class QLearning(Learner):
     num_steps: Tensor
     _agent_types: Tensor
 
-    @classmethod
-    def check(cls, spec: TeamSpec, settings: QLearningSettings) -> None:
-        if spec.ranges:
-            raise UserError(
-                f"algo={settings.name} needs a value for each action, and here actions are continuous; use algo=ppo_ma"
-            )
-        if len(spec.heads) > 1:
-            raise UserError(
-                f"algo={settings.name} values one action at a time, and here an agent picks {len(spec.heads)} at "
-                "once; use algo=ppo_ma"
-            )
-
     def __init__(self, spec: TeamSpec, settings: QLearningSettings, model: ModelSettings) -> None:
         super().__init__(spec, settings, model)
-        gib = settings.buffer_env_steps * bytes_per_step(spec, memory_size(self.policy.actor)) / 2**30
-        if gib > settings.max_buffer_gib:
-            raise UserError(
-                f"algo.buffer_env_steps={settings.buffer_env_steps} would take {gib:.2f} GiB here; lower it to "
-                f"{int(settings.buffer_env_steps * settings.max_buffer_gib / gib)}, or raise algo.max_buffer_gib"
-            )
+        self.buffer = buffer_for(spec, settings, self.policy.actor)
         self.target = copy.deepcopy(self.policy).requires_grad_(False)
         self.mixer = MIXERS[settings.mixer](spec, settings) if settings.mixer else None
         self.target_mixer = copy.deepcopy(self.mixer).requires_grad_(False) if self.mixer else None
-        self.buffer = ReplayBuffer(settings.buffer_env_steps)
-        self.reward_scale = RewardScale()
         self.register_buffer("num_steps", torch.tensor(0))
         self._num_steps = 0  # the host's own count, since reading the buffer would wait
         self.register_load_state_dict_post_hook(QLearning._read_num_steps)
         self.register_buffer("_agent_types", torch.tensor(spec.agent_types), persistent=False)
-        # In a list, since as a submodule it would put the network's weights into checkpoints twice.
-        self._actor = [EpsilonGreedy(self.policy.actor, self.live)]
-
-    @property
-    def actor(self) -> nn.Module:
-        return self._actor[0]
 
     def _with_targets(self) -> list[tuple[nn.Module, nn.Module]]:
         mixers = [(self.mixer, self.target_mixer)] if self.mixer and self.target_mixer else []
         return [(self.policy, self.target), *mixers]
-
-    def before_update(self) -> None:
-        settings = self.settings
-        done = min(1.0, self.progress.env_steps / settings.epsilon_env_steps)
-        epsilon = settings.epsilon + done * (settings.final_epsilon - settings.epsilon)
-        if settings.epsilon_decay == "exponential":
-            epsilon = settings.epsilon ** (1 - done) * settings.final_epsilon**done
-        self.exploration = Exploration(greedy=True, epsilon=epsilon)
-        self.note("schedule/epsilon", epsilon)
 
     def take_in(self, rollout: Rollout) -> None:
         self.buffer[self.progress.update] = as_rows(rollout)
@@ -116,7 +73,7 @@ class QLearning(Learner):
 
     def losses(self, minibatch: Sequences) -> dict[str, Tensor]:
         batch = self.for_policy(minibatch.batch)
-        action_values, idle_values = _assess(self.policy, batch)
+        action_values, idle_values = assess(self.policy, batch)
         best = best_legal(action_values.detach(), batch.of_learning(batch.observation.legal))
         taken = _values(self.mixer, batch, action_values, idle_values, batch.of_learning(batch.actions), best)
         # A memory that has been unrolled past the end of a world's steps belongs to nobody.
@@ -129,7 +86,7 @@ class QLearning(Learner):
             terminated, counted = (terminated | ~valued).all(dim=2, keepdim=True), counted.any(dim=2, keepdim=True)
         with torch.no_grad():
             # Double Q: one network chooses the action, and the other values it.
-            following = _values(self.target_mixer, batch, *_assess(self.target, batch), best, best)
+            following = _values(self.target_mixer, batch, *assess(self.target, batch), best, best)
             returns = lambda_returns(
                 reward=reward / self.reward_scale(),
                 value=minibatch.by_time(following),
@@ -142,22 +99,6 @@ class QLearning(Learner):
         count = counted.sum().clamp(min=1)
         self.note("train/action_value", (taken * counted).sum() / count * self.reward_scale())
         return {"td": 0.5 * ((taken - returns) * counted).square().sum() / count}
-
-    @torch.no_grad()
-    def value(self, observation: Observation[Tensor], context: Context) -> Tensor:
-        acting = observation.to_act
-        action_values = self.policy.actor(observation, context, acting)
-        best = action_values.gather(1, best_legal(action_values, pick(observation.legal, acting)))[:, 0]
-        values = torch.where(acting, place(best, acting, acting.shape), self.policy.value(observation, context))
-        return values * self.reward_scale()
-
-
-def _assess(policy: Policy, batch: Batch) -> tuple[Tensor, Tensor]:
-    """Action values [sample, action] of the agents that act, and values [env, agent] for those that do not."""
-    if are_fixed(batch.valued) or (batch.valued & ~batch.learning).any():
-        action_values, values, _ = policy.assess(batch)
-        return action_values.float(), values.float() * batch.valued
-    return policy.logits(batch).float(), torch.zeros_like(batch.returns)
 
 
 def _values(

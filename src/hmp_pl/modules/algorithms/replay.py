@@ -12,7 +12,10 @@ import torch
 from torch import Tensor
 
 from hmp_pl.envs.observation import Observation
-from hmp_pl.tensors.records import Batch, Context, Rollout
+from hmp_pl.envs.protocol import TeamSpec
+from hmp_pl.errors import UserError
+from hmp_pl.modules.algorithms.replay_settings import ReplaySettings
+from hmp_pl.tensors.records import Actor, Batch, Context, Rollout, bytes_per_step, memory_size
 from hmp_pl.tensors.shapes import sent
 
 Rows = dict[str, Tensor]  # each [row, ...]
@@ -109,3 +112,13 @@ class ReplayBuffer(MutableMapping[int, Rows]):
         )
         columns = rows["reward"], rows["terminated"], rows["learning"], rows["played"][:, None]
         return Sequences(batch, *(column.unflatten(0, (count, -1)).transpose(0, 1) for column in columns))
+
+
+def buffer_for(spec: TeamSpec, settings: ReplaySettings, actor: Actor) -> ReplayBuffer:
+    gib = settings.buffer_env_steps * bytes_per_step(spec, memory_size(actor)) / 2**30
+    if gib > settings.max_buffer_gib:
+        raise UserError(
+            f"algo.buffer_env_steps={settings.buffer_env_steps} would take {gib:.2f} GiB here; lower it to "
+            f"{int(settings.buffer_env_steps * settings.max_buffer_gib / gib)}, or raise algo.max_buffer_gib"
+        )
+    return ReplayBuffer(settings.buffer_env_steps)

@@ -1,0 +1,1 @@
+"""Environments of tensors, such as VMAS and SMAX, as worlds for a match."""
