@@ -4,7 +4,7 @@ defaults:
   - override /opponent: league
   - override /algo: ppo_ma
 
-horizon_env_steps: 14_745_600 # raise it for a stronger team; nothing else need change
+horizon_env_steps: 10_240_000 # raise it for a stronger team; nothing else need change
 env:
   num_envs: 512
   curriculum:

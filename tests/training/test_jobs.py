@@ -46,6 +46,7 @@ def test_members_play_in_a_team_of_two_types_or_the_user_is_told(tmp_path, capsy
 def test_it_learns_to_win_a_small_fight(tmp_path):
     """Two fast cars lose on head count to three drones, unless they go and shoot one down in time."""
     task = ("env.teams=[[missile,missile],[drone,drone,drone]]", "opponent=idle", "env.max_steps=20")
+    task += ("env.curriculum=null",)
     units = ("env.units.missile.speed=2500", "env.units.drone.hp=10")
     sizes = ("env.num_envs=32", "algo.minibatches=4", "horizon_env_steps=12288", "max_updates=15")
     train(tmp_path, *task, *units, *sizes, "algo=ppo_ma", "evaluation.every_env_steps=100000")

@@ -27,5 +27,5 @@ class RunningAverage(nn.Module):
         self.count += 1
         for mean, newest in zip(self.actor.parameters(), actor.parameters(), strict=True):
             mean.lerp_(newest, weight)
-        for kept, newest in zip(self.actor.buffers(), actor.buffers(), strict=True):
-            kept.copy_(newest)
+        for kept, current in zip(self.actor.buffers(), actor.buffers(), strict=True):
+            kept.copy_(current)

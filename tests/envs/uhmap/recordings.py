@@ -52,8 +52,9 @@ def _cases():
     yield "walls", Case(battle, ("random", "random"), {"spawn": {"depth": 9000, "max_turn": 0}})
     units = {"laser": _ranges(hp=[20, 90], speed=[200, 900], dodge=[0, 0.5], guard_range=[500, 3000])}
     units |= {"missile": _ranges(damage=[5, 90], perception_range=[900, 4000])}
-    yield "varied units", Case(battle, players, {"curriculum": {"units": units, "reward": {"time_out": -2}}}, 0.25)
-    sizes = {"team_size": {"start": [1, 7]}, "shift": 5000, "shift_prob": 0.7}
+    varied = {"units": units, "reward": {"time_out": -2}, "shift": 0, "delay": 0}
+    yield "varied units", Case(battle, players, {"curriculum": varied}, 0.25)
+    sizes = {"team_size": {"start": [1, 7]}, "shift": 5000, "shift_prob": 0.7, "delay": 0}
     yield "varied sizes", Case(battle, (None, "march"), {"curriculum": sizes}, 0.25)
     yield "three varied sizes", Case("uhmap_three_teams", (None, "idle", "seq_fire"), {"curriculum": sizes}, 0)
     for task in ("uhmap_attack_post", "uhmap_breaking_bad"):

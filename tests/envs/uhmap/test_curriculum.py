@@ -8,13 +8,13 @@ from hmp_pl.errors import UserError
 from tests.helpers import HMP_PL, differences, resume, rows, run, train, training_state
 
 POST = "env=uhmap_attack_post"
-PLAIN = "for_env.against_script=null"
+PLAIN = [f"env.curriculum.{one}" for one in ("shift=0", "shift_prob=1", "delay=0", "delay_prob=1")]
 TOWER = "env.curriculum.units.tower"
 SMALL = "env.teams=[[drone,missile,laser,missile,laser,drone],[drone,missile,laser,missile,laser,drone]]"
 
 
 def started(stage, *overrides, worlds=200):
-    env = make_env([PLAIN, *overrides, f"env.num_envs={worlds}"])
+    env = make_env([*PLAIN, *overrides, f"env.num_envs={worlds}"])
     env.set_stage(stage)
     env.reset(3)
     return env
@@ -96,12 +96,12 @@ def test_nobody_is_shifted_among_the_cubes():
     assert np.array_equal(own.engine.state.position, shifted.engine.state.position)
 
 
-@pytest.mark.parametrize("override", ["env.curriculum.shift=0", "env.curriculum=null"])
+@pytest.mark.parametrize("override", [PLAIN, ["env.curriculum=null"]])
 def test_a_resume_cannot_switch_the_curriculum_off(override):
     saved = load_config(["opponent=self_play"])
     with pytest.raises(UserError, match=r"env\.curriculum\.shift=3000\.0, and a resume cannot change"):
-        resumed_config(saved, load_config([override]), [override])
-    assert resumed_config(plain := load_config([PLAIN]), load_config([override]), [override]) == plain
+        resumed_config(saved, load_config(override), override)
+    assert resumed_config(plain := load_config(PLAIN), load_config(override), override) == plain
 
 
 def paid_for_waiting(stage, *overrides):

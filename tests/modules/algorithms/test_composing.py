@@ -22,7 +22,8 @@ SMALL = ("evaluation.every_env_steps=1e6", "evaluation.episodes=2", "evaluation.
     ],
 )
 def test_a_resume_is_exact(tmp_path, overrides):
-    unbroken, broken = (train(tmp_path / str(n), *overrides.split(), *SMALL, f"max_updates={n}") for n in (3, 2))
+    given = *overrides.split(), *SMALL, "checkpoint.best=newest"  # since only one of them is scored after two updates
+    unbroken, broken = (train(tmp_path / str(n), *given, f"max_updates={n}") for n in (3, 2))
     before = training_state(broken)
 
     resume(broken, max_updates=3)

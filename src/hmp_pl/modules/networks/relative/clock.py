@@ -58,7 +58,7 @@ class ClockedActor(FixedShapeModule):
         return self.forward(observation, context, acting), if_acting(_ticked(clock), clock, observation, acting)
 
     def packed_actor(self) -> PackedActor | None:
-        packed = None if has_hooks(self) else self.network.packed_actor()  # type: ignore[operator]
+        packed: Any = None if has_hooks(self) else self.network.packed_actor()  # type: ignore[operator]
 
         def outputs(observation: Observation[Array], table: Array, index: Array, samples: Array) -> Any:
             # Only the worlds in which it acts, which in a league are few of many.
