@@ -26,9 +26,10 @@ algo:
   average_share: 0.05
 opponent:
   capacity: 8
-  self_prob: 0.25
+  self_prob: 0.4
+  latest_opponent_prob: 0.0
   greedy_prob: 0.25
-  priority_power: 3
+  priority_power: 6 # else the many entries that it draws with crowd out the few that beat it
   learners:
     # New weights learn to flee first, and then to shoot while they retreat, which no copy of the main learner finds.
     fresh_exploiter: &fresh
@@ -40,10 +41,11 @@ opponent:
       start: scratch
       max_env_steps: 409_600
       join_win_rate: 1.0
-      reset_prob: 0.08 # it needs some millions of env steps to play well
+      reset_prob: 0.03 # it needs some millions of env steps to play well
     staller:
       <<: *fresh
       reward: {death: '${env.reward.death}', time_out: 0.2}
+      reset_prob: 0.0 # against a strong learner, new weights seldom find this style again
     main_exploiter:
       every_updates: 4
       max_env_steps: 409_600

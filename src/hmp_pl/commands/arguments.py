@@ -20,7 +20,7 @@ from hmp_pl.runs.players import Contestant, SavedActor, find_contestant, first_p
 
 PLAYER_HELP = (
     "A PLAYER is a run folder (its best.ckpt), a checkpoint, a league member as RUN@ID, a script's name, "
-    "or pretrained, champion or hit_and_run, which come with hmp_pl."
+    "or pretrained, champion, former_champion or hit_and_run, which come with hmp_pl."
 )
 _UNCHANGED = TaskOverrides()
 

@@ -6,8 +6,9 @@ from hmp_pl.envs.scripted import script_names
 from hmp_pl.errors import UserError
 
 PRETRAINED = "pretrained"
+CHAMPIONS = ("champion", "former_champion")
 EXPLOITERS = ("hit_and_run",)
-SHIPPED = {name: Path(__file__).with_name(f"{name}.ckpt") for name in (PRETRAINED, "champion", *EXPLOITERS)}
+SHIPPED = {name: Path(__file__).with_name(f"{name}.ckpt") for name in (PRETRAINED, *CHAMPIONS, *EXPLOITERS)}
 
 
 def locate(run: str | Path) -> Path:
