@@ -72,10 +72,12 @@ def test_the_tutorial_compares_a_changed_loss_over_seeds(tmp_path):
             assert done.returncode == 0, done.stderr
 
     groups = {group["label"]: group["num_runs"] for group in json.loads(done.stdout)["groups"]}
-    assert groups == {"algo.kl_weight=0": 3, "algo.kl_weight=1": 3}
+    assert groups == {"Baseline": 3, "KL penalty": 3}
     assert rows(tmp_path / "outputs" / "trial")[-1]["loss/kl_penalty"] > 0
     assert (tmp_path / "battle.html").exists()
-    assert (tmp_path / "report.html").exists()
+    assert "algo.kl_weight=1" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "Baseline & KL penalty" in (tmp_path / "table.tex").read_text(encoding="utf-8")
+    assert (tmp_path / "curves.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_the_tutorial_gives_the_true_size_of_an_update():

@@ -15,8 +15,8 @@ env:
       death: ${oc.decode:'-${env.reward.kill}'} # so that the two sides cannot both gain by trading units
 rollout:
   steps: 16
-model:
-  clock: true
+for_env:
+  champion: {clock: true} # for model=relative; the other models have none
 algo:
   minibatches: 16 # with fewer, the exploiters' shares of them are too few to keep up
   entropy: 0.01

@@ -97,3 +97,13 @@ def test_options_that_do_not_go_together_are_named_in_one_line(line, message):
 def test_an_environments_values_for_the_general_network_do_not_stop_a_plugins(env):
     assert load_config([f"env={env}"]).model != load_config(["model=general"]).model
     assert load_config([f"env={env}", "model=custom", "model.name=mine"]).model.options == {}
+
+
+@pytest.mark.parametrize("choice", ["model=relative", "model=recurrent", "env=uhmap_large_scale"])
+def test_the_champions_recipe_is_zero_sum_and_meets_no_script(choice):
+    config = load_config(["experiment=champion", choice])
+    reward = config.env.reward.model_dump() | config.env.curriculum.reward
+
+    assert (reward["kill"] + reward["death"], reward["win"] + reward["loss"], config.algo.step_cost) == (0, 0, 0)
+    assert config.opponent.players == ()
+    assert getattr(config.model, "clock", False) == (choice != "model=recurrent")

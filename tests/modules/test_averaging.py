@@ -60,3 +60,12 @@ def test_averaging_leaves_learning_against_a_script_as_it_is(tmp_path):
     runs = (train(tmp_path / one, "league=none", "max_updates=3", f"algo.average_share={one}") for one in ("0", "1"))
 
     assert differences(*(part(folder, "teams.0.policy.") for folder in runs)) == []
+
+
+@pytest.mark.parametrize(("last_split_share", "count"), [(0.25, 2), (0.01, 4)])
+def test_a_split_of_the_division_tree_restarts_the_average(tmp_path, last_split_share, count):
+    model = ("model=division_tree", f"model.last_split_share={last_split_share}", "algo.average_share=1")
+    horizon = 10 * tiny_config().env_steps_per_update
+    average = part(train(tmp_path, *model, f"horizon_env_steps={horizon}", "max_updates=5"), "average.")
+
+    assert (average["actor.level"], average["count"]) == (4, count)

@@ -55,6 +55,16 @@ def test_returns_are_normalised_and_a_task_that_one_lacks_is_left_out(paper, cap
     ]
 
 
+def test_scores_in_training_are_not_pooled_with_evaluations(tmp_path, capsys):
+    make_run(tmp_path / "evaluated", [0.75])
+    make_run(tmp_path / "not yet", [None], "env=uhmap_huge")
+
+    found = read_report(capsys, tmp_path)["comparison"]
+
+    assert [one["mean"]["value"] for one in found["aggregates"].values()] == [0.75]
+    assert "uhmap_huge is left out of the aggregates, as it has no evaluation" in found["notes"]
+
+
 def test_the_groups_keep_to_the_reports_one_metric(paper, capsys):
     report = read_report(capsys, paper)
     write_report(paper)

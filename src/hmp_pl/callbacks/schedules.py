@@ -16,7 +16,12 @@ from hmp_pl.tensors.records import Rollout
 def prepare_update(learner: Learner, optimizers: Sequence[Optimizer], horizon_share: float) -> None:
     learner.horizon_share = min(1.0, horizon_share)
     learner.anneal(optimizers)
+    averaged = [] if learner.average is None else list(learner.policy.actor.parameters())
+    versions = [weights._version for weights in averaged]
     learner.policy.before_update(learner.horizon_share, optimizers[0])
+    # Once a network has rewritten its weights, as a division tree does when it splits, the older ones no longer fit.
+    if versions != [weights._version for weights in averaged]:
+        learner.restart_average()
     learner.before_update()
 
 

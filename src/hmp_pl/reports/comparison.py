@@ -54,8 +54,12 @@ class Comparison:
 
     @cached_property
     def shared_tasks(self) -> list[Task]:
-        """Only these are aggregated, since an algorithm would gain by missing a hard task."""
-        return [task for task in self.tasks if len(task.cells) == len(self.algorithms)]
+        """Only these are aggregated, since an algorithm would gain by missing a hard task.
+
+        A score in training includes exploration and any curriculum, so it is not pooled with evaluations.
+        """
+        whole = [task for task in self.tasks if len(task.cells) == len(self.algorithms)]
+        return [task for task in whole if task.first.metric.startswith("eval/")] or whole
 
     @property
     def obstacle(self) -> str | None:
@@ -106,6 +110,8 @@ class Comparison:
         for task in self.tasks:
             if absent := [name for name in self.algorithms if name not in task.cells]:
                 notes.append(f"{task.name} is left out of the aggregates, as it has no run of {', '.join(absent)}")
+            elif not any(task is one for one in self.shared_tasks):
+                notes.append(f"{task.name} is left out of the aggregates, as it has no evaluation")
             ends = [cell.final_env_steps[1] for cell in task.cells.values()]
             if min(ends) < 0.9 * max(ends):
                 notes.append(f"{task.name}: the algorithms are compared at {min(ends):,} to {max(ends):,} env steps")

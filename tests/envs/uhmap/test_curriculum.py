@@ -142,6 +142,7 @@ def test_a_curriculum_for_one_side_leaves_any_other_learner_its_task(tmp_path, w
 def test_self_play_shifts_a_battle_whatever_else_its_curriculum_holds():
     assert load_config(["opponent=self_play", "env.curriculum.reward.win=2"]).env.curriculum.shift > 0
     assert load_config(["opponent=self_play", "env.curriculum.shift=0"]).env.curriculum is None
+    assert load_config(["opponent=self_play", "env=uhmap_three_teams"]).env.curriculum.shift > 0
 
 
 @pytest.mark.parametrize(
