@@ -66,6 +66,6 @@ def test_averaging_leaves_learning_against_a_script_as_it_is(tmp_path):
 def test_a_split_of_the_division_tree_restarts_the_average(tmp_path, last_split_share, count):
     model = ("model=division_tree", f"model.last_split_share={last_split_share}", "algo.average_share=1")
     horizon = 10 * tiny_config().env_steps_per_update
-    average = part(train(tmp_path, *model, f"horizon_env_steps={horizon}", "max_updates=5"), "average.")
+    average = part(train(tmp_path, *model, f"horizon_env_steps={horizon}", "max_updates=5"), "teams.0.average.")
 
     assert (average["actor.level"], average["count"]) == (4, count)

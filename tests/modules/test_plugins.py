@@ -227,7 +227,26 @@ def test_a_missing_method_and_a_name_taken_twice_are_named():
             register("mine", Second)
     api.register_algorithm("ppo_ma", First)
     with pytest.raises(api.UserError, match="'ppo_ma' is taken"):
-        api.train(tiny())
+        api.train(tiny("algo=ppo_ma"))
+
+
+def test_a_run_of_a_plugin_whose_name_we_took_later_still_opens(tmp_path):
+    class Mine(api.PPO): ...
+
+    api.register_algorithm("mine", Mine)
+    folder = api.train(tiny("algo=mine", "max_updates=1", f"run_dir={tmp_path / 'run'}")).folder
+    for path in (folder / "checkpoints").glob("*.ckpt"):
+        content = torch.load(path)
+        content["hmp_pl"]["config"]["algo"] |= {"name": "mat", "kind": "mat"}
+        torch.save(content, path)
+
+    api.register_algorithm("mat", Mine)
+
+    assert api.evaluate(folder, episodes=2)["episodes"] == 2
+    resumed = api.train([f"resume={folder}", "max_updates=2"])
+    assert (resumed.config.algo.kind, resumed.env_steps) == ("mat", 2 * resumed.config.env_steps_per_update)
+    with pytest.raises(api.UserError, match="'mat' is taken"):
+        api.train(tiny("algo=mat"))
 
 
 @pytest.mark.parametrize("base", [api.RelativeNet, api.RecurrentNet])

@@ -29,8 +29,8 @@ def offer_plugin_algorithms() -> None:
     # Hydra merges a user's file of the same name over ours, which is what they mean by it.
     warnings.filterwarnings("ignore", r"\s*'algo/\w+' is validated against ConfigStore schema")
     for name in plugin_algorithms():
-        if is_shipped("algo", name):
-            raise UserError(f"the algorithm name '{name}' is taken by one that comes with hmp_pl; choose another")
+        if is_shipped("algo", name):  # `extend_preset` refuses a new run of it
+            continue
         algorithm = algorithms()[name]
         plainest = algorithm.base and algorithms()[algorithm.base].extends
         _offer(name, preset_values("algo", plainest, resolve=False) if plainest else {}, algorithm.extends)
@@ -53,9 +53,16 @@ def extend_preset(config_name: str, overrides: Sequence[str]) -> list[str]:
         return []
     offer_plugin_algorithms()
     given = _composed(config_name, overrides)
-    if (name := _kind(given)) not in plugin_algorithms():
+    chosen, name = given.hydra.runtime.choices, _kind(given)
+    for taken in (name, chosen["algo"]):
+        if taken in plugin_algorithms() and is_shipped("algo", taken):
+            raise UserError(
+                f"the algorithm name '{taken}' is taken by one that comes with hmp_pl; "
+                "register yours under another for new runs"
+            )
+    if name not in plugin_algorithms():
         return []
-    chosen, base = given.hydra.runtime.choices, algorithms()[name].base
+    base = algorithms()[name].base
     # Other overrides may name keys that only the plugin has.
     search = [one for one in overrides if one.lstrip("+").startswith("hydra.searchpath=")]
     groups = [*search, *(one for one in overrides if one.lstrip("+").partition("=")[0] in chosen.keys() - {"algo"})]

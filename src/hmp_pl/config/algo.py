@@ -16,6 +16,8 @@ from hmp_pl.schema.plugins import PLUGIN_HINT, require_free
 from hmp_pl.schema.settings import Number, Positive, Settings, Share, Tunable, field_of, flatten
 
 _BUILT_IN = "hmp_pl.modules.algorithms"  # registers ours when it is imported, as a plugin does
+# Stored runs may be of a plugin with one of these names, and they open only if it can still be registered.
+_YIELDING = ("mat", "pqn", "masac", "maddpg", "bc")
 
 Sharing = Literal["team", "type", "none"]
 
@@ -126,6 +128,8 @@ def register_algorithm(
     if not (isinstance(settings, type) and issubclass(settings, AlgoSettings)):
         raise UserError(f"the settings of the algorithm '{name}' should derive from hmp_pl.api.AlgoSettings")
     holder = algorithms().get(name)
+    if holder and holder.is_built_in and name in _YIELDING:
+        holder = None
     require_free("algorithm", name, holder and holder.source, learner)
     _ALGORITHMS[name] = Algorithm(settings, learner, extends)
 
