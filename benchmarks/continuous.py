@@ -9,6 +9,7 @@ from hmp_pl.api import evaluate, train
 CASES = [
     "env=gymnasium env.id=Pendulum-v1",
     "env=pendulum",
+    *(f"env=gymnasium env.id=Pendulum-v1 algo={name} horizon_env_steps=40960" for name in ("masac", "maddpg")),
     "env=simple_spread env.kwargs.continuous_actions=true",
 ]
 
