@@ -22,7 +22,8 @@ def main() -> None:
     best, file = read_checkpoint(find_checkpoint(options.run, BEST)), SHIPPED[options.name]
     of_teammates = (league_key(best.config.side), STORE_KEY) if best.config.league.capacity else ()
     kept = {key: best.content["callbacks"][key] for key in of_teammates}
-    content = {"state_dict": best.content["state_dict"], "callbacks": kept}
+    weights = {key: one for key, one in best.content["state_dict"].items() if not key.startswith("rivals.")}
+    content = {"state_dict": weights, "callbacks": kept}
     config = best.config.with_values({"run_dir": None})
     stamp(content, config, run_id=best.run_id, update=best.update, env_steps=best.env_steps)
     write_checkpoint(content, file)

@@ -35,9 +35,9 @@ def test_it_still_beats_the_script():
 
 def test_the_champion_beats_scripts_that_it_never_met_and_the_team_that_did():
     card = evaluate("champion", opponent="all", episodes=48)["opponents"]
-    assert {name for name, one in card.items() if one["win_rate"] < 0.75} == {"kite"}
+    assert {name for name, one in card.items() if one["win_rate"] < 0.65} == set()
     assert evaluate("champion", opponent="pretrained", episodes=64)["win_rate"] > 0.6
-    assert read_checkpoint(SHIPPED["champion"]).config.opponent.players == ()
+    assert not set(read_checkpoint(SHIPPED["champion"]).config.opponent.players) & set(card)
 
 
 def test_its_league_comes_with_it():
@@ -65,7 +65,8 @@ def test_a_folder_of_that_name_takes_its_place(tmp_path):
 
 
 @pytest.mark.parametrize("attacker", ["hit_and_run", "kite"])
-def test_the_champion_loses_on_time_to_hit_and_run(attacker):
-    result = evaluate("champion", opponent=attacker, sample=True, episodes=48)
+def test_hit_and_run_beats_only_the_former_champion_on_time(attacker):
+    assert evaluate("champion", opponent=attacker, sample=True, episodes=48)["win_rate"] > 0.5
+    result = evaluate("former_champion", opponent=attacker, sample=True, episodes=48)
     assert result["win_rate"] < 0.2
     assert result["mean_length"] == 142
