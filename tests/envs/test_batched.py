@@ -115,6 +115,8 @@ def changing(key, change):
         ("reset", lambda found: (found, {}), "should return a dict of tensors, got a tuple"),
         ("step", changing("reward", lambda one: one[:, 0]), r"'reward' from changed.step.*\[4, 3\], got \[4\]"),
         ("step", changing("reward", lambda one: one.to("meta")), "on the device cpu, got meta"),
+        ("step", changing("reward", lambda one: one / 0), "'reward' .* be finite"),
+        ("reset", changing("observation", lambda one: one * torch.nan), "'observation' .* be finite"),
         ("step", changing("terminated", torch.Tensor.numpy), "be a torch tensor, got a ndarray"),
         ("step", changing("rewards", lambda _: 0), "unknown key 'rewards'; did you mean 'reward'"),
         ("step", lambda found: {key: found[key] for key in found if key != "legal"}, "should also return 'legal'"),
@@ -138,6 +140,7 @@ def test_a_breach_is_named_before_anything_is_written(method, change, message, t
         ("env=batched env.id=meet env.kwargs.size=3", "unexpected keyword argument 'size'; check env.kwargs"),
         ("env=batched env.id=counter env.kwargs.teams=[a]", "an entry for each of its 3 agents"),
         ("env=vmas env.id=navigaton", "did you mean 'navigation'"),
+        ("env=vmas env.id=navigation env.kwargs.n_agent=2", "n_agent.* not used; check env.kwargs"),
     ],
 )
 def test_bad_settings_are_refused(overrides, message):
@@ -158,6 +161,22 @@ def test_the_example_learns_and_plays_in_every_tool(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "another user"))
     with pytest.raises(NotAllowed, match=r"env\.kwargs\.cells=7"):
         load_policy(run.folder)
+
+
+def test_one_batch_of_vmas_leaves_anothers_draws_alone():
+    given = "env=vmas env.id=discovery env.num_envs=2 env.kwargs.agents_per_target=1 env.kwargs.covering_range=0.6"
+    seen = []
+    for other_seed in (1, 2):
+        env, other = opened(*given.split()), opened(*given.split())
+        other.reset(other_seed)
+        for _ in range(2):
+            env.step([TeamActions(np.zeros((2, 5, 2)))])
+        seen.append(env.observe(0).own)
+    np.testing.assert_array_equal(*seen)
+
+
+def test_teams_with_different_roles_are_scored_by_their_return():
+    assert opened("env=vmas", "env.id=simple_push", "env.num_envs=2").spec.headline == "return"
 
 
 def test_vmas_steps_as_the_library_does():

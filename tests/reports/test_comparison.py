@@ -170,6 +170,7 @@ def test_two_environments_under_one_name_are_two_tasks(tmp_path, capsys):
             ["Paper=experiment=mappo_paper"],
             {BATTLE: ["Paper", "mappo"]},
         ),
+        (["env=vmas env.id=balance"], ["Bar=env=vmas env.id=balance"], {"Bar": ["mappo"]}),
         (["", "league=none"], ["Alone=algo=hete_league league=none"], {BATTLE: ["Alone", "hete_league"]}),
         (
             ["algo=mappo", f"env={SPREAD} algo=ippo"],
@@ -177,7 +178,15 @@ def test_two_environments_under_one_name_are_two_tasks(tmp_path, capsys):
             {BATTLE: ["PPO"], SPREAD: ["PPO"]},
         ),
     ],
-    ids=["the closest wins", "no pooling", "a key of the task", "an experiment", "a league", "one name twice"],
+    ids=[
+        "the closest wins",
+        "no pooling",
+        "a key of the task",
+        "an experiment",
+        "a suite",
+        "a league",
+        "one name twice",
+    ],
 )
 def test_labels_name_and_order_the_table(tmp_path, capsys, commands, labels, rows):
     assert rows_of(tmp_path, capsys, commands, *labels) == rows

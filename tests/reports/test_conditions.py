@@ -24,6 +24,7 @@ def log(folder, metric, value):
         ("", "eval/win_rate", "lined_attack", "greedy"),
         ("opponent=idle", "eval/sampled_win_rate", "idle", "sampled"),
         ("", "loss/value", None, None),
+        ("", "eval/nash_conv", None, None),
         ("opponent=self_play opponent.yardstick=march opponent.players=idle", "eval/win_rate", "march", "greedy"),
         ("opponent=self_play opponent.players=idle", "train/win_rate", "its past selves, idle", "sampled"),
         ("opponent=learner", "team1/eval/win_rate", "lined_attack", "greedy"),

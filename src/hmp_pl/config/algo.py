@@ -42,6 +42,11 @@ class AlgoSettings(Settings):
         return False
 
     @property
+    def squashes(self) -> bool:
+        """Whether its actions are the tanh of the network's outputs."""
+        return False
+
+    @property
     def network_overrides(self) -> list[str]:
         """Those of this section that shape the network."""
         shared = [f"algo.hyper_network={str(self.hyper_network).lower()}", f"algo.sharing={self.sharing}"]

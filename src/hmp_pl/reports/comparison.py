@@ -112,6 +112,8 @@ class Comparison:
                 notes.append(f"{task.name} is left out of the aggregates, as it has no run of {', '.join(absent)}")
             elif not any(task is one for one in self.shared_tasks):
                 notes.append(f"{task.name} is left out of the aggregates, as it has no evaluation")
+            if not task.first.conditions.actions:
+                notes.append(f"{task.name}: the statistics take a higher {task.first.metric} as better")
             ends = [cell.final_env_steps[1] for cell in task.cells.values()]
             if min(ends) < 0.9 * max(ends):
                 notes.append(f"{task.name}: the algorithms are compared at {min(ends):,} to {max(ends):,} env steps")

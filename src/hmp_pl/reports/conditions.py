@@ -30,7 +30,7 @@ class Conditions:
 
 def conditions_of(run: Run, metric: str) -> Conditions:
     team, name = _OF_TEAM.findall(metric)[0]
-    is_evaluation = name.startswith("eval/")
+    is_evaluation = name.startswith("eval/") and name != "eval/nash_conv"  # which no games are played for
     if not is_evaluation and not _FROM_TRAINING.fullmatch(name):
         return Conditions()
     actions = "greedy" if is_evaluation and not name.startswith("eval/sampled_") else "sampled"

@@ -68,7 +68,8 @@ def _lacking(run: Run, wanted: Mapping[str, Any]) -> list[str]:
     def has(key: str, value: Any) -> bool:
         found = run.config.get(key)
         # A lone item is stored as a list, and `env=pettingzoo` under the name of the module that it loads.
-        return found in (value, [value]) or (key == "env.name" and run.config.get("env.kind") == value)
+        presets = (run.config.get("env.kind"), run.config.get("env.backend")) if key == "env.name" else ()
+        return found in (value, [value]) or value in presets
 
     return [key for key, value in wanted.items() if not has(key, value)]
 

@@ -164,14 +164,26 @@ def _describe_network(settings: LearnerSettings) -> str:
     return " ".join([f"model={choice}", *options, *settings.algo.network_overrides])
 
 
+def _require_same_network(source: Checkpoint, ours: LearnerSettings, team: int) -> None:
+    theirs = source.config.learner(source.learner_for(team))
+    if (needed := _describe_network(theirs)) != _describe_network(ours):
+        raise UserError(
+            f"init_from '{source.path}' holds another network; it needs {needed}, "
+            f"and this run has {_describe_network(ours)}"
+        )
+    if theirs.algo.squashes != ours.algo.squashes:
+        raise UserError(
+            f"init_from '{source.path}' is of algo={theirs.algo.name}, and would act differently under "
+            f"algo={ours.algo.name}, since only one of them takes the tanh of the network's outputs"
+        )
+
+
 def copy_weights(job: Job, source: Checkpoint) -> None:
     """Each learner starts from the policy that would play its team. Only the main one must find one that fits."""
     for learner in job.learners:
         try:
             require_fit(source, trained_spec(source, learner.team), learner.spec, job.config.env.name)
-            theirs = _describe_network(source.config.learner(source.learner_for(learner.team)))
-            if theirs != _describe_network(job.config.learner(learner.team)):
-                raise UserError(f"init_from '{source.path}' holds another network; it needs {theirs}")
+            _require_same_network(source, job.config.learner(learner.team), learner.team)
         except UserError as error:
             if learner is job.main:
                 raise

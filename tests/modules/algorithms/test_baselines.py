@@ -278,3 +278,5 @@ def test_a_resume_keeps_the_buffer_and_the_run_plays(algo, tmp_path):
     assert [row["buffer/env_steps"] for row in run.metrics] == [18, 36, 54]
     greedy, sampled = (evaluate(tmp_path, episodes=2, sample=sample)["mean_return"] for sample in (False, True))
     assert greedy != sampled
+    with pytest.raises(UserError, match="only one of them takes the tanh"):
+        trained(tmp_path / "plain", f"env=pendulum algo=mappo init_from={tmp_path} max_updates=1")

@@ -98,4 +98,7 @@ class Contract:
             return f"have the shape [{', '.join(axes)}] = [{', '.join(map(str, wanted))}], got {list(value.shape)}"
         if value.dtype != dtype:
             return f"have the dtype {dtype}, got {value.dtype}"
-        return None if value.device == self._device else f"be on the device {self._device}, got {value.device}"
+        if value.device != self._device:
+            return f"be on the device {self._device}, got {value.device}"
+        # A sum is far quicker than a test of each number.
+        return "be finite, got NaN or infinity" if dtype.is_floating_point and not value.sum().isfinite() else None

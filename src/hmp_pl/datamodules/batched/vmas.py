@@ -2,7 +2,9 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -32,8 +34,14 @@ class Vmas:
     """Adversaries are a team of their own. Agents with the same action space share heads, and lack the others'."""
 
     def __init__(self, scenario: str, num_envs: int, device: torch.device, **kwargs: Any) -> None:
-        # The time limit is `env.max_steps`. Clamping only undoes rounding at the bounds.
-        self._env = env = vmas.make_env(scenario, num_envs, device, max_steps=None, clamp_actions=True, **kwargs)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("error", "Scenario kwargs")
+            try:
+                # The time limit is `env.max_steps`. Clamping only undoes rounding at the bounds.
+                env = vmas.make_env(scenario, num_envs, device, max_steps=None, clamp_actions=True, **kwargs)
+            except UserWarning as unused:
+                raise UserError(f"{str(unused).partition(' by the scenario')[0]}; check env.kwargs") from None
+        self._env, self._generators = env, list(env.vmas_random_state)
         self.teams = [agent.adversary for agent in env.agents]
         self.agent_types = [agent.name.rstrip("0123456789").rstrip("_ ") for agent in env.agents]
         spaces = [tuple(_heads(space)) for space in env.action_space]
@@ -57,17 +65,27 @@ class Vmas:
         padded = [row if row.shape[1] == width else nn.functional.pad(row, (0, width - row.shape[1])) for row in rows]
         return {"observation": torch.stack(padded, dim=1), "state": torch.cat(rows, dim=1), **self._masks}
 
+    @contextmanager
+    def _own_generators(self) -> Iterator[None]:
+        """VMAS keeps them on its class, where an evaluation would reseed the worlds of training."""
+        self._env.vmas_random_state[:] = self._generators
+        yield
+        self._generators = list(self._env.vmas_random_state)
+
     def reset(self, worlds: Tensor, seeds: Tensor) -> dict[str, Tensor]:
         """VMAS has one generator for all worlds, and restarts either all of them or one at a time."""
         env, numbers = self._env, worlds.nonzero()[:, 0].tolist()
-        env.seed(int(seeds[numbers[0]]))
-        if len(numbers) == len(worlds):
-            return self._seen(env.reset())
-        for number in numbers[:-1]:
-            env.reset_at(number, return_observations=False)
-        return self._seen(env.reset_at(numbers[-1]))
+        with self._own_generators():
+            env.seed(int(seeds[numbers[0]]))
+            if len(numbers) == len(worlds):
+                return self._seen(env.reset())
+            for number in numbers[:-1]:
+                env.reset_at(number, return_observations=False)
+            return self._seen(env.reset_at(numbers[-1]))
 
     def step(self, actions: Tensor) -> dict[str, Tensor]:
-        seen, rewards, done, _ = self._env.step([actions[:, agent, own] for agent, own in enumerate(self._own_heads)])
+        by_agent = [actions[:, agent, own] for agent, own in enumerate(self._own_heads)]
+        with self._own_generators():
+            seen, rewards, done, _ = self._env.step(by_agent)
         reward = torch.stack([one.flatten() for one in rewards], dim=1).float()
         return self._seen(seen) | {"reward": reward, "terminated": done.flatten()}

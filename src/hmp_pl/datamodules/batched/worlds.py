@@ -49,7 +49,9 @@ class BatchedWorlds:
         self._order = torch.cat(self._members).argsort()
         teams = tuple(map(self._team_spec, members))
         self._blanks = [team.blank(self.num_envs).map(lambda one: torch.tensor(one, device=device)) for team in teams]
-        are_alike = len(teams) > 1 and all(team.fits(teams[0]) for team in teams)
+        are_alike = len(teams) > 1 and all(
+            team.fits(teams[0]) and team.type_names == teams[0].type_names for team in teams
+        )
         self.spec = EnvSpec(
             teams,
             headline="win_rate" if contract.has_wins or are_alike else "return",

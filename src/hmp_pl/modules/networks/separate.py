@@ -126,7 +126,7 @@ def _in_parts(policy: Policy, wanted: str) -> Policy:
     if not is_plain or has_own_distribution(policy.actor) or (inherits("logits") and not inherits("assess")):
         raise UserError(
             f"{wanted} needs a network whose actor and critic come apart, and those of {type(policy).__name__} do "
-            "not; use model=relative, general or recurrent"
+            "not; use model=relative, general or recurrent, with an algorithm that leaves the network as it is"
         )
     return policy
 

@@ -15,6 +15,10 @@ class OffPolicySettings(ReplaySettings):
     critic_width: Width
     batch_env_steps: Annotated[Count, Field(le=2**20)]
 
+    @property
+    def squashes(self) -> bool:
+        return True
+
 
 class MASACSettings(OffPolicySettings):
     temperature: Positive
