@@ -34,7 +34,7 @@ def win_rate(run: Path, counts: tuple[int, int, int]) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", default="2,3", help="the recipe was tuned on 0, 1, 100 and 101")
+    parser.add_argument("--seeds", default="4,5", help="the recipe was tuned on 0 to 3, 100 and 101")
     options, overrides = parser.parse_known_args()
     for seed in options.seeds.split(","):
         with tempfile.TemporaryDirectory() as folder:

@@ -12,8 +12,8 @@ env:
   spawn:
     line_size: null
   curriculum:
-    # Small fights turn on single units, and take longest to learn. What works with 12 carries over to larger teams.
-    team_size: {start: [4, 8], end: [4, 12]}
+    # Small fights turn on single units, and take longest to learn. What works with 18 carries over to larger teams.
+    team_size: {start: [4, 8], end: [4, 18]}
     horizon_share: 0.4
 algo:
   average_share: 0.1
