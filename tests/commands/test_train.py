@@ -144,6 +144,7 @@ def test_every_listed_option_is_a_valid_config(group):
             "custom": ["model.name=custom"],
             "pettingzoo": ["env.id=pettingzoo"],
             "gymnasium": ["env.id=gymnasium"],
+            **{one: ["env.id=any", f"env.name={one}"] for one in ("batched", "vmas", "smax")},
         }
         assert getattr(load_config([f"{group}={name}", *needed.get(name, [])]), group).name == name
 

@@ -141,7 +141,7 @@ def test_a_further_learner_may_name_its_league_and_keeps_the_environments_values
 def test_init_from_allows_other_training_values_but_no_other_network(tmp_path, other_run):
     same = ("model=published", "algo=ppo_ma", f"init_from={other_run}")
     with pytest.raises(
-        UserError, match=r"needs model=published model.width=24 algo.hyper_network=false algo.sharing=team$"
+        UserError, match=r"needs model=published model.width=24 algo.hyper_network=false algo.sharing=team, and"
     ):
         train(tmp_path, *same, "model.width=8")
     brief = ("model=recurrent", "max_updates=1", "evaluation.every_env_steps=1000")

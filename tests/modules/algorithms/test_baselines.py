@@ -10,6 +10,7 @@ from torch import nn
 from hmp_pl import api
 from hmp_pl.api import Context, Rollout, TeamActions, UserError, evaluate, evaluation_seed, load_policy
 from hmp_pl.commands.composition import load_config
+from hmp_pl.datamodules.rollout import dice
 from hmp_pl.envs.diagnostic.games import GAMES
 from hmp_pl.envs.protocol import ActionHead, TeamSpec
 from hmp_pl.modules.algorithms.off_policy.masac import squashed
@@ -200,6 +201,33 @@ def test_a_resume_is_exact(overrides, episodes, tmp_path):
     trained(tmp_path / "whole", given)
     trained(tmp_path / "parts", f"{given} max_updates=2")
     trained(tmp_path / "parts", f"{given} max_updates=4")
+    whole, parts = (training_state(tmp_path / name) for name in ("whole", "parts"))
+    assert differences(*({key: one[key] for key in ("state_dict", "optimizer_states")} for one in (whole, parts))) == []
+
+
+class Aim:
+    """Every episode is the same single step, so a resume loses nothing by restarting it."""
+
+    actions = ((-1, 1),)
+
+    def __init__(self, num_envs, device):
+        self.seen = {"observation": torch.eye(2).repeat(num_envs, 1, 1)}
+
+    def reset(self, worlds, seeds):
+        return self.seen
+
+    def step(self, actions):
+        return self.seen | {"reward": -(actions[..., 0] - 0.5).square(), "terminated": torch.ones(len(actions)) > 0}
+
+
+@pytest.mark.parametrize("algo", ["masac", "maddpg"])
+def test_a_resume_with_continuous_actions_is_exact(algo, tmp_path, monkeypatch):
+    # Where the worlds cannot be saved, a resume rolls new dice for the actions. The learner's own draws must go on.
+    monkeypatch.setattr(dice, "uniform", lambda keys, count: torch.full((*keys.shape, count), 0.3))
+    api.register_env("aim", Aim)
+    given = f"env=batched env.id=aim env.num_envs=4 algo={algo} algo.gradient_steps=2 algo.start_env_steps=0"
+    for name, updates in (("whole", 4), ("parts", 2), ("parts", 4)):
+        trained(tmp_path / name, f"{given} evaluation.episodes=1 resume=auto max_updates={updates}")
     whole, parts = (training_state(tmp_path / name) for name in ("whole", "parts"))
     assert differences(*({key: one[key] for key in ("state_dict", "optimizer_states")} for one in (whole, parts))) == []
 

@@ -8,7 +8,8 @@ from hmp_pl.commands import replay, report, tournament
 from hmp_pl.commands.composition import group_options
 from tests.helpers import differences, resume, rows, train, training_state
 
-ALGORITHMS = sorted(group_options("algo"))
+# These need a task or settings of their own, which test_baselines.py gives them.
+ALGORITHMS = sorted(group_options("algo").keys() - {"bc", "maddpg", "masac", "pqn"})
 SMALL = ("evaluation.every_env_steps=1e6", "evaluation.episodes=2", "evaluation.sampled_episodes=0")
 
 
