@@ -197,9 +197,9 @@ def episodes(tmp_path_factory):
     ],
 )
 def test_a_resume_is_exact(overrides, episodes, tmp_path):
-    given = f"{BATTLE} horizon_env_steps=512 resume=auto {overrides.format(episodes)}"
-    trained(tmp_path / "whole", given)
-    trained(tmp_path / "parts", f"{given} max_updates=2")
+    given = f"{BATTLE} rollout.steps=16 horizon_env_steps=512 resume=auto {overrides.format(episodes)}"
+    env_steps = trained(tmp_path / "whole", given).env_steps
+    assert trained(tmp_path / "parts", f"{given} max_updates=2").env_steps < env_steps
     trained(tmp_path / "parts", f"{given} max_updates=4")
     whole, parts = (training_state(tmp_path / name) for name in ("whole", "parts"))
     assert differences(*({key: one[key] for key in ("state_dict", "optimizer_states")} for one in (whole, parts))) == []
@@ -227,7 +227,7 @@ def test_a_resume_with_continuous_actions_is_exact(algo, tmp_path, monkeypatch):
     api.register_env("aim", Aim)
     given = f"env=batched env.id=aim env.num_envs=4 algo={algo} algo.gradient_steps=2 algo.start_env_steps=0"
     for name, updates in (("whole", 4), ("parts", 2), ("parts", 4)):
-        trained(tmp_path / name, f"{given} evaluation.episodes=1 resume=auto max_updates={updates}")
+        trained(tmp_path / name, f"{given} rollout.steps=8 evaluation.episodes=1 resume=auto max_updates={updates}")
     whole, parts = (training_state(tmp_path / name) for name in ("whole", "parts"))
     assert differences(*({key: one[key] for key in ("state_dict", "optimizer_states")} for one in (whole, parts))) == []
 
