@@ -9,6 +9,9 @@ level: UhmapLargeScale
 actions: [combat] # a table's name, or a list of orders
 random_actions: ${.actions} # what the script `random` draws from
 scripts: [[random, passive]] # the first is the standard one
+neutrals: {} # by unit type: units of no team
+obstacles: {} # by name
+rules: {} # by name: the settings of those that plugins register
 observation:
   range: 15000
   allies: 5 # slots, the observer's own included

@@ -7,12 +7,21 @@ from hmp_pl.commands.composition import load_config
 from hmp_pl.commands.evaluate import evaluate
 from hmp_pl.commands.exploit import exploit
 from hmp_pl.commands.launching import train
+from hmp_pl.compiler.language import Array as PerUnit
+from hmp_pl.compiler.language import Record, Vector
+from hmp_pl.compiler.maths import cos, sin
 from hmp_pl.config.algo import AlgoSettings, register_algorithm
 from hmp_pl.envs.batched import register_env
 from hmp_pl.envs.catalogue import check_env, open_env
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Env, TeamActions
 from hmp_pl.envs.scripted import register_script
+from hmp_pl.envs.uhmap.native.added_rules import chance, finish, heal, hurt, living, move, reshape
+from hmp_pl.envs.uhmap.native.state import World as Battle
+from hmp_pl.envs.uhmap.rules import register_rule
+from hmp_pl.envs.uhmap.task.facts import Step
+from hmp_pl.envs.uhmap.task.reward_terms import register_reward
+from hmp_pl.envs.uhmap.timing import TICK_SECONDS
 from hmp_pl.errors import UserError
 from hmp_pl.inference.policy import TrainedPolicy, evaluation_seed, load_policy
 from hmp_pl.league.matchmaking import Standings, register_matchmaker
@@ -37,39 +46,56 @@ if TYPE_CHECKING:
 
 __all__ = [
     "PPO",
+    "TICK_SECONDS",
     "AlgoSettings",
     "Batch",
+    "Battle",
     "Context",
     "Distribution",
     "Exploration",
     "GeneralNet",
     "Learner",
     "Observation",
+    "PerUnit",
     "Policy",
     "QLearning",
+    "Record",
     "RecurrentNet",
     "RelativeNet",
     "Resonance",
     "Rollout",
     "Standings",
+    "Step",
     "TeamActions",
     "TrainedPolicy",
     "Tunable",
     "UserError",
+    "Vector",
+    "chance",
+    "cos",
     "dual_clip_loss",
     "evaluate",
     "evaluation_seed",
     "exploit",
+    "finish",
     "generalised_advantages",
+    "heal",
+    "hurt",
+    "living",
     "load_policy",
     "make_env",
+    "move",
     "parallel_env",
     "pick",
     "register_algorithm",
     "register_env",
     "register_matchmaker",
     "register_model",
+    "register_reward",
+    "register_rule",
     "register_script",
+    "reshape",
+    "sin",
     "train",
 ]
 

@@ -34,9 +34,11 @@ _LEARNER_GROUPS = ("algo", "model", "league")
 # Sections with keys that the YAML files may lack, before which Hydra would want a +. The schema still checks them.
 _OPEN_SECTIONS = (
     r"opponent\.(algo|model|league|teams|learners)|model\.options|trainer|callbacks"
-    r"|env\.(kwargs|parts|heads|units|spawn|reward|result|observation|assumptions|curriculum)"
+    r"|env\.(kwargs|parts|heads|units|spawn|reward|result|observation|assumptions|curriculum|neutrals|obstacles|rules)"
 )
-_OPEN_KEY = re.compile(rf"(({_OPEN_SECTIONS})\.[^=]+|opponent\.teams|env\.(kwargs|parts|heads|curriculum))=")
+_OPEN_KEY = re.compile(
+    rf"(({_OPEN_SECTIONS})\.[^=]+|opponent\.teams|env\.(kwargs|parts|heads|curriculum|neutrals|obstacles|rules))="
+)
 
 
 def _read_header(config_text: str) -> dict[str, str | None]:

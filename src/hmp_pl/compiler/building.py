@@ -8,13 +8,19 @@ from llvmlite import binding
 
 from hmp_pl.compiler.cache import cached, read
 from hmp_pl.compiler.language import RARE, Kernel
-from hmp_pl.compiler.sources import digest_of
+from hmp_pl.compiler.sources import digest_of, rules_of
 
 
 def _translate(kernel: Kernel) -> bytes:
     from hmp_pl.compiler.translation import translate  # a run that finds the cache warm never loads Numba
 
     return translate(kernel)
+
+
+def _try_out_guests(kernel: Kernel) -> None:
+    from hmp_pl.compiler.translation import try_out
+
+    try_out([rule for rule in rules_of(kernel) if hasattr(rule, "is_guest")])
 
 
 class Target(NamedTuple):
@@ -38,6 +44,7 @@ def build(kernel: Kernel, target: Target) -> bytes:
     digest = digest_of(kernel)
     name = f"{digest}-{target.cpu}-{hashlib.sha256(repr(target).encode()).hexdigest()[:8]}"
     if read(name) is None:
+        _try_out_guests(kernel)
         print(
             f"Compiling the simulator for {target.cpu}, once. This takes under a minute.", file=sys.stderr, flush=True
         )

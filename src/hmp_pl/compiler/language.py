@@ -17,6 +17,7 @@ Kernel = Callable[..., None]  # a rule whose first argument is the index of a wo
 Double = Annotated[float, np.float64]
 Long = Annotated[int, np.int64]  # a plain `int` is stored in 32 bits
 Short = Annotated[int, np.int16]
+Byte = Annotated[int, np.uint8]
 Key = Annotated[int, np.uint64]  # of a random stream
 Bits = Annotated[int, np.uint32]  # one for each member of a block
 Linked = Annotated[T, "linked"]  # a field that is this world's element of an array elsewhere
@@ -89,7 +90,10 @@ Set = Array[Bits]  # of the rows of a table, with a word for each block
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    """Rules with the same arguments and no result. `choice(number, *arguments)` calls one, or none if out of range."""
+    """Rules with no result. `choice(number, *arguments)` calls one, or none if the number is out of range.
+
+    The first rule says what the arguments are. Another may leave out the last ones, or take a record for another class.
+    """
 
     rules: Sequence[Callable[..., None]]
 

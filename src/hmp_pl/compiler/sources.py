@@ -57,6 +57,36 @@ def rules_of(kernel: Callable[..., None]) -> list[Any]:
     return found
 
 
+def admit(rule: Callable[..., None]) -> None:
+    """Marks a plugin's rule and its helpers as guests, which may read our records but not write to them."""
+    for one in rules_of(rule):
+        if not is_ours(one.__module__):
+            vars(one)["is_guest"] = True
+
+
+def is_ours(module: str) -> bool:
+    return module.partition(".")[0] == "hmp_pl"
+
+
+def replacing(rule: Any, old: Any, new: Any) -> Any:
+    """A copy of a rule that calls `new` wherever it, or any rule below it, calls `old`."""
+
+    @functools.cache
+    def changed(one: Any) -> Any:
+        called = {name: value for name, value in globals_of(one).items() if isinstance(value, FunctionType | Choice)}
+        others = {
+            name: new if value is old else value if isinstance(value, Choice) else changed(value)
+            for name, value in called.items()
+        }
+        if others == called:
+            return one
+        copy = FunctionType(one.__code__, one.__globals__ | others)
+        copy.__annotations__, copy.__dict__ = one.__annotations__, dict(vars(one))
+        return copy
+
+    return changed(rule)
+
+
 def _records_in(kind: Kind) -> Iterator[type]:
     if kind.item:
         yield from _records_in(kind.item)

@@ -6,7 +6,7 @@ The module defines `void entry(i64 index, ptr arguments)`, and leaves the lanes 
 
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from enum import EnumMeta
 from types import FunctionType, ModuleType
 from typing import Any
@@ -14,6 +14,7 @@ from typing import Any
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils, compiler, cpu
+from numba.core import ir as numba_ir
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
@@ -24,7 +25,7 @@ from numba.extending import lower_builtin, typeof_impl
 from hmp_pl.compiler.language import RARE, Choice, Vector
 from hmp_pl.compiler.lowering import ADDRESS, LONG, VECTOR, pack, type_of
 from hmp_pl.compiler.primitives import as_text, primitives
-from hmp_pl.compiler.sources import VECTOR_OPERATORS, annotations_of, check, globals_of, refusal, rules_of
+from hmp_pl.compiler.sources import VECTOR_OPERATORS, annotations_of, check, globals_of, is_ours, refusal, rules_of
 
 # What a rule may call besides rules: Numba's own functions, the lanes, and the instructions that are exact.
 _PORTABLE = re.compile(
@@ -72,6 +73,16 @@ class _Library(JITCodeLibrary):
             self.borrowed[library] = binding.parse_assembly(library.get_llvm_str())
 
 
+def _check_writes(rule: Any, signatures: Mapping[Any, Any]) -> None:
+    """Most of our fields are neither saved nor set again for a new episode, so a guest's change would corrupt a run."""
+    for statement, signature in signatures.items():
+        if isinstance(statement, numba_ir.SetAttr | numba_ir.SetItem | numba_ir.StaticSetItem):
+            target = signature.args[0]
+            if is_ours(getattr(target, "field", target.name)):
+                reason = "it may set only the fields of its own record; change the game through the functions for that"
+                raise refusal(rule, reason, statement.loc.line)
+
+
 class _Translation:
     def __init__(self) -> None:
         self.library, self._primitives, self._callees = _Library(), primitives(), dict[Any, _Callee]()
@@ -106,7 +117,7 @@ class _Translation:
         def call(context: Any, builder: Any, number: Any, *values: Any) -> None:
             for index, callee in enumerate(callees):
                 with builder.if_then(builder.icmp_signed("==", number, LONG(index))):
-                    callee.emit(context, builder, *values)
+                    callee.emit(context, builder, *values[: len(callee.signature.args)])
 
         return _Callee("choice", types.none(types.int64, *callees[0].signature.args), call)
 
@@ -132,6 +143,8 @@ class _Translation:
             ]
             places = re.findall(rf"{re.escape(rule.__code__.co_filename)}\W+(?:line )?(\d+)", str(error))
             raise refusal(rule, lines[0], int(places[0]) if places else None) from None
+        if hasattr(rule, "is_guest"):
+            _check_writes(rule, compiled.type_annotation.calltypes)
         module = self.library.modules[-1]
         for called in module.functions:
             if called.is_declaration and not (called.name in self.symbols.values() or _PORTABLE.match(called.name)):
@@ -162,6 +175,15 @@ class _Translation:
         callee.emit(context, builder, *values)
         builder.ret_void()
         self.library.add_ir_module(module)
+
+
+@global_compiler_lock
+def try_out(rules: Sequence[Any]) -> None:
+    """Refuses one that does not compile, in a small part of the time that a whole kernel takes."""
+    translation = _Translation()
+    translation.add_operators()
+    for rule in rules:
+        translation.add(rule)
 
 
 @global_compiler_lock

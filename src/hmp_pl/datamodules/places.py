@@ -42,7 +42,7 @@ class Place:
         parts += [segments[1 - self.team].of_worlds(self.other_side)] if self.other_side else []
         segment, remainders = _in_single_precision(join_segments(parts))
         segment = segment.map(lambda one: one.to(agent_types.device).contiguous())
-        reward = segment.reward if self.reward is None else segment.other_rewards[..., self.reward, None]
+        reward = segment.reward if self.reward is None else segment.other_rewards[..., self.reward]
         is_own = segment.policy_of_type[:-1].index_select(2, agent_types) == self.policy
         return Rollout(
             observation=segment.observation,
@@ -50,7 +50,7 @@ class Place:
             skill=segment.skill,
             actions=segment.actions,
             log_prob=segment.log_prob,
-            reward=reward.expand_as(is_own).contiguous(),
+            reward=reward.contiguous(),
             terminated=segment.terminated,
             truncated=segment.truncated,
             learning=segment.observation.to_act[:-1] & is_own,

@@ -1,6 +1,5 @@
 """Scripts by name: those that an environment plays itself, and functions of an observation, which fit any."""
 
-import re
 from collections.abc import Callable
 
 import numpy as np
@@ -10,7 +9,7 @@ from hmp_pl.envs.legal import first_illegal, has_form, random_legal
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, EnvSpec, TeamSpec
 from hmp_pl.errors import UserError, unknown_name
-from hmp_pl.schema.plugins import PLUGIN_HINT, require_free
+from hmp_pl.schema.plugins import PLUGIN_HINT, require_free, require_plain_name
 
 STANDARD = "standard"  # stands for the script that a task names first
 ALL_SCRIPTS = "all"  # as an opponent: each script in turn
@@ -36,8 +35,7 @@ def register_script(name: str, script: ScriptFunction) -> None:
     `draws` [env, agent, head] are fresh numbers in [0, 1). A script with no other source of chance and no state of its
     own keeps runs repeatable and resumes exact.
     """
-    if not re.fullmatch(r"[a-z]\w*", name):
-        raise UserError(f"the script name {name!r} should be lower-case letters, digits and underscores")
+    require_plain_name("script", name)
     if name in (*_BUILT_IN, STANDARD, ALL_SCRIPTS):
         raise UserError(f"'{name}' is a built-in script; choose another name")
     require_free("script", name, _FUNCTIONS.get(name), script)

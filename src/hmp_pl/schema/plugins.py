@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import os
+import re
 import sys
 import sysconfig
 import zlib
@@ -48,6 +49,11 @@ def user_sources() -> dict[str, bytes]:
         path = "/".join(file.parts[-depth:])
         found[f"{name}/{path}" if path in found else path] = content
     return found
+
+
+def require_plain_name(what: str, name: str) -> None:
+    if not (isinstance(name, str) and re.fullmatch(r"[a-z]\w*", name)):
+        raise UserError(f"the {what} name {name!r:.60} should be lower-case letters, digits and underscores")
 
 
 def require_free(what: str, name: str, holder: Any, newcomer: Any) -> None:

@@ -27,7 +27,7 @@ class Segment:
     reward: Tensor
     terminated: Tensor
     truncated: Tensor
-    other_rewards: Tensor  # [time, env, kind]
+    other_rewards: Tensor  # [time, env, agent, kind]
     ended: Tensor
     results: Tensor  # [time, env, 5], where an episode ended
     opponent: Tensor  # the policy id that played the next team
@@ -96,13 +96,14 @@ class _Recorder:
         if final is not None:
             self._finals[len(self._steps)] = replace(final, memory=decision.memory)
         chosen = (decision.moves.actions, decision.log_prob) if decision.observation else self._no_choice
-        self._steps.append((*chosen, *feedback, outcome.ended, outcome.results, *outcome.other_rewards))
+        others = (kind[self.team] for kind in outcome.other_rewards)
+        self._steps.append((*chosen, *feedback, outcome.ended, outcome.results, *others))
 
     def segment(self) -> Segment:
         self.before_step(None)
         policy, skill, resonant, opponent, was_greedy = map(torch.stack, zip(*self._lineups, strict=True))
         *played, ended, results = (columns := list(map(torch.stack, zip(*self._steps, strict=True))))[:7]
-        others = torch.stack([results[..., 0].float(), *columns[7:]], dim=3)[:, :, self.team, 1:]
+        others = torch.stack([columns[2], *columns[7:]], dim=3)[..., 1:]
         ends = ended, results[:, :, self.team], opponent[:-1, :, 0], was_greedy[:-1, :, 0]
         return Segment(self._views, skill, policy, resonant[:-1, :, 0], *played, others, *ends, self._finals)  # type: ignore
 

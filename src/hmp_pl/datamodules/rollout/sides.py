@@ -65,9 +65,8 @@ class DrawnSides:
         columns: list[Sequence[Any]] = list(map(self._swap, first[:3], second[:3]))
         if finals:
             columns.append(self._swap_views(finals[0], finals[-1]))
-        results, *others = (
-            torch.stack(self._swap(*one.unbind(1)), dim=1) for one in (outcome.results, *outcome.other_rewards)
-        )
+        results = torch.stack(self._swap(*outcome.results.unbind(1)), dim=1)
+        others = [list(self._swap(*kind)) for kind in outcome.other_rewards]
         self._episodes += outcome.restarted
         self._draw()
         teams = [Feedback(*one) for one in zip(*columns, strict=True)]

@@ -26,6 +26,7 @@ from hmp_pl.envs.uhmap.env import TaskEnv
 from hmp_pl.envs.uhmap.scripts import SCRIPT_NUMBERS
 from hmp_pl.envs.uhmap.step import STEP, Work
 from hmp_pl.envs.uhmap.task import rewards
+from hmp_pl.envs.uhmap.task.facts import Step
 from hmp_pl.envs.uhmap.task.settings import RewardSettings
 from hmp_pl.envs.uhmap.task.state import NO_ACTION, NO_SCRIPT
 from hmp_pl.tensors.compiling import compiled
@@ -41,18 +42,23 @@ def worlds_of(env: Env) -> Worlds:
 
 
 @compiled
-def _settle(step: rewards.Step, returns: Any, paid: Sequence[RewardSettings]) -> list[Tensor]:
-    """Which worlds ended, their results, and each kind of reward [env, team]. `returns` add up the first kind."""
-    xp, (reward, so_far) = step.xp, rewards.pay(step, paid[0], returns)
-    results = xp.stack([so_far] * 5, axis=2)
+def _settle(
+    step: Step, returns: Any, kinds: Sequence[RewardSettings], members: Sequence[slice]
+) -> tuple[Tensor, Tensor, list[list[Tensor]]]:
+    """Which worlds ended, their results, and each kind of reward for each team. `returns` add up the first kind."""
+    xp, paid = step.xp, [rewards.pay(step, values) for values in kinds]
+    results = xp.stack([rewards.add_up(step, paid[0], returns)] * 5, axis=2)
     results[..., SCORE], results[..., RANKING], results[..., LENGTH] = (
         step.ranking == 0,
         step.ranking,
         step.length[:, None],
     )
     results[..., REASON] = (step.end_reason + _NUM_REASONS * (step.wiped_out + 1))[:, None]
-    by_kind = [xp.asarray(one, dtype=xp.float32) for one in (reward, *(rewards.team_reward(step, v) for v in paid[1:]))]
-    return [torch.as_tensor(one) for one in (step.ended, results, *by_kind)]
+    by_kind = [
+        [torch.as_tensor(xp.asarray(one.of_team(team, own), dtype=xp.float32)) for team, own in enumerate(members)]
+        for one in paid
+    ]
+    return torch.as_tensor(step.ended), torch.as_tensor(results), by_kind
 
 
 class SimulatedWorlds:
@@ -70,7 +76,7 @@ class SimulatedWorlds:
         self._paused = tensor(env.games.channel.paused)
         # On a CPU, the small operations of a reward take numpy a third of the time that they take torch.
         fact: Any = tensor if are_fixed(self._paused) else np.asarray
-        self._step, self._returns = rewards.Step(*map(fact, vars(sheets.step).values())), fact(env.returns)
+        self._step, self._returns = sheets.step.map(fact), fact(env.returns)
         self._never = [torch.zeros_like(one.alive) for one in self._observations]
         self._paid, self._observing = [env.settings.reward], 0
 
@@ -93,6 +99,8 @@ class SimulatedWorlds:
     def configure(self, stage: float | None, other_rewards: Sequence[RewardSettings]) -> None:
         if stage != self._env.stage:
             self._at_rest().set_stage(stage)
+        if list(other_rewards) != self._paid[1:]:
+            self._at_rest().prepare_to_pay(other_rewards)
         self._paid = [self._env.reward, *other_rewards]
 
     def reset(self, seed: int, first_world: int) -> None:
@@ -119,11 +127,14 @@ class SimulatedWorlds:
             for name, worlds in given.scripted.items():
                 self._scripts[:, team].masked_fill_(worlds, SCRIPT_NUMBERS[name])
         self._launch(_STEP | self._observing)
-        ended, results, reward, *others = _settle(self._step, self._returns, self._paid)
+        ended, results, by_kind = _settle(self._step, self._returns, self._paid, self._env.roster.members)
+        reward, *others = (
+            [own.expand_as(never) for own, never in zip(kind, self._never, strict=True)] for kind in by_kind
+        )
         # A time-out is judged and rewarded, so it is a true end.
         teams = [
-            Feedback(own.expand_as(never), ended[:, None].expand_as(never), never)
-            for own, never in zip(reward.split(1, dim=1), self._never, strict=True)
+            Feedback(own, ended[:, None].expand_as(never), never)
+            for own, never in zip(reward, self._never, strict=True)
         ]
         return Outcome(teams, ended, ended, results, others)
 

@@ -39,7 +39,7 @@ class Outcome:
     ended: Tensor  # [env]: an episode has its result
     restarted: Tensor  # [env]: that, or it was cut short without one
     results: Tensor  # float64 [env, team, 5], which count where an episode ended
-    other_rewards: list[Tensor] = field(default_factory=list)  # [env, team], for each of the plan's
+    other_rewards: list[list[Tensor]] = field(default_factory=list)  # for each of the plan's and team, [env, agent]
 
 
 class Worlds(Protocol):

@@ -3,7 +3,8 @@
 import numpy as np
 
 from hmp_pl.compiler.language import Array, Double, Key, Linked, Matrix, Record, Vector
-from hmp_pl.compiler.memory import Device, Records
+from hmp_pl.compiler.memory import Device, Records, Tables
+from hmp_pl.envs.uhmap.terrain.state import Obstacle, Terrain
 from hmp_pl.envs.uhmap.units.commands import Commands
 from hmp_pl.envs.uhmap.world import Spawn, WorldState
 
@@ -49,9 +50,9 @@ class Start(Record):
 
 
 class Channel:
-    """The engine writes `state`, and the task writes `commands` and `spawn`."""
+    """The engine writes `state`, and the task writes `commands`, `spawn` and the terrain."""
 
-    def __init__(self, device: Device, state: WorldState) -> None:
+    def __init__(self, device: Device, state: WorldState, num_obstacles: int = 0) -> None:
         num_envs, num_units = state.alive.shape
         orders, start = Records(device, Orders, num_envs), Records(device, Start, num_envs)
         self.device, self.state, self.paused = device, state, device.zeros((num_envs,), np.bool_)
@@ -59,3 +60,5 @@ class Channel:
         yaw, hp = (start.allocate(name, num_units) for name in ("yaw", "hp"))
         self.spawn = Spawn(start.allocate("position", num_units, 3), yaw, hp, start.allocate("seed"))
         self.records = {"report": Records(device, Report, num_envs, **vars(state)), "orders": orders, "start": start}
+        self.obstacles = Tables(device, Obstacle, num_envs, num_obstacles)
+        self.records["terrain"] = Records(device, Terrain, num_envs, obstacles=self.obstacles, count=num_obstacles)

@@ -13,6 +13,7 @@ class EndReason(IntEnum):
     FEW_SHIPS = 6
     LANDMARK_HACKED = 7
     VIP_FALLEN = 8
+    RULE = 9  # one that a plugin has added, so no server reports it
 
 
 # As the server spells them.
@@ -23,6 +24,7 @@ END_WORDS = {
     EndReason.FEW_SHIPS: "ShipNumLessThanTheshold",
     EndReason.LANDMARK_HACKED: "LandmarkHacked",
     EndReason.VIP_FALLEN: "VipDroneFallen",
+    EndReason.RULE: "EndedByRule",
 }
 
 

@@ -16,10 +16,13 @@ from hmp_pl.envs.uhmap.native.engine import NativeEngine
 from hmp_pl.envs.uhmap.scripts import SCRIPT_NUMBERS, check_scripts
 from hmp_pl.envs.uhmap.step import RESTART, STEP, Work
 from hmp_pl.envs.uhmap.task import rewards
+from hmp_pl.envs.uhmap.task.facts import Step
 from hmp_pl.envs.uhmap.task.games import Games
-from hmp_pl.envs.uhmap.task.settings import TaskSettings
+from hmp_pl.envs.uhmap.task.reward_terms import term
+from hmp_pl.envs.uhmap.task.settings import RewardSettings, TaskSettings
 from hmp_pl.envs.uhmap.task.sheets import Sheets
 from hmp_pl.envs.uhmap.task.state import NO_ACTION, NO_SCRIPT
+from hmp_pl.envs.uhmap.terrain.settings import count_obstacles
 from hmp_pl.envs.uhmap.unreal.engine import UnrealEngine
 from hmp_pl.envs.uhmap.unreal.launcher import check_servers
 from hmp_pl.envs.uhmap.world import Engine
@@ -40,6 +43,21 @@ def check_backend(settings: TaskSettings) -> None:
         check_servers(settings)
 
 
+def open_simulator(settings: TaskSettings, *, threads: int = 1, device: str = "cpu") -> NativeEngine:
+    return NativeEngine(
+        settings.roster(),
+        settings.num_envs,
+        level=settings.arena,
+        max_steps=settings.max_steps,
+        assumptions=settings.assumptions,
+        step_seconds=settings.step_seconds,
+        num_obstacles=count_obstacles(settings.obstacles),
+        added_rules=settings.added_rules,
+        threads=threads,
+        device=device,
+    )
+
+
 class TaskEnv:
     """On the Unreal backend, the first `reset` starts the servers. They log to `log_dir`, or to a temporary folder.
 
@@ -58,21 +76,13 @@ class TaskEnv:
             self.engine = UnrealEngine(settings, roster, log_dir)
             self.games = Games(settings, roster, Channel(open_device("cpu"), self.engine.state))
         else:
-            self.engine = engine = NativeEngine(
-                roster,
-                settings.num_envs,
-                level=settings.arena,
-                max_steps=settings.max_steps,
-                assumptions=settings.assumptions,
-                step_seconds=settings.step_seconds,
-                threads=threads,
-                device=device,
-            )
-            self.games = Games(settings, roster, engine.channel, engine.worlds)
+            self.engine = engine = open_simulator(settings, threads=threads, device=device)
+            self.games = Games(settings, roster, engine.channel, engine)
         self._sheets, self._spare_sheets = self.games.new_sheets(), self.games.new_sheets()
         self._written = self._asked_for = 0  # the observations of this step, as work
         self.stage: float | None = None
         self.reward, self._training_reward = settings.reward, settings.training_reward
+        self.prepare_to_pay([self.reward, self._training_reward])
         self.returns = self.games.channel.device.zeros((self.num_envs, roster.num_teams), np.float64)
         self.spec = EnvSpec(
             teams=self.games.specs,
@@ -85,6 +95,14 @@ class TaskEnv:
         )
         if not self.spec.external_worlds:
             self.reset(seed=0)
+
+    def prepare_to_pay(self, kinds: Sequence[RewardSettings]) -> None:
+        """Tries their terms on blank facts, so that a mistake is named before a game or a server starts."""
+        for name in dict.fromkeys(name for values in kinds for name in values.terms):
+            with np.errstate(all="ignore"):
+                term(name, self._sheets.step)
+            if isinstance(self.engine, NativeEngine):
+                self.engine.rules["keeps_tallies"][:] = True
 
     def reset(self, seed: int, first_world: int = 0) -> None:
         self.games.seed(seed, first_world)
@@ -158,9 +176,9 @@ class TaskEnv:
         self.engine.reset(*self.games.drawn())
         self.games.run(Work.OPEN, sheets)
 
-    def _settle(self, step: rewards.Step, finals: Sequence[Observation[Array] | None]) -> StepResult:
+    def _settle(self, step: Step, finals: Sequence[Observation[Array] | None]) -> StepResult:
         """A time-out is judged and rewarded, so it is a true end. Only a lost server truncates."""
-        reward, returns = rewards.pay(step, self.reward, self.returns)
+        returns = rewards.add_up(step, paid := rewards.pay(step, self.reward), self.returns)
         (ended,), (cut,) = step.ended.nonzero(), (step.end_reason == _LOST).nonzero()
         ranking = step.ranking[ended]
         results = EpisodeResults(
@@ -173,7 +191,8 @@ class TaskEnv:
         )
         terminated, truncated = np.zeros((2, *step.alive.shape), np.bool_)
         terminated[ended], truncated[cut] = True, True
-        by_unit = reward.astype(np.float32).take(self.roster.team, axis=1)
+        by_unit = paid.shared.take(self.roster.team, axis=1, mode="clip")  # a neutral unit's is never read
+        by_unit = (by_unit if paid.own is None else by_unit + paid.own).astype(np.float32)
         feedback = tuple(
             TeamFeedback(by_unit[:, own], terminated[:, own], truncated[:, own], final)
             for own, final in zip(self.roster.members, finals, strict=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
+from hmp_pl.envs.protocol import Array
 from hmp_pl.envs.uhmap.native.assumptions import Assumptions
 
 WALL_DISTANCE = 10_000.0  # on the battle map, the kill walls stand at plus and minus this, in x and y
@@ -58,6 +59,18 @@ class Level:
     def safe_radius(self) -> float:
         """Of the largest circle about the origin that meets no kill wall, no edge of the floor and no cube."""
         return 0.0 if self.count(Prop.CUBE) else min([self.wall_distance, *map(abs, self.edges or ())])
+
+    def floor_height(self, assumptions: Assumptions) -> float:
+        return assumptions.unknown_floor if self.floor is None else self.floor
+
+    def holds(self, x: Array, y: Array, radius: float) -> Array:
+        """Whether bodies at those places are on the floor, and clear of the kill walls."""
+        inside = (abs(x) + radius < self.square) & (abs(y) + radius < self.square)
+        if self.edges:
+            inside &= (self.edges[0] <= x) & (self.edges[1] <= y) & (x <= self.edges[2]) & (y <= self.edges[3])
+        if self.corridor:
+            inside &= (abs(abs(y) - self.corridor[0]) > radius) | (x < self.corridor[1]) | (x > self.corridor[2])
+        return inside & (x * x + y * y < (self.ring[0] - radius) ** 2) if self.ring else inside
 
     def count(self, kind: Prop) -> int:
         return sum(item.kind == kind for item in self.objects)

@@ -16,6 +16,7 @@ _ENDINGS = {
     END_WORDS[EndReason.FEW_SHIPS]: "too few ships",
     END_WORDS[EndReason.LANDMARK_HACKED]: "landmark hacked",
     END_WORDS[EndReason.VIP_FALLEN]: "drone shot down",
+    END_WORDS[EndReason.RULE]: "ended by a rule",
 }
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from hmp_pl.envs.protocol import Array
-from hmp_pl.envs.uhmap.native.engine import NativeEngine
+from hmp_pl.envs.uhmap.env import open_simulator
 from hmp_pl.envs.uhmap.task.settings import TaskSettings
 from hmp_pl.envs.uhmap.timing import TICK_SECONDS, ticks_per_step
 from hmp_pl.envs.uhmap.units.classes import Family, Weapon
@@ -33,9 +33,8 @@ class SlowMotion:
     """Runs a second engine whose step is one tick, so the episode itself is never touched."""
 
     def __init__(self, task: TaskSettings, roster: Roster) -> None:
-        self._engine = NativeEngine(
-            roster, 1, max_steps=_NEVER, assumptions=task.assumptions, level=task.arena, step_seconds=TICK_SECONDS
-        )
+        by_ticks = {"num_envs": 1, "max_steps": _NEVER, "step_seconds": TICK_SECONDS}
+        self._engine = open_simulator(task.model_copy(update=by_ticks))
         self._no_orders = Commands.keep(1, len(roster))
         self._step_ticks, self._tick = ticks_per_step(task.step_seconds), 0
         self._shots: dict[tuple[int, int], _Shot] = {}  # by shooter and the ticks that had passed

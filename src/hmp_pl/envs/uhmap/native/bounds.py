@@ -4,6 +4,7 @@ import math
 
 from hmp_pl.compiler.language import Vector, f32, rare
 from hmp_pl.compiler.maths import ZERO, clamp, square
+from hmp_pl.envs.uhmap.native.barriers import set_free
 from hmp_pl.envs.uhmap.native.damage import announce, destroy
 from hmp_pl.envs.uhmap.native.state import TICK, Rules, Unit, World
 from hmp_pl.envs.uhmap.world import Event
@@ -15,11 +16,24 @@ def is_near_bounds(world: World, unit: Unit) -> bool:
     return max(abs(unit.position.x), abs(unit.position.y)) >= world.rules.open_ground
 
 
-def _keep_on_floor(rules: Rules, unit: Unit) -> None:
-    place, velocity, edges = unit.position, unit.velocity, rules.edges
+def is_within_bounds(rules: Rules, place: Vector, radius: float) -> bool:
+    """Whether a route may lead through a place."""
+    x, y, edges, corridor = place.x, place.y, rules.edges, rules.corridor
+    if max(abs(x), abs(y)) + radius < rules.open_ground:
+        return True
+    is_on_floor = edges[0] <= x <= edges[2] and edges[1] <= y <= edges[3]
+    is_in_ring = not rules.ring[0] or math.sqrt(x * x + y * y) + radius < rules.ring[0]
+    is_in_corridor = not corridor[0] or abs(y) + radius + _CORRIDOR_HALF_THICKNESS < corridor[0]
+    return is_on_floor and is_in_ring and is_in_corridor and max(abs(x), abs(y)) + radius < rules.wall_distance
+
+
+def _keep_on_floor(world: World, unit: Unit) -> None:
+    place, velocity, edges = unit.position, unit.velocity, world.rules.edges
     x, y = clamp(place.x, edges[0], edges[2]), clamp(place.y, edges[1], edges[3])
     unit.position = Vector(x, y, place.z)
     unit.velocity = Vector(velocity.x if x == place.x else ZERO, velocity.y if y == place.y else ZERO, velocity.z)
+    if world.terrain.stops_driving and (x != place.x or y != place.y):
+        set_free(world, unit)
 
 
 def _touches_thin_wall(rules: Rules, unit: Unit) -> bool:
@@ -35,7 +49,7 @@ def _touches_thin_wall(rules: Rules, unit: Unit) -> bool:
 @rare
 def _meet_bounds(world: World, unit: Unit) -> None:
     if max(abs(unit.position.x), abs(unit.position.y)) + unit.radius < world.rules.wall_distance:
-        _keep_on_floor(world.rules, unit)
+        _keep_on_floor(world, unit)
         if not _touches_thin_wall(world.rules, unit):
             return
     announce(world, Event.HIT_WALL, unit.uid)

@@ -4,7 +4,7 @@ from hmp_pl.compiler.language import discard, members, rare
 from hmp_pl.compiler.maths import ORIGIN
 from hmp_pl.envs.uhmap.endings import EndReason
 from hmp_pl.envs.uhmap.native.bodies import roll_dice
-from hmp_pl.envs.uhmap.native.state import Unit, World
+from hmp_pl.envs.uhmap.native.state import Tally, Unit, World
 from hmp_pl.envs.uhmap.native.support import bequeath_dodge, dodge_chance
 from hmp_pl.envs.uhmap.units.classes import Role
 from hmp_pl.envs.uhmap.units.commands import NOBODY
@@ -60,14 +60,24 @@ def destroy(world: World, unit: Unit) -> None:
     survivors = 0
     for block in range(len(teammates)):
         survivors |= teammates[block] & world.living[block]
-    if not survivors:
+    if not survivors and unit.team < world.rules.num_teams:
         end_episode(world, EndReason.TEAM_DEAD, unit.team)
 
 
-def hit(world: World, unit: Unit, damage: float) -> None:
-    dodge = dodge_chance(world, unit)
-    if (world.rules.is_mixed and unit.docked) or (dodge > 0 and roll_dice(world) < dodge):
-        return
+def wound(world: World, culprit: int, unit: Unit, damage: float) -> None:
+    """The culprit may be NOBODY. Damage beyond the unit's last hit point is not counted."""
+    if world.rules.keeps_tallies:
+        world.tallies[Tally.DAMAGE_TAKEN][unit.uid] += min(damage, unit.hp)
+        if culprit != NOBODY:
+            world.tallies[Tally.DAMAGE_DEALT][culprit] += min(damage, unit.hp)
+            world.tallies[Tally.KILLS][culprit] += damage >= unit.hp
     unit.hp -= damage
     if unit.hp <= 0:
         destroy(world, unit)
+
+
+def hit(world: World, shooter: Unit, unit: Unit, damage: float) -> None:
+    dodge = dodge_chance(world, unit)
+    if (world.rules.is_mixed and unit.docked) or (dodge > 0 and roll_dice(world) < dodge):
+        return
+    wound(world, shooter.uid, unit, damage)

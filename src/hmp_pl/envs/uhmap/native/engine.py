@@ -14,9 +14,11 @@ from hmp_pl.envs.uhmap.levels import BATTLE_LEVEL, LEVELS, Level
 from hmp_pl.envs.uhmap.native.assumptions import Assumptions
 from hmp_pl.envs.uhmap.native.saving import Memory
 from hmp_pl.envs.uhmap.native.scenery import Scenery
-from hmp_pl.envs.uhmap.native.state import Rules, Shot, Traits, Unit, World
+from hmp_pl.envs.uhmap.native.state import Route, Rules, Shot, Tally, Traits, Unit, World
 from hmp_pl.envs.uhmap.native.traits import may_heal, most_shots_at_once, unit_traits
-from hmp_pl.envs.uhmap.step import Work, play
+from hmp_pl.envs.uhmap.rules import AddedRules
+from hmp_pl.envs.uhmap.step import Work
+from hmp_pl.envs.uhmap.terrain.shapes import NUM_CORNERS
 from hmp_pl.envs.uhmap.timing import ticks_per_step
 from hmp_pl.envs.uhmap.units.classes import Family
 from hmp_pl.envs.uhmap.units.commands import Commands
@@ -36,6 +38,8 @@ class NativeEngine:
         assumptions: Assumptions,
         level: Level = LEVELS[BATTLE_LEVEL],
         step_seconds: float = 0.5,
+        num_obstacles: int = 0,
+        added_rules: Mapping[str, Mapping[str, Any]] | None = None,
         threads: int = 1,
         device: str = "cpu",
     ) -> None:
@@ -46,15 +50,15 @@ class NativeEngine:
         self.is_mixed = bool((self.traits["family"] != Family.COMBAT).any())
         self.state = WorldState.allocate(num_envs, num_units, len(level.objects), len(self.scenery.flags), self.device)
         self.state.max_speed[:] = [unit.speed for unit in roster.units]
-        self.channel = Channel(self.device, self.state)
+        self.channel = Channel(self.device, self.state, num_obstacles)
 
         self.units = Tables(self.device, Unit, num_envs, num_units)
         for name in fields_of(Traits):
             self.units[name] = self.traits[name]
         self.shots = Tables(self.device, Shot, num_envs, most_shots_at_once(self.traits, assumptions))
-        rules = self._make_rules(roster, assumptions, max_steps=max_steps, step_ticks=ticks_per_step(step_seconds))
+        self.rules = self._make_rules(roster, assumptions, max_steps=max_steps, step_ticks=ticks_per_step(step_seconds))
         self.worlds = worlds = Records(self.device, World, num_envs, **self.channel.records)
-        worlds.set({"rules": rules, "units": self.units, "shots": self.shots, "paused": self.channel.paused})
+        worlds.set({"rules": self.rules, "units": self.units, "shots": self.shots, "paused": self.channel.paused})
         worlds["max_shots"][:], num_blocks = self.shots.shape[1], count_blocks(num_units)
         neighbours = worlds.allocate("neighbours", num_blocks, num_blocks * BLOCK).swapaxes(1, 2)[:, :num_units]
         self.sets = {"seen": worlds.allocate("seen", num_units, num_blocks), "neighbours": neighbours}
@@ -62,18 +66,27 @@ class NativeEngine:
             self.sets[name] = worlds.allocate(name, num_blocks)
         self.items = worlds.allocate("items", self.scenery.num_items)
         self.scenery.lay_out(self.state, self.items)
-        self._memory = Memory(self.state, worlds, self.units, self.shots, self.items, self.sets, self.is_mixed)
+        self.tallies = worlds.allocate("tallies", len(Tally), num_units)
+        routes = Tables(self.device, Route, num_envs, num_units if num_obstacles else 0)
+        worlds.set({"routes": routes})
+        worlds.allocate("stops", NUM_CORNERS * num_obstacles + 2 if num_obstacles else 0)
+        added = AddedRules(added_rules or {}, self.device, num_envs, num_units)
+        self.kernel = added.kernel
+        if added.records:
+            worlds.gather("added", added.records)
+        parts = self.units, self.shots, routes, self.items, self.sets, added.saved, self.is_mixed
+        self._memory = Memory(self.channel, worlds, *parts)
 
     def _make_rules(self, roster: Roster, assumptions: Assumptions, **values: int) -> Records:
         traits = self.traits
-        is_member = traits["team"] == np.arange(traits["team"].max() + 1)[:, None]
-        rules = Records(self.device, Rules, 1, num_units=len(traits), **values)
+        is_member = traits["team"] == np.arange(roster.num_teams + 2)[:, None]
+        rules = Records(self.device, Rules, 1, num_units=len(traits), num_teams=roster.num_teams, **values)
         rules.set({name: getattr(assumptions, name) for name in fields_of(Rules) if hasattr(assumptions, name)})
         rules.set(self.scenery.rules | {"is_mixed": self.is_mixed})
         rules["largest_radius"][:] = traits["radius"].max()
         rules["open_ground"][:] -= rules["largest_radius"]
         supporters = traits["heal_per_tick"] != 0
-        rules.share(teammates=as_sets(is_member), enemies=as_sets(~is_member), supporters=as_sets(supporters))
+        rules.share(teammates=as_sets(is_member), enemies=as_sets(roster.targets()), supporters=as_sets(supporters))
         rules.share(markers=self.scenery.markers, patients=as_sets(may_heal(roster, assumptions)))
         return rules
 
@@ -98,7 +111,7 @@ class NativeEngine:
         self._run(Work.ADVANCE)
 
     def _run(self, work: int) -> None:
-        self.device.launch(play, len(self.state.steps), work, self.worlds, 0, 0)
+        self.device.launch(self.kernel, len(self.state.steps), work, self.worlds, 0, 0)
         self.device.wait()
 
     def seen(self, world: int) -> Array:

@@ -4,6 +4,7 @@ from hmp_pl.compiler.language import Vector, f32, members
 from hmp_pl.compiler.maths import gap2, square
 from hmp_pl.envs.uhmap.native.bodies import is_alive
 from hmp_pl.envs.uhmap.native.state import Unit, World
+from hmp_pl.envs.uhmap.terrain.shapes import is_covered
 from hmp_pl.envs.uhmap.units.classes import Weapon
 from hmp_pl.envs.uhmap.units.commands import NOBODY
 
@@ -34,6 +35,10 @@ def cool_gun(unit: Unit) -> bool:
 
 
 def launch(world: World, unit: Unit) -> None:
+    """A gun whose target is behind cover holds its fire, and lets go of it."""
+    if is_covered(world.terrain, unit.position, world.units[unit.lock].position):
+        unit.lock = NOBODY
+        return
     if world.num_shots == world.max_shots:  # only with timers from a damaged file
         return
     shot, ahead = world.shots[world.num_shots], _LAUNCH_AHEAD * unit.scale
@@ -41,6 +46,8 @@ def launch(world: World, unit: Unit) -> None:
     unit.cooldown = unit.cooldown_ticks
     shot.shooter, shot.target, shot.age = unit.uid, unit.lock, 0
     shot.position = unit.position + Vector(ahead * unit.facing_x, ahead * unit.facing_y, _LAUNCH_ABOVE * unit.scale)
+    if is_covered(world.terrain, unit.position, shot.position):
+        shot.position = unit.position
     shot.velocity = Vector(unit.facing_x, unit.facing_y, _LAUNCH_CLIMB) * _LAUNCH_SPEED
 
 
@@ -49,8 +56,9 @@ def run_turret(world: World, unit: Unit) -> None:
     unit.lock, least = NOBODY, square(unit.reach)
     if unit.cooldown <= 1:
         for uid in members(world.seen[unit.uid]):
-            away2 = gap2(unit.position, world.units[uid].position)
-            if world.units[uid].alive and away2 < least:
+            enemy = world.units[uid]
+            away2 = gap2(unit.position, enemy.position)
+            if enemy.alive and away2 < least and not is_covered(world.terrain, unit.position, enemy.position):
                 unit.lock, least = uid, away2
     if cool_gun(unit):
         launch(world, unit)

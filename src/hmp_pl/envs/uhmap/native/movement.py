@@ -4,6 +4,7 @@ import math
 
 from hmp_pl.compiler.language import BLOCK, EVERYONE, Vector, across, add, f32, highest, is_among, members, own_bits
 from hmp_pl.compiler.maths import ONE, ZERO, gap_beyond, ground_gap2, square
+from hmp_pl.envs.uhmap.native.barriers import can_go, slide_off_obstacles
 from hmp_pl.envs.uhmap.native.bodies import neighbours_of
 from hmp_pl.envs.uhmap.native.bounds import check_walls, is_near_bounds
 from hmp_pl.envs.uhmap.native.state import TICK, Unit, World
@@ -103,13 +104,25 @@ def _slide_off_bodies(world: World, unit: Unit, place: Vector) -> tuple[Vector, 
     return place, blocked
 
 
+def _is_pushed_into_obstacle(world: World, unit: Unit, place: Vector) -> bool:
+    """Sliding off a body may take a unit farther than its stride."""
+    route = world.routes[unit.uid]
+    route.clearance -= math.sqrt(ground_gap2(place, _next_place(unit)))
+    return route.clearance <= 0 and not can_go(world, unit, place)
+
+
 def _roll(world: World, unit: Unit) -> None:
-    vx, vy = unit.next_vx, unit.next_vy
-    place, blocked = _slide_off_bodies(world, unit, _next_place(unit))
+    vx, vy, place, bumped = unit.next_vx, unit.next_vy, _next_place(unit), False
+    if world.terrain.stops_driving and world.routes[unit.uid].clearance <= 0:
+        place, bumped = slide_off_obstacles(world, unit, place)
+    place, blocked = _slide_off_bodies(world, unit, place)
     if blocked:
         place, wedged = _slide_off_bodies(world, unit, place)
+        if world.terrain.stops_driving and not wedged:
+            wedged = _is_pushed_into_obstacle(world, unit, place)
         if wedged or not world.rules.bodies_slide:
             place = unit.position
+    if blocked | bumped:
         vx, vy = (place.x - unit.position.x) / TICK, (place.y - unit.position.y) / TICK
     _arrive(unit, place, vx, vy)
     check_walls(world, unit)
@@ -147,8 +160,12 @@ def move_in_turn(world: World, tick: int) -> None:
 
 
 def glide(world: World, unit: Unit) -> None:
-    """Moves a body that nothing blocks but the floor."""
-    unit.position, lowest = unit.position + unit.velocity * TICK, world.rules.ground + unit.radius
+    """Moves a body that nothing blocks but the floor and obstacles."""
+    place, lowest = unit.position + unit.velocity * TICK, world.rules.ground + unit.radius
+    if world.terrain.stops_driving:
+        place, bumped = slide_off_obstacles(world, unit, place)
+        unit.velocity = (place - unit.position) * (ONE / TICK) if bumped else unit.velocity
+    unit.position = place
     if unit.position.z < lowest:
         set_height(unit, lowest, ZERO)
     check_walls(world, unit)

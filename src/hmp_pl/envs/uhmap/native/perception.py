@@ -4,15 +4,18 @@ import math
 
 from hmp_pl.compiler.language import (
     Bits,
+    Long,
     Vector,
     across,
     add_all,
     among,
     bit_if,
+    discard,
     f32,
     is_among,
     lane,
     meet,
+    members,
     num_lanes,
     own_bits,
     rare,
@@ -22,6 +25,7 @@ from hmp_pl.compiler.language import (
 from hmp_pl.compiler.maths import ONE, ZERO, dot, gap2, length, square
 from hmp_pl.envs.uhmap.native.state import TICK, Unit, World
 from hmp_pl.envs.uhmap.survey import UNRANKED, rank, ranked_uid, surveyed_place
+from hmp_pl.envs.uhmap.terrain.shapes import is_hidden
 from hmp_pl.envs.uhmap.units.commands import NOBODY
 
 TICKS_PER_SURVEY, TICKS_PER_LOOK = 6, 12
@@ -100,6 +104,18 @@ def _in_cone(world: World, unit: Unit, block: int, enemies: Bits) -> Bits:
     return found
 
 
+@rare
+def _lose_hidden(world: World, unit: Unit) -> Long:
+    """Takes those behind obstacles out of what it sees, and ranks the nearest of the others."""
+    seen, place, nearest = world.seen[unit.uid], surveyed_place(world.report, unit.uid), UNRANKED
+    for uid in members(seen):
+        if is_hidden(world.terrain, unit.position, world.units[uid].position):
+            discard(seen, uid)
+        else:
+            nearest = min(nearest, rank(math.sqrt(gap2(surveyed_place(world.report, uid), place)), uid))
+    return nearest
+
+
 def _look_around(world: World, unit: Unit) -> None:
     report, seen, reach = world.report, world.seen[unit.uid], unit.perception_range
     place, nearest = surveyed_place(report, unit.uid), UNRANKED
@@ -114,6 +130,8 @@ def _look_around(world: World, unit: Unit) -> None:
                 found = u32(found | bit_if(is_seen, uid))
                 nearest = min(nearest, rank(away, uid) if is_seen else UNRANKED)
         seen[block] = found
+    if world.terrain.stops_sight:
+        nearest = _lose_hidden(world, unit)
     unit.nearest = NOBODY if nearest == UNRANKED else ranked_uid(nearest)
     assess_threats(world, unit)
 

@@ -48,7 +48,8 @@ def _run_cube(world: World, cube: Item, tick: int) -> None:
 
 def _run_flag(world: World, flag: Item) -> None:
     for uid in members(world.living):
-        if body_within(flag.position, world.units[uid], _FLAG_REACH) and not world.units[uid].docked:
+        unit = world.units[uid]
+        if body_within(flag.position, unit, _FLAG_REACH) and not unit.docked and unit.team < world.rules.num_teams:
             flag.holder = uid
     if is_alive(world, flag.holder):
         flag.position, flag.holder_team = world.units[flag.holder].position, world.units[flag.holder].team
@@ -60,7 +61,8 @@ def _run_landmark(world: World, landmark: Item) -> None:
     visited = False
     for uid in members(world.living):
         unit = world.units[uid]
-        visited |= unit.flies and ground_gap2(unit.position, landmark.position) <= square(_HACK_DISTANCE)
+        can_hack = unit.flies and unit.team < world.rules.num_teams
+        visited |= can_hack and ground_gap2(unit.position, landmark.position) <= square(_HACK_DISTANCE)
     landmark.ticks_visited = min(landmark.ticks_visited, _HACK_TICKS) + 1 if visited else 0
     if landmark.ticks_visited >= _HACK_TICKS:
         end_episode(world, EndReason.LANDMARK_HACKED, 0)

@@ -10,12 +10,15 @@ from hmp_pl.compiler.layout import fields_of
 from hmp_pl.compiler.memory import Records, Tables, as_sets, plain_fields
 from hmp_pl.envs.protocol import Array
 from hmp_pl.envs.saved import damaged, restore
+from hmp_pl.envs.uhmap.channel import Channel
 from hmp_pl.envs.uhmap.endings import EndReason
-from hmp_pl.envs.uhmap.native.state import UNSET, Body, Flight, Spacing, Special, Stance
+from hmp_pl.envs.uhmap.native.state import UNSET, Body, Flight, Route, Spacing, Special, Stance
+from hmp_pl.envs.uhmap.terrain.state import Obstacle
 from hmp_pl.envs.uhmap.units.commands import NOBODY, Verb
 from hmp_pl.envs.uhmap.world import WorldState
 
 _CLOCKS = ("dice", "tick", "num_shots", "total_steps")
+_TERRAIN_SETS = ("present", "stops_driving", "stops_shots", "stops_sight")
 _FLAGS = ("alive", "falling", "stalled", "adjusting", "guard_threat", "fire_threat")
 
 
@@ -27,24 +30,40 @@ def _plain(arrays: Mapping[str, Array]) -> dict[str, Array]:
 class Memory:
     """All that changes in an engine."""
 
-    state: WorldState
+    channel: Channel
     worlds: Records
     units: Tables
     shots: Tables
+    routes: Tables
     items: Array
     sets: Mapping[str, Array]
+    of_added_rules: Mapping[str, Array]
     is_mixed: bool
+
+    @property
+    def state(self) -> WorldState:
+        return self.channel.state
+
+    @property
+    def _num_obstacles(self) -> int:
+        return self.channel.obstacles.shape[1]
 
     def _columns(self) -> dict[str, tuple[Tables, str]]:
         parts = [("units", self.units, Body), ("shots", self.shots, Flight)]
         parts += [("specials", self.units, Special)] * self.is_mixed
+        parts += [("obstacles", self.channel.obstacles, Obstacle), ("routes", self.routes, Route)] * bool(
+            self._num_obstacles
+        )
         return {f"{key}/{name}": (tables, name) for key, tables, row in parts for name in fields_of(row)}
 
     def _in_place(self) -> dict[str, Array]:
         """A file's survey is padded to a multiple of four units."""
         num_units = self.units.shape[1]
         arrays = {f"clocks/{name}": self.worlds[name] for name in _CLOCKS} | {"items": self.items} | vars(self.state)
-        return arrays | {"surveyed": self.state.surveyed[..., : num_units + -num_units % 4]}
+        arrays |= {
+            f"terrain/{name}": self.channel.records["terrain"][name] for name in _TERRAIN_SETS if self._num_obstacles
+        }
+        return arrays | dict(self.of_added_rules) | {"surveyed": self.state.surveyed[..., : num_units + -num_units % 4]}
 
     def _copies(self) -> dict[str, Array]:
         """A file's sets have words of 64 bits. What is left of dead units' neighbours and spent shots is cleared."""
@@ -65,7 +84,9 @@ class Memory:
         """The rules follow indices without checking, so nothing is taken from a file before all is found in range."""
         arrays = self._copies()
         restore(fields := _plain(arrays), saved)
-        if not (all(np.isfinite(field).all() for field in fields.values()) and self._is_in_range(arrays)):
+        # A plugin's rule may well keep an infinity.
+        ours = (field for name, field in fields.items() if not name.startswith("rules/"))
+        if not (all(np.isfinite(field).all() for field in ours) and self._is_in_range(arrays)):
             raise damaged("the simulator's values are out of range")
         for name, array in self._in_place().items():
             array[...] = arrays[name]
@@ -99,6 +120,7 @@ class Memory:
             *((arrays[name], 0, 2**30) for name in ("clocks/tick", "steps")),
             (arrays["num_events"], 0, events.shape[1]),
             (events[..., 1], NOBODY, last_uid),
+            *((arrays.get(f"terrain/{name}", none), 0, 2**self._num_obstacles - 1) for name in _TERRAIN_SETS),
             (arrays["end_reason"], min(EndReason), max(EndReason)),
         ]
         return not any(((values < low) | (values > high)).any() for values, low, high in bounds)

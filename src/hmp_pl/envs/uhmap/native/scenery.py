@@ -26,7 +26,7 @@ class Scenery:
         edges = level.edges if assumptions.edges_stop_units else None
         wall_free = level.wall_distance / (math.sqrt(2) if level.ring else 1)  # half the side of a square
         self.rules: dict[str, Any] = {
-            "ground": assumptions.unknown_floor if level.floor is None else level.floor,
+            "ground": level.floor_height(assumptions),
             "wall_distance": level.square,
             "edges": edges or _ENDLESS,
             "ring": level.ring or (0, 0),

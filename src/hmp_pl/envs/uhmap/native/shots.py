@@ -8,6 +8,7 @@ from hmp_pl.envs.uhmap.native.bodies import axis_gap2, body_within
 from hmp_pl.envs.uhmap.native.damage import hit
 from hmp_pl.envs.uhmap.native.guns import within_reach
 from hmp_pl.envs.uhmap.native.state import TICK, Shot, Unit, World
+from hmp_pl.envs.uhmap.terrain.shapes import is_covered
 from hmp_pl.envs.uhmap.units.classes import Weapon
 
 MISSILE_SPEED = f32(1800)
@@ -106,14 +107,18 @@ def _explode(world: World, missile: Shot) -> None:
         for uid in among(block, _enemies_near(world, shooter, block, missile.position, shooter.blast_radius)):
             enemy = world.units[uid]
             reach = shooter.blast_radius + (enemy.radius if world.rules.blast_reaches_bodies else ZERO)
-            if enemy.alive and axis_gap2(missile.position, enemy) <= square(reach):
-                hit(world, enemy, shooter.damage)
+            is_in_blast = enemy.alive and axis_gap2(missile.position, enemy) <= square(reach)
+            if is_in_blast and not is_covered(world.terrain, missile.position, enemy.position):
+                hit(world, shooter, enemy, shooter.damage)
 
 
 def _fly(world: World, missile: Shot) -> bool:
     """One tick of a missile, and whether it flies on."""
     missile.velocity = missile.next_velocity
-    missile.position += missile.velocity * TICK
+    place = missile.position + missile.velocity * TICK
+    if is_covered(world.terrain, missile.position, place):
+        place, missile.bursts = missile.position, True
+    missile.position = place
     missile.age += 1
     if missile.bursts:
         _explode(world, missile)
@@ -125,7 +130,9 @@ def _burn(world: World, beam: Shot) -> bool:
     shooter, target = world.units[beam.shooter], world.units[beam.target]
     if not (shooter.alive and target.alive) or (beam.age % 2 == 0 and not within_reach(shooter, target)):
         return False
-    hit(world, target, shooter.damage * TICK)
+    if is_covered(world.terrain, shooter.position, target.position):
+        return False
+    hit(world, shooter, target, shooter.damage * TICK)
     beam.age += 1
     return beam.age < world.rules.beam_hits
 

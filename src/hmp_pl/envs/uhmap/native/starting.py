@@ -5,6 +5,8 @@ import math
 from hmp_pl.compiler.language import Vector, add, leads, meet, own, rare, shared_out
 from hmp_pl.compiler.maths import ORIGIN, cos, sin
 from hmp_pl.envs.uhmap.endings import EndReason
+from hmp_pl.envs.uhmap.native.added_rules import start_added_rules
+from hmp_pl.envs.uhmap.native.barriers import set_free
 from hmp_pl.envs.uhmap.native.families import obey, start_others
 from hmp_pl.envs.uhmap.native.families.combat import start_controller
 from hmp_pl.envs.uhmap.native.perception import take_survey
@@ -23,6 +25,10 @@ def _start_unit(world: World, unit: Unit) -> None:
     unit.velocity = unit.destination = ORIGIN
     unit.docked = unit.caught = unit.has_goal = False
     unit.inherited_dodge = unit.pitch = unit.roll = unit.culprit = 0
+    if world.terrain.count:
+        route = world.routes[uid]
+        route.detours, route.is_flanking, route.ticks_to_check = False, False, 0
+        set_free(world, unit)  # a curriculum's smaller lines may stand where the task's own do not
     start_controller(unit)
     for block in range(len(world.living)):
         world.seen[uid][block] = 0
@@ -44,6 +50,7 @@ def start_episode(world: World) -> None:
                 add(world.living, uid)
         start_others(world)
         start_props(world)
+        start_added_rules(world)
         report_objects(world)
     meet()
     for uid in own(world.living):

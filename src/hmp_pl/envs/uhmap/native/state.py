@@ -3,8 +3,24 @@
 from enum import IntEnum
 from typing import Annotated
 
-from hmp_pl.compiler.language import Array, Bits, Double, Key, Linked, Matrix, Record, Row, Set, Table, Vector, f32
+from hmp_pl.compiler.language import (
+    Array,
+    Bits,
+    Byte,
+    Double,
+    Key,
+    Linked,
+    Long,
+    Matrix,
+    Record,
+    Row,
+    Set,
+    Table,
+    Vector,
+    f32,
+)
 from hmp_pl.envs.uhmap.channel import Orders, Report, Start
+from hmp_pl.envs.uhmap.terrain.state import Terrain
 from hmp_pl.envs.uhmap.timing import TICK_SECONDS
 
 TICK = f32(TICK_SECONDS)
@@ -37,6 +53,16 @@ class Behaviour(IntEnum):
     STANDING = 5
     RETURNING = 6
     TRAVELLING = 7
+
+
+class Tally(IntEnum):
+    """What is added up for each unit over a step, if a reward may read it."""
+
+    DAMAGE_DEALT = 0
+    DAMAGE_TAKEN = 1
+    HEALING_GIVEN = 2
+    HEALING_TAKEN = 3
+    KILLS = 4
 
 
 class Traits(Row):
@@ -143,6 +169,48 @@ class Unit(Special, Body, Traits):
     heading: float  # degrees
 
 
+class Route(Row):
+    """What a unit keeps in mind among obstacles."""
+
+    goal: Vector  # for which the route was planned
+    drift: float  # how far that may move before it is planned again
+    ticks_left: int
+    detours: bool
+    via: Vector  # the first stop of a detour
+    clearance: float  # it touches no obstacle before it has driven this far
+    is_flanking: bool  # the enemy that it engages is behind cover
+    ticks_to_check: int  # until it looks at that again
+
+
+class Stop(Record):
+    """A place in the search for a route."""
+
+    place: Vector
+    outwards: Vector  # from the obstacle whose corner it is
+    margin: float  # the radius of the bend there
+    to_goal: float
+    leg: Long  # the cost and the origin of the best leg to it that is not known to be blocked, as a `rank`
+    cost: float
+    is_reached: bool
+    first: int  # the stop that follows the start on the way here
+
+
+class RuleMemory(Record):
+    """Stands for the record of a plugin's rule."""
+
+    unused: bool
+
+
+class AddedRule(Record):
+    """A new episode sets the memory's own bytes as they first were, and clears what it keeps for each unit."""
+
+    memory: RuleMemory
+    bytes: Array[Byte]
+    own_places: Array[int]
+    first_bytes: Array[Byte]
+    per_unit: Array[Long]
+
+
 class Flight(Row):
     """A missile in flight, or a laser beam. `advance_shots` must copy each of these fields when it closes a gap."""
 
@@ -178,6 +246,8 @@ class Rules(Record):
     """What all the worlds share."""
 
     num_units: int
+    num_teams: int  # the neutral units have the next two numbers
+    keeps_tallies: bool
     is_mixed: bool  # there are more families than combat
     teammates: Matrix[Bits]  # these two have a set for each team
     enemies: Matrix[Bits]
@@ -214,6 +284,13 @@ class World(Record):
     report: Report
     orders: Orders
     start: Start
+    terrain: Terrain
+    routes: Table[Route]  # these two are empty without obstacles
+    stops: Array[Stop]
+    tallies: Matrix[float]  # [`Tally`, unit]
+    added: Array[AddedRule]
+    seconds: float  # of the episode, for those rules
+    has_moved: bool  # one of them has put a unit elsewhere on this tick
     units: Table[Unit]
     shots: Table[Shot]  # oldest first
     items: Array[Item]

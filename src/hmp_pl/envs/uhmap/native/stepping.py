@@ -2,16 +2,20 @@
 
 from hmp_pl.compiler.language import leads, meet, own, rare
 from hmp_pl.envs.uhmap.endings import EndReason
+from hmp_pl.envs.uhmap.native.added_rules import no_added_rules
 from hmp_pl.envs.uhmap.native.damage import end_episode
 from hmp_pl.envs.uhmap.native.families import decide, fire, move_others, obey, settle_encounters
 from hmp_pl.envs.uhmap.native.movement import drive_freely, move_in_turn
 from hmp_pl.envs.uhmap.native.perception import perceive
 from hmp_pl.envs.uhmap.native.props import run_props
 from hmp_pl.envs.uhmap.native.reporting import report_objects, report_units
+from hmp_pl.envs.uhmap.native.routes import route_drivers
 from hmp_pl.envs.uhmap.native.shots import advance_shots, plan_flights
-from hmp_pl.envs.uhmap.native.state import World
-from hmp_pl.envs.uhmap.native.support import heal
+from hmp_pl.envs.uhmap.native.state import Tally, World
+from hmp_pl.envs.uhmap.native.support import heal, heal_in_turn
 from hmp_pl.envs.uhmap.units.commands import NOBODY, Verb
+
+_NUM_TALLIES = len(Tally)
 
 
 def run_tick(world: World, tick: int) -> None:
@@ -20,6 +24,8 @@ def run_tick(world: World, tick: int) -> None:
     meet()
     if leads():
         fire(world)
+        if world.terrain.stops_driving:
+            route_drivers(world)
     meet()
     drive_freely(world)
     meet()
@@ -35,8 +41,12 @@ def run_tick(world: World, tick: int) -> None:
     meet()
     if leads():
         advance_shots(world)
+        if world.rules.keeps_tallies:
+            heal_in_turn(world)
     meet()
-    heal(world)
+    if not world.rules.keeps_tallies:
+        heal(world)
+    no_added_rules(world, tick)
 
 
 def _hand_over_orders(world: World) -> None:
@@ -54,6 +64,9 @@ def advance(world: World) -> None:
     if leads():
         report.num_events = 0
         world.total_steps += 1
+        for tally in range(_NUM_TALLIES if rules.keeps_tallies else 0):
+            for uid in range(rules.num_units):
+                world.tallies[tally][uid] = 0
     if not world.paused:
         for tick in range(last_tick + 1, last_tick + 1 + rules.step_ticks):
             run_tick(world, tick)

@@ -52,10 +52,9 @@ def _properties(unit: UnitSettings, assumptions: Assumptions) -> dict[str, Any]:
 
 
 def _carrier(roster: Roster, uid: int) -> int:
-    unit, team = roster.units[uid], roster.members[roster.team[uid]]
-    if (carrier := roster.carrier_of(uid)) is None or unit.unit_class.role != Role.PASSENGER:
+    if (carrier := roster.carrier_of(uid)) is None or roster.units[uid].unit_class.role != Role.PASSENGER:
         return NOBODY
-    return team.start + carrier
+    return roster.members[roster.team[uid]].start + carrier
 
 
 def unit_traits(roster: Roster, assumptions: Assumptions) -> Array:

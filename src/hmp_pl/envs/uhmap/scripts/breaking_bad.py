@@ -27,7 +27,7 @@ def _drone(game: Game) -> int:
 
 
 def _is_enemy_car(game: Game, team: Team, uid: int) -> bool:
-    return game.task.members[uid].team != team.number and not _is_drone(game, uid)
+    return uid < game.task.num_agents and game.task.members[uid].team != team.number and not _is_drone(game, uid)
 
 
 def _gap_to_car(game: Game, team: Team, place: Vector, uid: int) -> float:
@@ -61,7 +61,7 @@ def _drive(game: Game, uid: int, goal: Vector) -> None:
 
 
 def _give_up_after_a_death(game: Game, team: Team) -> None:
-    for uid in range(len(game.agents)):
+    for uid in range(game.task.num_agents):
         if not game.report.alive[uid]:
             passive(game, team)
             return

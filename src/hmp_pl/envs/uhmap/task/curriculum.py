@@ -22,7 +22,7 @@ class Curriculum:
 
     def __init__(self, task: TaskSettings, device: Device) -> None:
         self._task, self._settings = task, task.curriculum or CurriculumSettings()
-        self._names = np.array([name for team in task.teams for name in team])
+        self._names = np.array(task.unit_names)
         by_unit = self._settings.units.items()
         self._varied = [(name, key, moving) for name, own in by_unit for key, moving in own.items() if key != "hp"]
         self.own_values = [getattr(task.units[name], key) for name, key, _ in self._varied]

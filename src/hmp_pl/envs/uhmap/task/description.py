@@ -11,6 +11,7 @@ from hmp_pl.envs.protocol import Array
 from hmp_pl.envs.uhmap.endings import END_WORDS, EndReason, wipe_out_word
 from hmp_pl.envs.uhmap.scripts import SCRIPTS
 from hmp_pl.envs.uhmap.task.actions import ActionTable
+from hmp_pl.envs.uhmap.task.landscaping import blueprints
 from hmp_pl.envs.uhmap.task.settings import TaskSettings, for_team
 from hmp_pl.envs.uhmap.task.sight import identity_columns, observed_objects, uids_by_row
 from hmp_pl.envs.uhmap.task.state import Lines, Measure, Member, Menu, Task, Team
@@ -21,7 +22,7 @@ from hmp_pl.envs.uhmap.units.roster import Roster
 
 def _members(settings: TaskSettings, roster: Roster) -> Array:
     members, units = np.zeros(len(roster), dtype_of(Member)), roster.units
-    starts = zip(*settings.spawn.starts(settings.teams, settings.units), strict=True)
+    starts = zip(*settings.spawn.starts(settings.sides, settings.units), strict=True)
     columns = dict(zip(("place", "yaw", "spread", "in_line"), starts, strict=True)) | {
         "team": roster.team,
         "role": [unit.unit_class.role for unit in units],
@@ -61,7 +62,7 @@ def _team(device: Device, settings: TaskSettings, roster: Roster, number: int, t
     )
     team.share(
         members=as_sets(roster.team == number),
-        enemies=as_sets(roster.team != number),
+        enemies=as_sets((roster.team != number) & (roster.team < roster.num_teams)),
         enemy_uids=roster.enemies[number],
         has_script=[name in settings.scripts_of(number) for name in SCRIPTS],
         row_of=uids_by_row(roster, number).argsort(),
@@ -80,9 +81,13 @@ def describe_task(device: Device, settings: TaskSettings, roster: Roster, tables
         lines=Records(device, Lines, 1, **vars(settings.spawn.lines(roster.num_teams))),
         max_turn=math.radians(settings.spawn.max_turn),
         max_steps=settings.max_steps,
+        num_agents=roster.num_agents,
+        largest_radius=max(unit.radius for unit in roster.units),
         sight_range=sight.range,
         ally_slots=sight.allies,
         enemy_slots=sight.enemies,
+        neutral_slots=settings.neutral_slots,
+        obstacle_slots=settings.obstacle_slots,
         most_allies=min(sight.allies, max(map(len, settings.teams))) - 1,
         most_enemies=min(sight.enemies, max(map(len, roster.enemies))),
         num_objects=observed_objects(settings),
@@ -92,6 +97,7 @@ def describe_task(device: Device, settings: TaskSettings, roster: Roster, tables
         ties_go_to=NOBODY if result.ties_go_to is None else result.ties_go_to,
     )
     task.share(members=_members(settings, roster))
+    task.share(blueprints=blueprints(settings.obstacles, settings.arena.floor_height(settings.assumptions)))
     task.share(winners=[result.winners.get(END_WORDS.get(reason, ""), NOBODY) for reason in EndReason])
     task.gather("teams", [_team(device, settings, roster, number, table) for number, table in enumerate(tables)])
     return task

@@ -11,6 +11,7 @@ from hmp_pl.compiler.memory import Records, count_blocks
 from hmp_pl.envs.protocol import Array
 from hmp_pl.envs.saved import damaged, restore
 from hmp_pl.envs.uhmap.channel import Channel
+from hmp_pl.envs.uhmap.native.engine import NativeEngine
 from hmp_pl.envs.uhmap.scripts.assignment import make_room
 from hmp_pl.envs.uhmap.step import play
 from hmp_pl.envs.uhmap.task.actions import ActionTable
@@ -25,11 +26,13 @@ from hmp_pl.envs.uhmap.world import Spawn
 
 
 class Games:
-    """`worlds` are the simulator's, if that is the engine at the other end of the channel."""
+    """The simulator is given if that is the engine at the other end of the channel."""
 
-    def __init__(self, settings: TaskSettings, roster: Roster, channel: Channel, worlds: Records | None = None) -> None:
+    def __init__(
+        self, settings: TaskSettings, roster: Roster, channel: Channel, simulator: NativeEngine | None = None
+    ) -> None:
         device, (num_envs, num_units), teams = channel.device, channel.state.alive.shape, range(roster.num_teams)
-        self.channel, self._roster, self._worlds = channel, roster, worlds
+        self.channel, self._roster, self._simulator = channel, roster, simulator
         self._tables = [ActionTable(for_team(settings.actions, team), roster, team, masked=True) for team in teams]
         self.specs = tuple(team_spec(settings, roster, team, self._tables[team]) for team in teams)
         self.curriculum = Curriculum(settings, device)
@@ -42,8 +45,11 @@ class Games:
         self.values = games.allocate("values", len(self.curriculum.own_values))
         games.allocate("living", count_blocks(num_units))
         games.allocate("gaps", BLOCK)
+        most_kept = max(
+            task[name].item() for name in ("most_allies", "most_enemies", "neutral_slots", "obstacle_slots")
+        )
         for name in ("ally_ranks", "enemy_ranks"):
-            games.allocate(name, 1 + max(task["most_allies"].item(), task["most_enemies"].item()), BLOCK)
+            games.allocate(name, 1 + most_kept, BLOCK)
         most_leaders, most_enemies = max(map(roster.team_size, teams)), max(map(len, roster.enemies))
         games.allocate("leaders", most_leaders + 1)
         games.set({"assignment": make_room(device, num_envs, most_leaders, most_enemies)})
@@ -51,11 +57,13 @@ class Games:
     def new_sheets(self, allocate: Allocate | None = None) -> Sheets:
         device, (num_envs, num_objects) = self.channel.device, self.channel.state.object_yaw.shape
         is_member = self._roster.team[:, None] == np.arange(self._roster.num_teams)
-        return Sheets(device, self.specs, is_member, num_envs, num_objects, allocate or device.zeros)
+        tallies = self._simulator.tallies if self._simulator else None
+        return Sheets(device, self.specs, is_member, num_envs, num_objects, allocate or device.zeros, tallies)
 
     def launch(self, work: int, sheets: Sheets) -> None:
         """On a GPU this returns at once."""
-        self.channel.device.launch(play, len(self._seats), work, self._worlds or 0, self.records, sheets.records)
+        kernel, worlds = (self._simulator.kernel, self._simulator.worlds) if self._simulator else (play, 0)
+        self.channel.device.launch(kernel, len(self._seats), work, worlds, self.records, sheets.records)
 
     def run(self, work: int, sheets: Sheets) -> None:
         self.launch(work, sheets)

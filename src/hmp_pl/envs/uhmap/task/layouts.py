@@ -103,6 +103,19 @@ def _of_one_kind(values: Any) -> Any:
 Layout = Annotated[InLine | InRows | InGrid | AtPoints, Field(discriminator="kind"), BeforeValidator(_of_one_kind)]
 
 
+class Sides(NamedTuple):
+    """The names of the units' types."""
+
+    teams: Sequence[Sequence[str]]
+    neutrals: Sequence[str]
+
+    def members(self) -> Iterator[tuple[str, str]]:
+        """By UID, each unit's type and the words for it in a message."""
+        for team, names in enumerate(self.teams):
+            yield from ((name, f"unit {index} of team {team}") for index, name in enumerate(names))
+        yield from ((name, f"a neutral '{name}'") for name in self.neutrals)
+
+
 class Start(NamedTuple):
     position: Sequence[float]
     yaw: float
@@ -126,11 +139,11 @@ class SpawnSettings(Settings):
     depth: Annotated[Positive, Field(le=1e6)] = 2000  # from the centre to the first row
     places: Annotated[dict[str, Layout], BeforeValidator(without_nulls)] = Field({})
 
-    def starts(self, teams: Sequence[Sequence[str]], units: Mapping[str, UnitSettings]) -> Iterator[Start]:
+    def starts(self, sides: Sides, units: Mapping[str, UnitSettings]) -> Iterator[Start]:
         """By UID, before the turn."""
-        counts, placed = Counter(name for names in teams for name in names), Counter[str]()
+        counts, placed, teams = Counter(name for name, _ in sides.members()), Counter[str](), sides.teams
         lines = self.lines(len(teams))
-        for team, names in enumerate(teams):
+        for team, names in enumerate([*teams, sides.neutrals]):
             for index, name in enumerate(names):
                 layout = self.places.get(name) or InLine(kind="line", air=units[name].flies)
                 if isinstance(layout, InLine):
@@ -154,14 +167,13 @@ class SpawnSettings(Settings):
             air_height=self.air_height,
         )
 
-    def check(self, teams: Sequence[Sequence[str]], units: Mapping[str, UnitSettings], level: Level) -> None:
+    def check(self, sides: Sides, units: Mapping[str, UnitSettings], level: Level) -> None:
         """Bodies in given places may overlap, as upstream's do; they part as they move."""
         wall = level.wall_distance
-        members = [(team, index, units[name]) for team, names in enumerate(teams) for index, name in enumerate(names)]
         lined_up: list[tuple[Sequence[float], float]] = []
         taken: set[tuple[float, ...]] = set()
-        for (team, index, unit), (place, _, spread, in_line) in zip(members, self.starts(teams, units), strict=True):
-            who = f"unit {index} of team {team}"
+        for (name, who), (place, _, spread, in_line) in zip(sides.members(), self.starts(sides, units), strict=True):
+            unit = units[name]
             if not in_line:
                 x, y = (max(abs(place[axis]), abs(place[axis] + spread[axis])) for axis in (0, 1))
                 if (math.hypot(x, y) if level.ring else y if level.corridor else max(x, y)) + unit.radius >= wall:
@@ -179,11 +191,10 @@ class SpawnSettings(Settings):
             lined_up.append((place, unit.radius))
 
     def check_floor(
-        self, teams: Sequence[Sequence[str]], units: Mapping[str, UnitSettings], edges: Sequence[float], *, lines: bool
+        self, sides: Sides, units: Mapping[str, UnitSettings], edges: Sequence[float], *, lines: bool
     ) -> None:
         """A line overhangs at some angles only, and the simulator then moves it in, so checking lines is optional."""
-        names = [name for roster in teams for name in roster]
-        for name, (place, _, spread, in_line) in zip(names, self.starts(teams, units), strict=True):
+        for (name, _), (place, _, spread, in_line) in zip(sides.members(), self.starts(sides, units), strict=True):
             if units[name].flies or (in_line and not lines):
                 continue
             reach = math.hypot(place[0], place[1])

@@ -1,6 +1,6 @@
 """Writes the teams' observations from the engine's report."""
 
-from hmp_pl.compiler.language import BLOCK, Array, Vector, among, bit_if, f32, leads, meet, rare, shared_out
+from hmp_pl.compiler.language import BLOCK, Array, Vector, among, bit_if, f32, is_among, leads, meet, rare, shared_out
 from hmp_pl.compiler.maths import ONE, ZERO
 from hmp_pl.envs.uhmap.task.state import UNWRITTEN, Game, Sheet, Team, View
 from hmp_pl.envs.uhmap.task.views import fill_views, shuffle_views
@@ -37,6 +37,23 @@ def _fill_table(game: Game, team: Team, view: View) -> None:
         row[HP], row[YAW], row[TOP_SPEED] = -ONE, report.object_yaw[index], ZERO
 
 
+@rare
+def _show_obstacles(game: Game, team: Team, view: View) -> None:
+    """Their sizes stand where a unit has its velocity and its hit points, so that networks read them as they are."""
+    first, terrain = len(game.agents) + game.task.num_objects, game.terrain
+    for index in shared_out(terrain.count):
+        row, identity, one = view.entities[first + index], team.identity[first + index], terrain.obstacles[index]
+        if is_among(terrain.present, index):
+            for column in range(POSITION):
+                row[column] = identity[column]
+            _write_vector(row, POSITION, Vector(one.x, one.y, one.top))
+            _write_vector(row, VELOCITY, Vector(one.facing_x, one.facing_y, ZERO) * one.half_length)
+            row[HP], row[YAW], row[TOP_SPEED] = one.half_width + one.radius, one.yaw, ZERO
+        else:
+            for column in range(NUM_FEATURES):
+                row[column] = ZERO
+
+
 def _show_orders(game: Game, team: Team, view: View) -> None:
     """The standing order is one-hot, and its age comes last."""
     for index in shared_out(team.end - team.start):
@@ -70,7 +87,7 @@ def observe(game: Game, sheet: Sheet, teams: int) -> None:
         return
     for block in shared_out(len(game.living)):
         living = 0
-        for uid in range(BLOCK * block, min(BLOCK * (block + 1), len(game.agents))):
+        for uid in range(BLOCK * block, min(BLOCK * (block + 1), game.task.num_agents)):
             living |= bit_if(game.report.alive[uid], uid)
         game.living[block] = living
     meet()
@@ -78,6 +95,8 @@ def observe(game: Game, sheet: Sheet, teams: int) -> None:
     for number in among(0, teams):
         team, view = game.task.teams[number], sheet.views[number]
         _fill_table(game, team, view)
+        if game.task.obstacle_slots:
+            _show_obstacles(game, team, view)
         if game.task.shuffles:
             shuffle_views(game, team, view)
         _show_orders(game, team, view)

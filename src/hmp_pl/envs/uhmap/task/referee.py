@@ -3,7 +3,7 @@
 import math
 
 from hmp_pl.compiler.language import Double, f32, leads, members, rare, shared_out
-from hmp_pl.compiler.maths import INFINITY, ORIGIN, ground_gap2
+from hmp_pl.compiler.maths import INFINITY, ORIGIN, ZERO, ground_gap2
 from hmp_pl.envs.uhmap.endings import EndReason
 from hmp_pl.envs.uhmap.task.state import DRAW, Facts, Game, Measure
 from hmp_pl.envs.uhmap.units.commands import NOBODY
@@ -16,10 +16,16 @@ def open_books(game: Game) -> None:
     """A new episode has begun."""
     for uid in shared_out(len(game.agents)):
         agent = game.agents[uid]
-        agent.order, agent.order_age = game.task.teams[game.task.members[uid].team].no_order, 0
+        agent.order_age = 0
+        agent.order = game.task.teams[game.task.members[uid].team].no_order if uid < game.task.num_agents else 0
         agent.last_seen = game.report.position[uid]
     for team in shared_out(len(game.seats)):
         game.seats[team].steps_with_flag = game.seats[team].steps_at_centre = 0
+
+
+def note_hit_points(game: Game, facts: Facts) -> None:
+    for uid in shared_out(len(game.agents)):
+        facts.hp_change[uid] = game.report.hp[uid] if game.report.alive[uid] else ZERO
 
 
 @rare
@@ -28,7 +34,9 @@ def judge(game: Game, facts: Facts) -> None:
     for uid in shared_out(len(game.agents)):
         agent = game.agents[uid]
         agent.last_seen = report.position[uid] if report.alive[uid] else agent.last_seen
-        facts.alive[uid], facts.hp[uid], facts.last_seen[uid] = report.alive[uid], report.hp[uid], agent.last_seen
+        facts.alive[uid], facts.hp[uid], facts.position[uid] = report.alive[uid], report.hp[uid], agent.last_seen
+        before, now = facts.hp_change[uid], report.hp[uid] if report.alive[uid] else ZERO
+        facts.hp_change[uid] = now - before if before > 0 else ZERO
     for index in shared_out(len(report.object_position)):
         facts.object_position[index] = report.object_position[index]
     if leads():
@@ -42,13 +50,14 @@ def judge(game: Game, facts: Facts) -> None:
 
 def _count(game: Game, facts: Facts) -> None:
     report = game.report
+    for uid in range(len(game.agents)):
+        facts.died[uid] = False
     for number in range(len(game.seats)):
         seat, team, flags, at_centre = game.seats[number], game.task.teams[number], 0, 0
         for flag in range(len(report.flag_team)):
             flags += report.flag_team[flag] == number
         for uid in range(team.start, team.end):
             at_centre += report.alive[uid] & (math.sqrt(ground_gap2(report.position[uid], ORIGIN)) < _CENTRE_RADIUS)
-            facts.died[uid] = False
         seat.steps_with_flag += flags
         seat.steps_at_centre += at_centre
         facts.flags_held[number], facts.steps_at_centre[number] = flags, seat.steps_at_centre
@@ -57,7 +66,8 @@ def _count(game: Game, facts: Facts) -> None:
         kind, uid = report.events[index][0], report.events[index][1]
         if kind == Event.DESTROYED:
             facts.died[uid] = True
-            facts.deaths[game.task.members[uid].team] += 1
+            if uid < game.task.num_agents:
+                facts.deaths[game.task.members[uid].team] += 1
 
 
 def _broken_out(game: Game) -> int:

@@ -1,50 +1,14 @@
-"""What each team of a task is paid. There is no other copy, so an edit to `team_reward` is what both engines pay.
+"""What each team of a task is paid. There is no other copy, so an edit to `team_reward` is what both engines pay."""
 
-The facts are numpy's arrays on a CPU, and tensors on a GPU. So these functions use what both share, through `step.xp`.
-"""
-
-import sys
-from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from hmp_pl.envs.uhmap.endings import EndReason
+from hmp_pl.envs.uhmap.task.facts import LOST, RUNNING, TIME_UP, Array, Step
+from hmp_pl.envs.uhmap.task.reward_terms import term
 from hmp_pl.envs.uhmap.task.settings import RewardSettings
 from hmp_pl.envs.uhmap.task.state import DRAW
-
-Array = Any  # of either library
-_RUNNING, _TIME_UP, _LOST = map(int, (EndReason.RUNNING, EndReason.TIME_UP, EndReason.LOST))  # quicker than enums
-
-
-@dataclass(frozen=True)
-class Step:
-    """What has just happened in a batch of worlds, as the referee saw it before any restart."""
-
-    alive: Array  # bool [env, unit]
-    died: Array  # bool [env, unit]
-    hp: Array  # [env, unit]; -1 for the classes that report none
-    last_seen: Array  # [env, unit, 3]: where it is, or was when it was last reported alive
-    object_position: Array  # [env, object, 3]
-    deaths: Array  # [env, team]
-    flags_held: Array  # [env, team]
-    steps_at_centre: Array  # [env, team]: over its units and the episode
-    ranking: Array  # [env, team]: 0 for the winner, 1 for a loser, or DRAW, as it also is before the end
-    end_reason: Array  # [env]
-    wiped_out: Array  # [env]: the team, if that ended the episode, or -1
-    broken_out: Array  # [env]: at the end, team 0's survivors that are not between its living enemies, along x
-    length: Array  # [env]: the episode's steps so far
-    is_member: Array  # bool [unit, team]
-
-    @property
-    def xp(self) -> Any:
-        """The library that the arrays belong to."""
-        return np if isinstance(self.alive, np.ndarray) else sys.modules["torch"]
-
-    @property
-    def ended(self) -> Array:
-        """bool [env]. A lost server's episode has no end."""
-        return (self.end_reason != _RUNNING) & (self.end_reason != _LOST)
+from hmp_pl.errors import UserError
 
 
 def team_reward(step: Step, values: RewardSettings) -> Array:
@@ -56,40 +20,62 @@ def team_reward(step: Step, values: RewardSettings) -> Array:
     return xp.where(step.ended[:, None], for_outcome(step, values) + reward * ~replaces_step, reward)
 
 
-def pay(step: Step, values: RewardSettings, returns: Array) -> tuple[Array, Array]:
-    """The reward, and the returns with it. `returns` [env, team] add up the rewards of the episodes under way."""
-    so_far = returns + (reward := team_reward(step, values))
-    returns[...] = step.xp.where((step.end_reason == _RUNNING)[:, None], so_far, 0.0)
-    return reward, so_far
+class Pay(NamedTuple):
+    shared: Array  # [env, team]
+    own: Array | None  # [env, unit], on top of that, if some term pays single agents
+
+    def of_team(self, team: int, members: slice) -> Array:
+        """[env, agent], or [env, 1] if all get the same."""
+        shared = self.shared[:, team, None]
+        return shared if self.own is None else shared + self.own[:, members]
 
 
-def _real(step: Step, counts: Array) -> Array:
-    return step.xp.asarray(counts, dtype=step.xp.float64)
+def pay(step: Step, values: RewardSettings) -> Pay:
+    """The task's own reward, and the terms that plugins add to it."""
+    shared, own = team_reward(step, values), None
+    for name, weight in values.terms.items():
+        paid = step.xp.where((step.end_reason == LOST)[:, None], 0.0, weight * term(name, step))
+        if step.xp is np and not np.isfinite(paid).all():  # a GPU would have to wait for the answer
+            raise UserError(f"the reward '{name}' returned {paid[~np.isfinite(paid)][0]}; it should be finite")
+        if paid.shape == shared.shape:
+            shared = shared + paid
+        else:
+            own = paid if own is None else own + paid
+    return Pay(shared, own)
+
+
+def add_up(step: Step, paid: Pay, returns: Array) -> Array:
+    """Adds the mean over each team's agents to the `returns` [env, team] of the episodes under way."""
+    so_far = returns + paid.shared
+    if paid.own is not None:
+        so_far = so_far + step.by_team(paid.own) / step.is_member.sum(axis=0)
+    returns[...] = step.xp.where((step.end_reason == RUNNING)[:, None], so_far, 0.0)
+    return so_far
 
 
 def for_deaths(step: Step, values: RewardSettings) -> Array:
-    deaths = _real(step, step.deaths)
+    deaths = step.real(step.deaths)
     return deaths * values.death + (deaths.sum(axis=1, keepdims=True) - deaths) * values.kill
 
 
 def for_positions(step: Step, values: RewardSettings) -> Array:
-    xp, reward = step.xp, values.flag * _real(step, step.flags_held)
+    xp, reward = step.xp, values.flag * step.real(step.flags_held)
     if values.object_distance:
-        nearest = xp.amin(xp.linalg.norm(step.last_seen[:, :, None] - step.object_position[:, None], axis=3), axis=2)
-        reward = reward + values.object_distance * _real(step, nearest[..., None] * step.is_member).sum(axis=1)
-    return reward * (step.end_reason != _LOST)[:, None]
+        nearest = xp.amin(xp.linalg.norm(step.position[:, :, None] - step.object_position[:, None], axis=3), axis=2)
+        reward = reward + values.object_distance * step.real(nearest[..., None] * step.is_member).sum(axis=1)
+    return reward * (step.end_reason != LOST)[:, None]
 
 
 def for_outcome(step: Step, values: RewardSettings) -> Array:
     """Each team's reward for the end of an episode. It counts only where there is one."""
-    xp, won, timed_out = step.xp, step.ranking == 0, step.end_reason == _TIME_UP
-    paid = xp.where(won, values.win, xp.where(step.ranking == DRAW, values.draw, values.loss * _real(step, ~won)))
+    xp, won, timed_out = step.xp, step.won, step.end_reason == TIME_UP
+    paid = xp.where(won, values.win, xp.where(step.ranking == DRAW, values.draw, values.loss * step.real(~won)))
     if values.breakout is not None:
-        paid[:, 0] = xp.where(timed_out, values.breakout * _real(step, step.broken_out), paid[:, 0])
+        paid[:, 0] = xp.where(timed_out, values.breakout * step.real(step.broken_out), paid[:, 0])
     if values.clearance is not None:
         paid[:, 0] = xp.where(step.wiped_out == 1, values.clearance, paid[:, 0])
     if values.centre:
-        at_centre = _real(step, step.steps_at_centre)
+        at_centre = step.real(step.steps_at_centre)
         to_survivor = at_centre.sum(axis=1, keepdims=True) * won
         paid = paid + values.centre * xp.where(step.wiped_out[:, None] >= 0, to_survivor, at_centre)
-    return paid + values.time_out * _real(step, timed_out[:, None])
+    return paid + values.time_out * step.real(timed_out[:, None])

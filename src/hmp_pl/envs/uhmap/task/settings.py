@@ -3,19 +3,21 @@
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from hmp_pl.envs.uhmap.endings import END_WORDS, EndReason, wipe_out_word
 from hmp_pl.envs.uhmap.levels import BATTLE_LEVEL, LEVELS, Level, Prop, level_in_version
 from hmp_pl.envs.uhmap.native.assumptions import Assumptions
 from hmp_pl.envs.uhmap.task.curriculum_settings import CurriculumSettings
-from hmp_pl.envs.uhmap.task.layouts import SpawnSettings, without_nulls
+from hmp_pl.envs.uhmap.task.layouts import InLine, Sides, SpawnSettings, without_nulls
 from hmp_pl.envs.uhmap.task.tables import ATTACKS, TABLES, Table, entries_of
+from hmp_pl.envs.uhmap.terrain.checks import Starter, check_obstacles
+from hmp_pl.envs.uhmap.terrain.settings import MAX_OBSTACLES, ObstacleSettings, count_obstacles
 from hmp_pl.envs.uhmap.timing import MAX_STEP_SECONDS, TICK_SECONDS
 from hmp_pl.envs.uhmap.units.classes import ENDINGS, Role
 from hmp_pl.envs.uhmap.units.commands import NOBODY, Verb, parse_command
 from hmp_pl.envs.uhmap.units.roster import Roster
-from hmp_pl.envs.uhmap.units.settings import MAX_COORDINATE, OPTION_READERS, Range, UnitSettings
+from hmp_pl.envs.uhmap.units.settings import MAX_COORDINATE, OPTION_READERS, NeutralSettings, Range, UnitSettings
 from hmp_pl.envs.uhmap.unreal.settings import UnrealSettings
 from hmp_pl.errors import unknown_name
 from hmp_pl.schema.settings import Count, CountOrZero, Number, Positive, Settings, among
@@ -24,6 +26,7 @@ MAX_TEAMS = 8
 MAX_TEAM_SIZE = 512
 MAX_UNITS = 1024  # observations hold a UID in ten bits
 MAX_TABLE_ENTRIES = 256
+USUAL_SLOTS = 4  # for neutral units and for obstacles
 MAX_ENVS = 65_536
 MAX_STEPS = 10**6
 MAX_UNIT_STEPS_PER_UPDATE = 20_000_000  # about 5 GB of buffers at 10 v 10
@@ -33,6 +36,7 @@ StepSeconds = Annotated[Number, Field(ge=TICK_SECONDS, le=MAX_STEP_SECONDS)]
 LevelName = Annotated[str, among("level", LEVELS)]
 Reward = Annotated[Number, Field(ge=-1e6, le=1e6)]
 T = TypeVar("T")
+ByName = Annotated[dict[str, T], BeforeValidator(lambda entries: {} if entries is None else without_nulls(entries))]
 
 
 def for_team(entries: Sequence[T], team: int) -> T:
@@ -45,6 +49,9 @@ class ObservationSettings(Settings):
     allies: Annotated[Count, Field(le=MAX_TEAM_SIZE)]  # slots, the observer's own included
     enemies: Annotated[Count, Field(le=MAX_TEAM_SIZE)]
     objects: CountOrZero
+    # Without a number, these two have a few slots if the task has any such thing.
+    neutrals: Annotated[CountOrZero, Field(le=MAX_TEAM_SIZE)] | None = None
+    obstacles: Annotated[CountOrZero, Field(le=MAX_OBSTACLES)] | None = None
     shuffle: bool
     absolute_ids: bool = False
     # What a network may take for a typical distance, speed and number of hit points.
@@ -68,9 +75,21 @@ class RewardSettings(Settings):
     clearance: Reward | None = None  # for wiping out team 1
     outcome_replaces_step: bool = False  # otherwise `win` and `loss` add to the last step's rewards
     draw_replaces_step: bool = True  # an upstream quirk that shapes results
+    terms: ByName[Reward] = Field({})  # the weights of those that plugins register
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
-        return self.parse(self.model_dump() | dict(changes))
+        """The terms that are not named keep their weights."""
+        terms = changes.get("terms", {})
+        merged = self.terms | dict(terms) if isinstance(terms, Mapping) else terms
+        return self.parse(self.model_dump() | dict(changes) | {"terms": merged})
+
+
+class RuleSettings(Settings):
+    """One entry of `env.rules`. Its other keys are the rule's own, and are checked when it is loaded."""
+
+    model_config = ConfigDict(extra="allow")
+
+    enabled: bool = True
 
 
 class ResultSettings(Settings):
@@ -95,6 +114,9 @@ class TaskSettings(Settings):
     actions: tuple[str | tuple[str, ...], ...] = ("combat",)
     random_actions: tuple[str | tuple[str, ...], ...] = ("full",)  # what the script `random` draws from
     scripts: tuple[tuple[str, ...], ...] = (("lined_attack", "seq_fire", "idle", "march", "random"),)
+    neutrals: ByName[NeutralSettings] = Field({})
+    obstacles: ByName[ObstacleSettings] = Field({})
+    rules: ByName[RuleSettings] = Field({})
     spawn: SpawnSettings = SpawnSettings()
     observation: ObservationSettings
     reward: RewardSettings
@@ -133,15 +155,20 @@ class TaskSettings(Settings):
             self._check_roster(team)
             for key in ("actions", "random_actions"):
                 self._check_table(key, for_team(getattr(self, key), team), team)
-        if (size := sum(map(len, self.teams))) > MAX_UNITS:
-            raise ValueError(f"teams has {size} units in all; the limit is {MAX_UNITS}")
+        if self.num_units > MAX_UNITS:
+            holders = "teams and neutrals have" if self.neutrals else "teams has"
+            raise ValueError(f"{holders} {self.num_units} units in all; the limit is {MAX_UNITS}")
+        self._check_backend()
+        self._check_neutrals()
         for name in self.spawn.places.keys() - self.units:
             raise ValueError(f"spawn.places has an {unknown_name('unit', name, self.units)}")
         self._check_units()
-        self.spawn.check(self.teams, self.units, self.arena)
+        self.spawn.check(self.sides, self.units, self.arena)
         on_unreal = self.backend == "unreal"
         if self.arena.edges and (on_unreal or self.assumptions.edges_stop_units):
-            self.spawn.check_floor(self.teams, self.units, self.arena.edges, lines=on_unreal)
+            self.spawn.check_floor(self.sides, self.units, self.arena.edges, lines=on_unreal)
+        if self.obstacles:
+            check_obstacles(self.obstacles, self._starters(), self.arena, self.spawn.max_turn)
         self._check_result()
         self._check_reward(self.reward)
         if self.curriculum:
@@ -164,7 +191,44 @@ class TaskSettings(Settings):
         return (*listed, "kite") if "lined_attack" in listed and "kite" not in listed else listed
 
     def roster(self) -> Roster:
-        return Roster([[self.units[name] for name in team] for team in self.teams])
+        *teams, hostile, peaceful = (
+            [self.units[name] for name in side] for side in (*self.teams, *self._neutral_names())
+        )
+        return Roster(teams, hostile, peaceful)
+
+    def _neutral_names(self) -> list[list[str]]:
+        """The hostile ones, and the others."""
+        kinds = self.neutrals.items()
+        return [
+            [name for name, one in kinds if one.hostile == hostile for _ in range(one.count)]
+            for hostile in (True, False)
+        ]
+
+    @property
+    def sides(self) -> Sides:
+        return Sides(self.teams, [name for names in self._neutral_names() for name in names])
+
+    @property
+    def unit_names(self) -> list[str]:
+        """Each unit's type, by UID."""
+        return [name for name, _ in self.sides.members()]
+
+    @property
+    def num_units(self) -> int:
+        return sum(map(len, self.teams)) + sum(one.count for one in self.neutrals.values())
+
+    @property
+    def neutral_slots(self) -> int:
+        return USUAL_SLOTS * bool(self.neutrals) if self.observation.neutrals is None else self.observation.neutrals
+
+    @property
+    def obstacle_slots(self) -> int:
+        return USUAL_SLOTS * bool(self.obstacles) if self.observation.obstacles is None else self.observation.obstacles
+
+    @property
+    def added_rules(self) -> dict[str, dict[str, Any]]:
+        """The own settings of each that is enabled."""
+        return {name: rule.model_extra or {} for name, rule in self.rules.items() if rule.enabled}
 
     def paying(self, changes: Mapping[str, Any]) -> RewardSettings:
         """The rewards of a learner for which they differ so from those of training."""
@@ -184,11 +248,11 @@ class TaskSettings(Settings):
 
     @property
     def max_envs(self) -> int:
-        return min(MAX_ENVS, MAX_UNIT_PAIRS // sum(map(len, self.teams)) ** 2)
+        return min(MAX_ENVS, MAX_UNIT_PAIRS // self.num_units**2)
 
     @property
     def max_env_steps_per_update(self) -> int:
-        return MAX_UNIT_STEPS_PER_UPDATE // sum(map(len, self.teams))
+        return MAX_UNIT_STEPS_PER_UPDATE // (self.num_units + count_obstacles(self.obstacles))
 
     def _check_roster(self, team: int) -> None:
         roster = self.teams[team]
@@ -202,10 +266,43 @@ class TaskSettings(Settings):
             if (carrier := self.units[name].carrier_for(index)) not in (None, *carriers):
                 raise ValueError(f"units.{name}.carrier names member {carrier} of team {team}, which is not a Carrier")
 
+    def _check_backend(self) -> None:
+        ours = {
+            "obstacles": count_obstacles(self.obstacles),
+            "neutrals": self.sides.neutrals,
+            "rules": self.added_rules,
+        }
+        if self.backend == "unreal" and (used := [f"env.{key}" for key, given in ours.items() if given]):
+            raise ValueError(f"an Unreal server cannot play {' or '.join(used)}; only env.backend=native can")
+
+    def _check_neutrals(self) -> None:
+        for name in self.neutrals:
+            if name not in self.units:
+                raise ValueError(f"neutrals has an {unknown_name('unit', name, self.units)}")
+            if any(name in team for team in self.teams):
+                raise ValueError(f"neutrals.{name} is also in a team; give the neutral units a type of their own")
+            if (unit := self.units[name]).unit_class.role not in (Role.NONE, Role.TURRET):
+                raise ValueError(f"neutrals.{name} cannot be a {unit.class_name}, which has a part in a team's game")
+            if name not in self.spawn.places or isinstance(self.spawn.places[name], InLine):
+                raise ValueError(
+                    f"neutrals.{name} stands in no line, so spawn.places.{name} must give points, rows or a grid"
+                )
+
+    def _starters(self) -> list[Starter]:
+        floor, roster, starters = self.arena.floor_height(self.assumptions), self.roster(), []
+        starts = zip(self.sides.members(), self.spawn.starts(self.sides, self.units), roster.team.tolist(), strict=True)
+        for (name, who), (place, _, spread, in_line), team in starts:
+            unit, lowest = self.units[name], place[2] + min(spread[2], 0)
+            clears = lowest - unit.radius - floor if unit.flies else 0
+            drives = not unit.flies and unit.carrier is None and unit.unit_class.fixed.get("speed", unit.speed) > 0
+            where, side = (complex(*place[:2]), complex(*spread[:2])), team if team < roster.num_teams else None
+            starters.append(Starter(who, side, *where, unit.radius, clears, in_line, drives))
+        return starters
+
     def _check_units(self) -> None:
         """Not in `UnitSettings`, because our server takes these from a client, as Unreal does."""
         roster = self.roster()
-        for name in dict.fromkeys(name for names in self.teams for name in names):
+        for name in dict.fromkeys(self.unit_names):
             unit = self.units[name]
             for key, readers in OPTION_READERS.items():
                 if getattr(unit, key) is not None and unit.class_name not in readers:

@@ -8,7 +8,7 @@ import numpy as np
 from hmp_pl.compiler.memory import Device, Records
 from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array, TeamSpec
-from hmp_pl.envs.uhmap.task.rewards import Step
+from hmp_pl.envs.uhmap.task.facts import Step
 from hmp_pl.envs.uhmap.task.state import NO_SCRIPT, UNWRITTEN, Facts, Sheet, View
 
 Allocate = Callable[[tuple[int, ...], type], Any]
@@ -28,6 +28,7 @@ class Sheets:
         num_envs: int,
         objects: int,
         allocate: Allocate,
+        tallies: Array | None,
     ) -> None:
         def new(dtype: type, *shape: int) -> Any:
             array = allocate((num_envs, *shape), dtype)
@@ -54,11 +55,11 @@ class Sheets:
             **{name: new(np.int32, num_teams) for name in ("deaths", "flags_held")},
             **{name: new(np.int64, num_teams) for name in ("steps_at_centre", "ranking")},
             **{name: new(np.int32) for name in ("end_reason", "wiped_out", "broken_out", "length")},
-            "hp": new(np.float32, num_units),
-            "last_seen": new(np.float32, num_units, 3),
+            **{name: new(np.float32, num_units) for name in ("hp", "hp_change")},
+            "position": new(np.float32, num_units, 3),
             "object_position": new(np.float32, objects, 3),
         }
-        self.step = Step(**facts, is_member=device.zeros(is_member.shape, np.bool_))
+        self.step = Step(**facts, is_member=device.zeros(is_member.shape, np.bool_), tallies=tallies)
         self.step.is_member[...] = is_member
 
         views = [Records(device, View, num_envs, **observation.blocks) for observation in self.observations]

@@ -2,14 +2,15 @@
 
 import math
 
-from hmp_pl.compiler.language import Double, Key, rare
+from hmp_pl.compiler.language import Double, Key, among, rare
 from hmp_pl.compiler.maths import cos, fold, sin, uniform
+from hmp_pl.envs.uhmap.task.landscaping import lay_out_obstacles
 from hmp_pl.envs.uhmap.task.state import Game, Lines
 
 # What an episode's key is folded with. Team `t` adds `2 * t` to the last two.
 _SPAWN, _SHUFFLE, _SCRIPT = 0, 1, 2
-# What a curriculum folds the spawn's key with. They are larger than any number that the task itself uses.
-_VALUES, _HP, _SIZE, _PRESENT, _SHIFT, _DELAY = range(2**32, 2**32 + 6)
+# What a curriculum and the obstacles fold the spawn's key with. They are larger than any number that the units use.
+_VALUES, _HP, _SIZE, _PRESENT, _SHIFT, _DELAY, _OBSTACLES = range(2**32, 2**32 + 7)
 _CAR_HEIGHT = 500.0
 
 
@@ -50,7 +51,8 @@ def _place_units(game: Game, key: Key) -> None:
     for uid in range(num_units):
         member, index, place = task.members[uid], game.agents[uid].index_in_line, start.position[uid]
         x, y, z = member.place[0], member.place[1], member.place[2]
-        if size:
+        is_lined_up = size != 0 and uid < task.num_agents
+        if is_lined_up:
             x, y, z = place_in_line(task.lines, member.team, index % size, size, member.flies)
         if member.in_line:  # headings are not turned with the lines: an upstream quirk that shapes results
             x, y = x * line_cos + y * line_sin, y * line_cos - x * line_sin
@@ -60,21 +62,29 @@ def _place_units(game: Game, key: Key) -> None:
         hp, varied = _whole(member.lowest_hp, member.hp_choices, uniform(key, 1 + uid)), stage.hp_ranges[uid]
         if varied[1]:
             hp = _whole(varied[0], varied[1], uniform(fold(key, _HP), uid))
-        start.hp[uid], start.yaw[uid] = 0 if size and index >= size else hp, member.yaw
+        start.hp[uid], start.yaw[uid] = 0 if is_lined_up and index >= size else hp, member.yaw
     start.seed = fold(key, num_units + 1)
+    if game.terrain.count:
+        lay_out_obstacles(game, fold(key, _OBSTACLES), angle)
 
 
 def _shift_units(game: Game, key: Key) -> None:
-    """Every length is as likely, so that starts near the task's own are not rare."""
+    """The obstacles go with them. Every length is as likely, so that starts near the task's own are not rare."""
     stage, places, reach = game.task.curriculum, game.start.position, 0.0
     for uid in range(len(game.agents)):
         x, y = places[uid][0], places[uid][1]
         reach = max(reach, math.sqrt(x * x + y * y) + game.task.members[uid].radius)
+    for index in among(0, game.terrain.stops_driving):
+        obstacle = game.terrain.obstacles[index]
+        reach = max(reach, math.sqrt(obstacle.x * obstacle.x + obstacle.y * obstacle.y) + obstacle.reach)
     way, turn = min(max(stage.safe_radius - reach, 0.0), stage.shift) * uniform(key, 0), 2 * math.pi * uniform(key, 1)
     x, y = way * cos(turn), way * sin(turn)
     for uid in range(len(game.agents)):
         places[uid][0] += x
         places[uid][1] += y
+    for index in range(game.terrain.count):
+        game.terrain.obstacles[index].x += x
+        game.terrain.obstacles[index].y += y
 
 
 def scripts_wait(game: Game) -> bool:

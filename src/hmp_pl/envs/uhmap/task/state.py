@@ -5,6 +5,7 @@ from typing import Annotated
 
 from hmp_pl.compiler.language import Array, Bits, Double, Key, Linked, Long, Matrix, Record, Set, Short, Vector
 from hmp_pl.envs.uhmap.channel import Orders, Report, Start
+from hmp_pl.envs.uhmap.terrain.state import Blueprint, Terrain
 
 NO_ACTION = NO_SCRIPT = UNWRITTEN = -1
 DRAW = -1
@@ -97,6 +98,9 @@ class Stage(Record):
 class Task(Record):
     members: Array[Member]
     teams: Array[Team]
+    num_agents: int  # the UIDs from this one on are of neutral units
+    largest_radius: float
+    blueprints: Array[Blueprint]
     lines: Lines
     curriculum: Stage
     max_turn: Double  # radians
@@ -104,6 +108,8 @@ class Task(Record):
     sight_range: float
     ally_slots: int
     enemy_slots: int
+    neutral_slots: int
+    obstacle_slots: int
     most_allies: int  # that any agent could see, besides itself
     most_enemies: int
     num_objects: int  # that are observed
@@ -167,6 +173,7 @@ class Game(Record):
     report: Report
     orders: Orders
     start: Start
+    terrain: Terrain
     seats: Array[Seat]
     agents: Array[Agent]
     caught: Matrix[bool]  # [team, unit]: the prey that a team's script has seen caught
@@ -198,12 +205,13 @@ class View(Record):
 
 
 class Facts(Record):
-    """One world of a `rewards.Step`."""
+    """One world of a `Step`."""
 
     alive: Array[bool]
     died: Array[bool]
     hp: Array[float]
-    last_seen: Array[Vector]
+    hp_change: Array[float]  # between the orders and the judgement, it holds the hit points before the step
+    position: Array[Vector]
     object_position: Array[Vector]
     deaths: Array[int]
     flags_held: Array[int]

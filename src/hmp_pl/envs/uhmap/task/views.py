@@ -19,12 +19,15 @@ from hmp_pl.compiler.language import (
     members,
     own,
     own_bits,
+    rare,
     u32,
 )
 from hmp_pl.compiler.maths import fold, gap2, uniform
 from hmp_pl.envs.observation import ABSENT_SLOT, EMPTY_SLOT
 from hmp_pl.envs.uhmap.survey import UNRANKED, rank, ranked_uid, surveyed_place
 from hmp_pl.envs.uhmap.task.state import Game, Sheet, Team, View
+from hmp_pl.envs.uhmap.task.surroundings import see_surroundings
+from hmp_pl.envs.uhmap.terrain.shapes import is_hidden
 
 
 def _insert(ranks: Matrix[Long], count: int, observers: Bits) -> None:
@@ -62,6 +65,14 @@ def _measure(game: Game, block: int, observers: Bits, other: int) -> Bits:
     return in_range & observers & ~bit_if(other >> 5 == block, other)
 
 
+@rare
+def _unobstructed(game: Game, block: int, observers: Bits, other: int) -> Bits:
+    places = game.report.position
+    for uid in among(block, observers):
+        observers ^= bit_if(is_hidden(game.terrain, places[uid], places[other]), uid)
+    return observers
+
+
 def _find_nearest(game: Game, block: int, observers: Bits) -> None:
     """All the observers of a block search together, whatever their teams."""
     task, allies, enemies = game.task, game.ally_ranks, game.enemy_ranks
@@ -70,6 +81,8 @@ def _find_nearest(game: Game, block: int, observers: Bits) -> None:
             allies[row][place] = enemies[row][place] = UNRANKED
     for other in members(game.living):
         in_range = _measure(game, block, observers, other)
+        if in_range and game.terrain.stops_sight:
+            in_range = _unobstructed(game, block, in_range, other)
         if in_range:
             teammates = task.teams[task.members[other].team].members[block]
             _offer(game, allies, task.most_allies, in_range & teammates, other)
@@ -93,12 +106,17 @@ def _fill_view(game: Game, team: Team, view: View, uid: int) -> None:
         slots[slot] = ABSENT_SLOT  # which stays for the dead, and beyond a short roster
     for index in range(task.num_objects):
         slots[first_object + index] = len(game.agents) + index
+    first_other = first_object + task.num_objects
+    for slot in range(first_other, len(slots)):
+        slots[slot] = ABSENT_SLOT
     agent.num_allies_seen = agent.num_enemies_seen = 0
     if game.report.alive[uid]:
         slots[0] = uid - team.start
         allies, enemies = min(task.ally_slots, team.end - team.start) - 1, min(task.enemy_slots, len(team.enemy_uids))
         agent.num_allies_seen = _fill_slots(team, game.ally_ranks, uid, slots, 1, allies)
         agent.num_enemies_seen = _fill_slots(team, game.enemy_ranks, uid, slots, task.ally_slots, enemies)
+        if len(slots) > first_other:
+            see_surroundings(game, uid, slots, first_other)
 
 
 def fill_views(game: Game, sheet: Sheet, teams: int) -> None:

@@ -89,3 +89,10 @@ class UnitSettings(Settings):
     @property
     def radius(self) -> float:
         return self.unit_class.radius * self.scale
+
+
+class NeutralSettings(Settings):
+    """One entry of `env.neutrals`, which is named after a unit type."""
+
+    count: CountOrZero = 1
+    hostile: bool = False  # whether it and the teams fire at each other

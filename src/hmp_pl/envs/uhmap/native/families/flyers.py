@@ -4,7 +4,7 @@ import math
 
 from hmp_pl.compiler.language import Vector, f32
 from hmp_pl.compiler.maths import ONE, ZERO, atan2, clamp, dot, length
-from hmp_pl.envs.uhmap.native.families.movers import order_mover, set_goal
+from hmp_pl.envs.uhmap.native.families.movers import flight_goal, order_mover, set_goal
 from hmp_pl.envs.uhmap.native.movement import face, glide
 from hmp_pl.envs.uhmap.native.perception import nose
 from hmp_pl.envs.uhmap.native.state import TICK, Unit, World
@@ -23,8 +23,8 @@ def order_flyer(unit: Unit, verb: int, point: Vector) -> None:
         order_mover(unit, verb, point)
 
 
-def _steering(unit: Unit, ahead: Vector) -> Vector:
-    way = unit.destination - Vector(ZERO, ZERO, unit.radius) - unit.position
+def _steering(unit: Unit, goal: Vector, ahead: Vector) -> Vector:
+    way = goal - Vector(ZERO, ZERO, unit.radius) - unit.position
     along = dot(way, ahead)
     sideways = way - ahead * along
     aside = length(sideways)
@@ -40,6 +40,6 @@ def fly_on(world: World, unit: Unit) -> None:
     gain = _THRUST * clamp(shortfall / _THRUST_FADE, -ONE, ONE) * impulse
     unit.velocity += ahead * clamp(gain, -abs(shortfall), abs(shortfall))
     if unit.has_goal:
-        unit.velocity += _steering(unit, ahead) * impulse
+        unit.velocity += _steering(unit, flight_goal(world, unit), ahead) * impulse
     face(unit, unit.position + unit.velocity)
     glide(world, unit)

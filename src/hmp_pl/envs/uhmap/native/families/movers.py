@@ -6,6 +6,7 @@ from hmp_pl.compiler.language import Vector
 from hmp_pl.compiler.maths import ONE, ORIGIN, gap2, length
 from hmp_pl.envs.uhmap.native.families.combat import DIRECTION_LENGTH
 from hmp_pl.envs.uhmap.native.movement import ARRIVAL_DISTANCE, drive_to, face, glide
+from hmp_pl.envs.uhmap.native.routes import next_stop
 from hmp_pl.envs.uhmap.native.state import TICK, Unit, World
 from hmp_pl.envs.uhmap.units.commands import Verb
 
@@ -30,11 +31,17 @@ def steer_mover(unit: Unit) -> bool:
     return drives
 
 
+def flight_goal(world: World, unit: Unit) -> Vector:
+    """An aircraft goes round the obstacles that reach up to it."""
+    is_routed = world.terrain.stops_driving != 0 and unit.has_goal
+    return next_stop(world, unit, unit.destination) if is_routed else unit.destination
+
+
 def hover(world: World, unit: Unit) -> None:
     """A flying mover steers as a car does, but in three dimensions."""
-    way, velocity = unit.destination - unit.position, unit.velocity
+    way, velocity = flight_goal(world, unit) - unit.position, unit.velocity
     away, budget = length(way), unit.acceleration * TICK
-    if not unit.has_goal or away <= ARRIVAL_DISTANCE:
+    if not unit.has_goal or not away or length(unit.destination - unit.position) <= ARRIVAL_DISTANCE:
         unit.velocity = ORIGIN
     else:
         velocity += (way * (length(velocity) / away) - velocity) * unit.swing
