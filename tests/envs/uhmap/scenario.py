@@ -14,6 +14,7 @@ from hmp_pl.envs.uhmap.units.commands import Commands, parse_command
 from hmp_pl.envs.uhmap.units.roster import Roster
 from hmp_pl.envs.uhmap.units.settings import UnitSettings
 from hmp_pl.envs.uhmap.world import Spawn
+from tests.envs.uhmap.terrain import stand
 
 TICK = 0.0390625
 RADIUS = 87.2155
@@ -92,7 +93,17 @@ class Scenario:
     """
 
     def __init__(
-        self, team0, team1, *, level=BATTLE_LEVEL, max_steps=1000, num_envs=1, ticks=12, device="cpu", **assumptions
+        self,
+        team0,
+        team1,
+        *,
+        level=BATTLE_LEVEL,
+        max_steps=1000,
+        num_envs=1,
+        ticks=12,
+        device="cpu",
+        obstacles=(),
+        **assumptions,
     ):
         self.roster = Roster([[unit.settings for unit in team] for team in (team0, team1)])
         self.engine = NativeEngine(
@@ -102,8 +113,10 @@ class Scenario:
             step_seconds=ticks * TICK,
             max_steps=max_steps,
             device=device,
+            num_obstacles=len(obstacles),
             assumptions=Assumptions.parse(assumptions),
         )
+        stand(self.engine, obstacles)
         self.state, self._placed = self.engine.state, [*team0, *team1]
         self.reset()
 
