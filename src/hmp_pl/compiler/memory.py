@@ -142,11 +142,13 @@ class Records:
             copy[...] = given
             self._tie(name, copy)
 
-    def allocate(self, name: str, *shape: int) -> NDArray[Any]:
-        """Gives each record an array of zeros, and returns them all."""
+    def allocate(self, name: str, *shape: int, seldom_used: bool = False) -> NDArray[Any]:
+        """Gives each record an array of zeros, and returns them all. A CPU fetches all but a seldom used one ahead."""
         kind = self._kinds[name].item or self._kinds[name]
         shape, dtype = ((*shape, 3), np.dtype(np.float32)) if kind.form is Vector else (shape, kind.as_item)
         self._tie(name, array := self._device.zeros((*self.values.shape, *shape), dtype))
+        if seldom_used:
+            del self._spans[name]
         return array
 
     def gather(self, name: str, parts: Sequence["Records"]) -> None:

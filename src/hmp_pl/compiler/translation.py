@@ -41,12 +41,15 @@ class _Callee:
     """What a rule sees in place of a function. Its arguments are converted to the types of the one signature."""
 
     def __init__(self, name: str, signature: Any, emit: Callable[..., Any]) -> None:
-        self.signature, self.emit = signature, emit
+        self.name, self.signature, self.emit = name, signature, emit
         self.type = types.Function(make_concrete_template(name, self, [signature]))
         lower_builtin(self, types.VarArg(types.Any))(self.lower)
 
     def lower(self, context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return self.emit(context, builder, *values)
+
+    def __repr__(self) -> str:
+        return self.name
 
     def __call__(self) -> None:
         """Numba calls only what Python could."""
@@ -142,7 +145,8 @@ class _Translation:
                 line.strip() for line in str(error).splitlines() if line.strip() and not line.startswith("Failed in")
             ]
             places = re.findall(rf"{re.escape(rule.__code__.co_filename)}\W+(?:line )?(\d+)", str(error))
-            raise refusal(rule, lines[0], int(places[0]) if places else None) from None
+            reason = " ".join(lines[:2]) if lines[0].endswith(":") else lines[0]
+            raise refusal(rule, reason.replace(">>> ", ""), int(places[0]) if places else None) from None
         if hasattr(rule, "is_guest"):
             _check_writes(rule, compiled.type_annotation.calltypes)
         module = self.library.modules[-1]

@@ -66,10 +66,10 @@ class NativeEngine:
             self.sets[name] = worlds.allocate(name, num_blocks)
         self.items = worlds.allocate("items", self.scenery.num_items)
         self.scenery.lay_out(self.state, self.items)
-        self.tallies = worlds.allocate("tallies", len(Tally), num_units)
+        self.tallies = worlds.allocate("tallies", len(Tally), num_units, seldom_used=True)
         routes = Tables(self.device, Route, num_envs, num_units if num_obstacles else 0)
         worlds.set({"routes": routes})
-        worlds.allocate("stops", NUM_CORNERS * num_obstacles + 2 if num_obstacles else 0)
+        worlds.allocate("stops", NUM_CORNERS * num_obstacles + 2 if num_obstacles else 0, seldom_used=True)
         added = AddedRules(added_rules or {}, self.device, num_envs, num_units)
         self.kernel = added.kernel
         if added.records:

@@ -10,6 +10,7 @@ from hmp_pl.envs.uhmap.units.commands import NOBODY
 
 _LAUNCH_AHEAD, _LAUNCH_ABOVE = f32(133.3), f32(200)  # times the shooter's scale
 _LAUNCH_SPEED, _LAUNCH_CLIMB = f32(600), f32(0.1)
+_HOLDING_TICKS = 6
 
 
 def within_reach(shooter: Unit, target: Unit) -> bool:
@@ -35,9 +36,9 @@ def cool_gun(unit: Unit) -> bool:
 
 
 def launch(world: World, unit: Unit) -> None:
-    """A gun whose target is behind cover holds its fire, and lets go of it."""
+    """A gun whose target is behind cover holds its fire for a moment, and lets go of it."""
     if is_covered(world.terrain, unit.position, world.units[unit.lock].position):
-        unit.lock = NOBODY
+        unit.lock, unit.cooldown = NOBODY, min(_HOLDING_TICKS, unit.cooldown_ticks - 1)
         return
     if world.num_shots == world.max_shots:  # only with timers from a damaged file
         return

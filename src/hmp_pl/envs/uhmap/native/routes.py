@@ -1,138 +1,81 @@
-"""Finds the shortest way round obstacles. Only the leading lane runs this.
-
-It is A* over the corners of the obstacles, and lazy in two ways. A leg is tested only when it is the best to take
-next, and an obstacle's corners join the search only once it has blocked a leg. So most searches look at few of either.
-"""
+"""Leads units round obstacles, and decides when a route must be planned again. Only the leading lane runs this."""
 
 import math
 
-from hmp_pl.compiler.language import Bits, Long, Vector, add, among, bit_if, f32, is_among, members, rare
-from hmp_pl.compiler.maths import INFINITY, ZERO, dot, ground_gap2, square
-from hmp_pl.envs.uhmap.native.barriers import MARGIN, clearance, pushed_out, underside
-from hmp_pl.envs.uhmap.native.bounds import is_within_bounds
-from hmp_pl.envs.uhmap.native.state import TICK, Stop, Unit, World
-from hmp_pl.envs.uhmap.survey import UNRANKED, rank, ranked_uid
-from hmp_pl.envs.uhmap.terrain.shapes import NUM_CORNERS, corner, gap_to, in_the_way
+from hmp_pl.compiler.language import Vector, across, add, among, bit_if, f32, is_among, rare, u32
+from hmp_pl.compiler.maths import ONE, ZERO, ground_gap2, square
+from hmp_pl.envs.uhmap.native.barriers import clearance, underside
+from hmp_pl.envs.uhmap.native.pathfinding import find_way
+from hmp_pl.envs.uhmap.native.state import TICK, Route, Unit, World
+from hmp_pl.envs.uhmap.terrain.shapes import in_the_way
 from hmp_pl.envs.uhmap.units.commands import NOBODY
 
-_START, _GOAL = 0, 1  # the first two stops
 _ROUTE_TICKS = 24  # for which a route is trusted
+_FORESIGHT = f32(1.5 * _ROUTE_TICKS) * TICK  # a unit turns aside for what it would meet within so many seconds
 _GOAL_DRIFT, _LEAST_DRIFT = f32(0.15), f32(100)  # a goal may move by this share of its distance, or by so many cm
+_NEW_GOAL = f32(4)  # drifts; a goal that has jumped farther is another one
 _REACHED = f32(30)
-_GRAZING = f32(0.45)  # a little over the tangent of half the turn at an octagon's corner
-
-
-def _weigh(world: World, stop: Stop, before: int, beyond: Long) -> None:
-    """Takes the leg from a reached stop, if it is the best yet of those that rank beyond one that was blocked."""
-    origin = world.stops[before]
-    way = stop.place - origin.place
-    away = math.sqrt(dot(way, way))
-    # A shortest way only grazes a corner, but a unit that starts close to an obstacle may first have to back off.
-    if abs(dot(way, stop.outwards)) <= _GRAZING * away or (before == _START and away < stop.margin):
-        leg = rank(origin.cost + away, before)
-        if beyond < leg < stop.leg:
-            stop.leg, stop.cost = leg, origin.cost + away
-
-
-def _choose_leg(world: World, stop: Stop, count: int, beyond: Long) -> None:
-    stop.leg, stop.cost = UNRANKED, INFINITY
-    for before in range(count):
-        if world.stops[before].is_reached:
-            _weigh(world, stop, before, beyond)
-
-
-def _add_stop(world: World, count: int, place: Vector, outwards: Vector, margin: float, goal: Vector) -> int:
-    stop = world.stops[count]
-    stop.place, stop.outwards, stop.margin, stop.is_reached = place, outwards, margin, False
-    stop.to_goal = math.sqrt(ground_gap2(place, goal))
-    _choose_leg(world, stop, count, -1)
-    return count + 1
-
-
-def _add_corners(world: World, unit: Unit, count: int, index: int, goal: Vector) -> int:
-    obstacle, margin = world.terrain.obstacles[index], unit.radius + MARGIN
-    for number in range(NUM_CORNERS):
-        place, outwards = corner(obstacle, number, margin)
-        if is_within_bounds(world.rules, place, margin):
-            count = _add_stop(world, count, Vector(place.x, place.y, goal.z), outwards, obstacle.radius + margin, goal)
-    return count
-
-
-def _most_promising(world: World, count: int) -> int:
-    best, least = NOBODY, INFINITY
-    for index in range(count):
-        stop = world.stops[index]
-        total = INFINITY if stop.is_reached else stop.cost + stop.to_goal
-        best, least = (index, total) if total < least else (best, least)
-    return best
-
-
-def _holders(world: World, unit: Unit, point: Vector) -> Bits:
-    found = 0
-    for index in among(0, world.terrain.stops_driving):
-        found |= bit_if(gap_to(world.terrain.obstacles[index], point) < unit.radius, index)
-    return found
-
-
-@rare
-def _search(world: World, unit: Unit, start: Vector, wanted: Vector, blocker: int) -> tuple[Vector, bool]:
-    """The first place to make for, and whether there is a way. A goal within obstacles stands for the nearest place."""
-    terrain, stops, level = world.terrain, world.stops, Vector(ZERO, ZERO, ZERO)
-    goal = pushed_out(world, unit, Vector(wanted.x, wanted.y, unit.position.z))
-    goal = Vector(goal.x, goal.y, start.z)
-    before_goal = terrain.stops_driving & ~(_holders(world, unit, goal) if ground_gap2(goal, wanted) else 0)
-    stops[_START].place, stops[_START].cost, stops[_START].is_reached = start, 0, True
-    count, known = _add_stop(world, _GOAL, goal, level, ZERO, goal), 0
-    if not ground_gap2(goal, wanted):
-        _choose_leg(world, stops[_GOAL], count, stops[_GOAL].leg)
-    while True:
-        if blocker != NOBODY and not is_among(known, blocker):
-            count, known = _add_corners(world, unit, count, blocker, goal), known | bit_if(True, blocker)
-        best = _most_promising(world, count)
-        if best == NOBODY:
-            return wanted, False
-        stop, before = stops[best], ranked_uid(stops[best].leg)
-        solid = before_goal if best == _GOAL else terrain.stops_driving
-        blocker = in_the_way(terrain, solid, stops[before].place, stop.place, unit.radius)
-        if blocker != NOBODY:
-            _choose_leg(world, stop, count, stop.leg)
-            continue
-        stop.is_reached, stop.first = True, best if before == _START else stops[before].first
-        if best == _GOAL:
-            return stops[stop.first].place, True
-        for index in range(count):
-            if not stops[index].is_reached:
-                _weigh(world, stops[index], best, -1)
+_TICKS_PER_MEASURE = 4  # of the clearance of a unit that is beside an obstacle
 
 
 @rare
 def _plan(world: World, unit: Unit, goal: Vector) -> None:
+    """A detour goes on until the whole way is clear. Otherwise a unit that had left a dead end would turn back."""
     route, terrain, start = world.routes[unit.uid], world.terrain, underside(unit, unit.position)
-    route.goal, route.ticks_left, route.detours = goal, _ROUTE_TICKS, False
-    route.drift = max(_LEAST_DRIFT, _GOAL_DRIFT * math.sqrt(ground_gap2(goal, start)))
-    end = Vector(goal.x, goal.y, start.z)
-    blocker = in_the_way(terrain, terrain.stops_driving, start, end, unit.radius)
+    end, away = Vector(goal.x, goal.y, start.z), math.sqrt(ground_gap2(goal, start))
+    persists = route.detours and ground_gap2(goal, route.goal) < square(_NEW_GOAL * route.drift)
+    ahead = end if persists else start + (end - start) * min(ONE, unit.speed * _FORESIGHT / max(away, ONE))
+    route.goal, route.drift = goal, max(_LEAST_DRIFT, _GOAL_DRIFT * away)
+    route.ticks_left, route.detours = _ROUTE_TICKS, False
+    blocker = in_the_way(terrain, terrain.stops_driving, start, ahead, unit.radius)
     if blocker != NOBODY:
-        route.via, route.detours = _search(world, unit, start, end, blocker)
+        route.via, route.detours = find_way(world, unit, start, end, blocker)
+
+
+def _runs_out(route: Route, unit: Unit, goal: Vector) -> bool:
+    is_there = route.detours & (ground_gap2(route.via, unit.position) < square(_REACHED + unit.speed * TICK))
+    return is_there | (route.ticks_left <= 0) | (ground_gap2(goal, route.goal) > square(route.drift))
+
+
+def _heading_for(route: Route, unit: Unit, goal: Vector) -> Vector:
+    """If nothing leads to its goal, a unit heads straight there as far as it can."""
+    detours = route.detours & (ground_gap2(route.via, unit.position) > 0)
+    return Vector(route.via.x if detours else goal.x, route.via.y if detours else goal.y, goal.z)
 
 
 def next_stop(world: World, unit: Unit, goal: Vector) -> Vector:
-    """Where a unit heads on this tick. If nothing leads to its goal, it heads straight there as far as it can."""
+    """Where an aircraft heads on this tick."""
     route = world.routes[unit.uid]
-    route.ticks_left -= 1
-    is_there = route.detours and ground_gap2(route.via, unit.position) < square(_REACHED + unit.speed * TICK)
-    if is_there | (route.ticks_left < 0) | (ground_gap2(goal, route.goal) > square(route.drift)):
+    if _runs_out(route, unit, goal):
         _plan(world, unit, goal)
-    return Vector(route.via.x, route.via.y, goal.z) if route.detours and ground_gap2(route.via, unit.position) else goal
+    route.ticks_left -= 1
+    return _heading_for(route, unit, goal)
+
+
+def _goal_of(unit: Unit) -> Vector:
+    return Vector(unit.goal_x, unit.goal_y, ZERO)
 
 
 @rare
-def route_drivers(world: World) -> None:
+def route_drivers(world: World, tick: int) -> None:
     """Turns the goals of this tick into stops. Those who might touch an obstacle have to take turns to move."""
-    for uid in members(world.driving):
-        unit, route = world.units[uid], world.routes[uid]
-        stop = next_stop(world, unit, Vector(unit.goal_x, unit.goal_y, ZERO))
-        unit.goal_x, unit.goal_y, stride = stop.x, stop.y, unit.speed * TICK
-        route.clearance = (route.clearance if route.clearance > stride else clearance(world, unit)) - stride
-        if route.clearance <= 0:
-            add(world.crowded, uid)
+    for block in range(len(world.driving)):
+        drivers, lost, close = world.driving[block], u32(0), u32(0)
+        for uid in across(block, drivers):
+            unit, route = world.units[uid], world.routes[uid]
+            lost = u32(lost | bit_if(_runs_out(route, unit, _goal_of(unit)), uid))
+            close = u32(close | bit_if(route.clearance <= unit.speed * TICK, uid))
+        for uid in among(block, lost & drivers):
+            _plan(world, world.units[uid], _goal_of(world.units[uid]))
+        for uid in among(block, close & drivers):
+            unit, route = world.units[uid], world.routes[uid]
+            if route.clearance > 0 or tick % _TICKS_PER_MEASURE == 0:
+                route.clearance = clearance(world, unit)
+            if route.clearance <= unit.speed * TICK:
+                add(world.crowded, uid)
+        for uid in across(block, drivers):
+            unit, route, drives = world.units[uid], world.routes[uid], is_among(drivers, uid)
+            stop = _heading_for(route, unit, _goal_of(unit))
+            unit.goal_x, unit.goal_y = stop.x, stop.y
+            route.ticks_left -= drives
+            route.clearance -= unit.speed * TICK if drives else ZERO

@@ -25,7 +25,7 @@ def run_tick(world: World, tick: int) -> None:
     if leads():
         fire(world)
         if world.terrain.stops_driving:
-            route_drivers(world)
+            route_drivers(world, tick)
     meet()
     drive_freely(world)
     meet()

@@ -9,7 +9,6 @@ from hmp_pl.envs.uhmap.units.commands import NOBODY
 
 NUM_CORNERS = 8
 _SLACK = f32(0.25)  # cm of overlap put down to rounding
-_TINY = f32(1e-12)
 _TAN_SIXTEENTH_TURN = f32(math.tan(math.tau / 16))
 
 
@@ -76,21 +75,36 @@ def _crosses(obstacle: Obstacle, start: Vector, end: Vector, margin: float) -> b
     return not (leaves | stops_short | passes)
 
 
-@rare
-def in_the_way(terrain: Terrain, obstacles: Bits, start: Vector, end: Vector, margin: float) -> int:
-    """One of those obstacles that a line passes within a margin of, or NOBODY."""
-    x, y, near = end.x - start.x, end.y - start.y, u32(0)
-    per_length2 = ONE / max(x * x + y * y, _TINY)
-    for index in across(0, obstacles):
-        obstacle = terrain.obstacles[index]
-        to_x, to_y = obstacle.x - start.x, obstacle.y - start.y
-        share = clamp((to_x * x + to_y * y) * per_length2, ZERO, ONE)
-        gap2 = square(to_x - share * x) + square(to_y - share * y)
-        near = u32(near | bit_if(gap2 < square(obstacle.reach + margin), index))
-    for index in among(0, near & obstacles):
+def _passes_near(obstacle: Obstacle, start: Vector, end: Vector, margin: float) -> bool:
+    """A quick test against the circle that holds an obstacle, which no line that crosses it can fail."""
+    x, y, to_x, to_y, wide2 = (
+        end.x - start.x,
+        end.y - start.y,
+        obstacle.x - start.x,
+        obstacle.y - start.y,
+        square(obstacle.reach + margin),
+    )
+    length2, along = x * x + y * y, to_x * x + to_y * y
+    is_beside = (along > 0) & (along < length2) & (square(to_x * y - to_y * x) < wide2 * length2)
+    return is_beside | (
+        min(square(to_x) + square(to_y), square(obstacle.x - end.x) + square(obstacle.y - end.y)) < wide2
+    )
+
+
+def _first_crossed(terrain: Terrain, obstacles: Bits, start: Vector, end: Vector, margin: float) -> int:
+    for index in among(0, obstacles):
         if _crosses(terrain.obstacles[index], start, end, margin):
             return index
     return NOBODY
+
+
+@rare
+def in_the_way(terrain: Terrain, obstacles: Bits, start: Vector, end: Vector, margin: float) -> int:
+    """One of those obstacles that a line passes within a margin of, or NOBODY."""
+    near = u32(0)
+    for index in across(0, obstacles):
+        near = u32(near | bit_if(_passes_near(terrain.obstacles[index], start, end, margin), index))
+    return _first_crossed(terrain, near & obstacles, start, end, margin) if near & obstacles else NOBODY
 
 
 def is_hidden(terrain: Terrain, eye: Vector, point: Vector) -> bool:
