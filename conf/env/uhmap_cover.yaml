@@ -12,7 +12,7 @@ scripts: [[lined_attack_fourths, seq_fire, idle, march, random]]
 units:
   laser:
     class_name: RLA_CAR_Laser
-    speed: 500
+    speed: 600
     hp: [90, 109]
     damage: 40
     cooldown: 1
@@ -24,21 +24,27 @@ units:
     initial_order: Idle;AsFarAsPossible
   missile:
     class_name: RLA_CAR
-    speed: 500
+    speed: 300
     hp: [90, 109]
-    damage: 25
+    damage: 14
     cooldown: 1
-    perception_range: 2500
-    guard_range: 2200
-    fire_range: 1800
+    perception_range: 3500
+    guard_range: 3000
+    fire_range: 3000
     scale: 0.75
     dodge: 0
     initial_order: Idle;AsFarAsPossible
-obstacles:
-  rock: { shape: round, radius: [150, 350], count: 12, area: [-3500, -3500, 3500, 3500] }
-  wall: { shape: box, length: [600, 1200], width: 150, yaw: [0, 180], count: 8, area: [-3500, -3500, 3500, 3500] }
+obstacles: # three staggered rows of walls between the lines, and rocks that are drawn for each episode
+  wall:
+    shape: box
+    length: 1400
+    width: 150
+    turns: true
+    at: [[-2000, -1200], [0, -1200], [2000, -1200], [-3000, 0], [-1000, 0], [1000, 0], [3000, 0], [-2000, 1200], [0, 1200], [2000, 1200]]
+  rock: { shape: round, radius: [150, 350], count: 10, area: [-4000, -4000, 4000, 4000] }
 spawn:
   line_size: null
+  depth: 2500
 observation:
   range: 2500
   obstacles: 4

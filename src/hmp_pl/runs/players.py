@@ -10,7 +10,7 @@ from hmp_pl.envs.scripted import script_names
 from hmp_pl.errors import UserError
 from hmp_pl.league.members import League
 from hmp_pl.modules.learner import Learner, learner_for
-from hmp_pl.modules.networks.relative.rosters import can_refit, refitted
+from hmp_pl.modules.networks.relative.rosters import can_refit, has_same_teams, refitted
 from hmp_pl.runs.checkpoint import BEST, POOL_KEY, Checkpoint, find_checkpoint, league_key, read_checkpoint, restoring
 from hmp_pl.runs.names import split_player
 from hmp_pl.runs.store import ActorSpec, rebuilt
@@ -51,18 +51,24 @@ def require_fit(checkpoint: Checkpoint, trained: TeamSpec, wanted: TeamSpec, tas
         return f"{spec.num_agents} agents of {spec.num_types} types, {sizes}"
 
     if not trained.fits(wanted):
-        needs = describe(wanted) if describe(wanted) != describe(trained) else "the same sizes but other rosters"
+        needs = (
+            describe(wanted)
+            if describe(wanted) != describe(trained)
+            else "the same sizes but other rosters or obstacles"
+        )
         raise UserError(
             f"'{checkpoint.path}' was trained on {checkpoint.config.env.name} ({describe(trained)}) "
             f"and cannot play this team of {task} ({needs})"
         )
 
 
-def _learned_any_roster(saved: SavedActor) -> bool:
+def _carries_over(saved: SavedActor, wanted: TeamSpec) -> bool:
+    """Any relative actor plays among more or fewer obstacles, but only one that met many rosters plays another."""
     config = saved.checkpoint.config
     curriculum, learner = curriculum_of(config.env), config.learner(saved.team)
     is_shared = learner.model.name == "relative" and learner.algo.sharing == "team"
-    return bool(curriculum and curriculum.team_size and is_shared and not saved.from_pool)
+    learned_any_roster = bool(curriculum and curriculum.team_size and not saved.from_pool)
+    return is_shared and can_refit(saved.spec, wanted) and (learned_any_roster or has_same_teams(saved.spec, wanted))
 
 
 def actor_for(saved: SavedActor, wanted: TeamSpec, spec: EnvSpec, task: str) -> nn.Module:
@@ -71,7 +77,7 @@ def actor_for(saved: SavedActor, wanted: TeamSpec, spec: EnvSpec, task: str) -> 
     The numbers of agents may differ in a world that never ends, and for a policy that was trained on many rosters.
     """
     trained, config = saved.spec, saved.checkpoint.config
-    if not trained.fits(wanted) and _learned_any_roster(saved) and can_refit(trained, wanted):
+    if not trained.fits(wanted) and _carries_over(saved, wanted):
         weights = refitted(saved.actor.state_dict(), trained, wanted, has_clock=bool(memory_size(saved.actor)))
         return ActorSpec.of(config.learner(saved.team)).frozen_actor(wanted, weights)
     if spec.endless and trained.cell_feature is not None:

@@ -1,4 +1,8 @@
-"""Plays the same worlds on the CPU and on another device."""
+"""Plays the same worlds on the CPU and on another device, and assembles a kernel for a GPU."""
+
+import re
+import subprocess
+from importlib.metadata import files
 
 import numpy as np
 
@@ -28,3 +32,15 @@ def first_difference_in_a_brawl(team_size, device, *, num_envs, steps):
         if names := _differences(*(battle.engine.state_dict() for battle, _ in battles)):
             return step, names
     return None
+
+
+def assert_no_spills(ptx, card, folder):
+    (ptxas,) = (file.locate() for file in files("nvidia-cuda-nvcc") if file.name == "ptxas")
+    (folder / "step.ptx").write_text(ptx)
+
+    done = subprocess.run([ptxas, "-v", f"-arch={card}", "step.ptx"], cwd=folder, capture_output=True, text=True)
+
+    assert done.returncode == 0, done.stderr
+    assert set(re.findall(r"(\d+) bytes (?:stack frame|spill)", done.stderr)) == {"0"}, done.stderr
+    # With more registers, fewer than 16 worlds share a core.
+    assert int(re.search(r"Used (\d+) registers", done.stderr)[1]) <= 128, done.stderr

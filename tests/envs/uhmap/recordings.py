@@ -1,8 +1,8 @@
 """Seeded trajectories of every task, unit family, game version, script and kind of curriculum.
 
 `python -m tests.envs.uhmap.recordings` writes `recordings.json` again, after a change that is meant to alter the game.
-The simulator of commit f57a240 wrote the present file, but for the tasks with carriers, flyers or planes. Those move by
-sines, which that commit took from the C library. With that library's, today's rules gave its bits there too.
+The simulator of commit f57a240 wrote the present file, but for obstacles, carriers, flyers and planes. The last three
+move by sines, which that commit took from the C library. With that library's, today's rules gave its bits too.
 """
 
 import hashlib
@@ -15,6 +15,7 @@ import numpy as np
 from hmp_pl.envs.protocol import TeamActions
 from hmp_pl.envs.uhmap.env import TaskEnv
 from tests.envs.uhmap.tasks import EVERY_TASK, task_settings
+from tests.envs.uhmap.terrain import SCATTERED
 
 FILE = Path(__file__).with_suffix(".json")
 YAW_COLUMN = 21
@@ -57,6 +58,10 @@ def _cases():
     sizes = {"team_size": {"start": [1, 7]}, "shift": 5000, "shift_prob": 0.7, "delay": 0}
     yield "varied sizes", Case(battle, (None, "march"), {"curriculum": sizes}, 0.25)
     yield "three varied sizes", Case("uhmap_three_teams", (None, "idle", "seq_fire"), {"curriculum": sizes}, 0)
+    sentry = {"class_name": "Lv3_DefenceTank", "laser_damage": 5, "dodge": 0}
+    places = {"sentry": {"kind": "rows", "start": [-300, 900, 400], "step": [600, 0, 0]}}
+    neutrals = {"units": {"sentry": sentry}, "neutrals": {"sentry": {"count": 2, "hostile": True}}}
+    yield "terrain", Case(battle, players, {"obstacles": SCATTERED, "spawn": {"places": places}} | neutrals, 0.5)
     for task in ("uhmap_attack_post", "uhmap_breaking_bad"):
         yield f"{task} curriculum", Case(task, (None, task_settings(task).scripts[-1][0]), stage=0.1)
 

@@ -5,7 +5,6 @@ import re
 import shutil
 import subprocess
 import sys
-from importlib.metadata import files
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +15,7 @@ from hmp_pl.envs.uhmap.env import TaskEnv
 from hmp_pl.envs.uhmap.scripts import SCRIPT_NUMBERS
 from hmp_pl.envs.uhmap.step import STEP, Work, play
 from hmp_pl.errors import UserError
-from tests.envs.uhmap.comparing import first_difference, first_difference_in_a_brawl
+from tests.envs.uhmap.comparing import assert_no_spills, first_difference, first_difference_in_a_brawl
 from tests.envs.uhmap.recordings import CASES
 from tests.envs.uhmap.tasks import task_settings
 from tests.helpers import ROOT
@@ -53,16 +52,7 @@ def ptx():
 
 @pytest.mark.parametrize("card", ["sm_80", "sm_90"])
 def test_the_kernel_assembles_with_no_spills(ptx, card, tmp_path):
-    (ptxas,) = (file.locate() for file in files("nvidia-cuda-nvcc") if file.name == "ptxas")
-    (tmp_path / "step.ptx").write_text(ptx)
-
-    done = subprocess.run([ptxas, "-v", f"-arch={card}", "step.ptx"], cwd=tmp_path, capture_output=True, text=True)
-
-    assert done.returncode == 0, done.stderr
-    assert set(re.findall(r"(\d+) bytes (?:stack frame|spill)", done.stderr)) == {"0"}
-    assert (
-        int(re.search(r"Used (\d+) registers", done.stderr)[1]) <= 128
-    )  # with more, fewer than 16 worlds share a core
+    assert_no_spills(ptx, card, tmp_path)
 
 
 def test_the_gpu_is_told_to_round_each_operation_as_a_cpu_does(ptx):

@@ -17,7 +17,7 @@ from tests.envs.uhmap.recordings import CASES
 SAMPLE = [
     *(f"uhmap_{task} actions" for task in ("huge", "carrier", "intercept", "waterdrop", "flag_capture", "formation")),
     *("uhmap_prey_predator actions", "uhmap_attack_post curriculum", "uhmap_just_an_island_attack actions"),
-    *("varied units", "three varied sizes", "sight", "walls"),
+    *("varied units", "three varied sizes", "sight", "walls", "terrain"),
 ]
 NUM_MEETINGS = sum(one.argval == "meet" for rule in rules_of(play) for one in dis.get_instructions(rule))
 

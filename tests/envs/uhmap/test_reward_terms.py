@@ -1,5 +1,7 @@
 """Rewards that plugins add."""
 
+import contextlib
+
 import numpy as np
 import pytest
 import torch
@@ -11,6 +13,7 @@ from hmp_pl.envs.uhmap.env import TaskEnv
 from hmp_pl.envs.uhmap.task import reward_terms, rewards
 from tests.envs.uhmap.recordings import CASES, open_case, play
 from tests.envs.uhmap.tasks import make_env, scripted, task_settings
+from tests.envs.uhmap.unreal.servers import ThreadServer
 from tests.helpers import differences, load, train
 
 NOTHING = dict.fromkeys(("kill", "death", "win", "loss", "draw"), 0)
@@ -127,3 +130,17 @@ def test_a_fact_that_no_server_reports_is_refused_before_one_starts():
 
     with pytest.raises(UserError, match="'dealt' reads damage_dealt, which no Unreal server reports"):
         TaskEnv(task_settings(**on_unreal, reward={"terms": {"dealt": 1}}))
+
+
+def test_a_server_pays_a_term_as_the_simulator_does():
+    task = DUEL | {"num_envs": 1, "reward": NOTHING | {"terms": {"hurt": 1}}}
+
+    def paid(env):
+        with contextlib.closing(env):
+            return [env.step(scripted(env, "seq_fire", "seq_fire")).teams[0].reward.item(0) for _ in range(6)]
+
+    with ThreadServer() as server:
+        remote = paid(make_env(**task, backend="unreal", unreal={"address": server.address}))
+
+    assert min(remote) < -10
+    assert remote == pytest.approx(paid(make_env(**task)), abs=0.01)

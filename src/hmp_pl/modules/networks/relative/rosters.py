@@ -1,4 +1,4 @@
-"""Carries a relative actor's weights over to another roster of the same unit types."""
+"""Carries a relative actor's weights over to another roster of the same unit types, or to other obstacles."""
 
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
@@ -49,6 +49,20 @@ def can_refit(trained: TeamSpec, wanted: TeamSpec) -> bool:
     senses = [replace(one, row_sides=(), row_kinds=()) for one in (trained.geometry, wanted.geometry)]
     is_known = set(new.roles) <= set(old.roles) and set(new.classes) <= set(old.classes)
     return is_known and orders[0] == orders[1] and senses[0] == senses[1]
+
+
+def has_same_teams(trained: TeamSpec, wanted: TeamSpec) -> bool:
+    """Whether they differ only in what stands on the field besides the teams."""
+
+    def of_teams(spec: TeamSpec) -> TeamSpec:
+        assert spec.geometry is not None
+        count = sum(side < 2 for side in spec.geometry.row_sides)
+        geometry = replace(
+            spec.geometry, row_sides=spec.geometry.row_sides[:count], row_kinds=spec.geometry.row_kinds[:count]
+        )
+        return replace(spec, num_rows=count, geometry=geometry)
+
+    return of_teams(trained).fits(of_teams(wanted))
 
 
 def _places(old: Sequence[Hashable], new: Sequence[Hashable], first: int = 0) -> list[int]:
