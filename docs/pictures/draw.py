@@ -1,5 +1,7 @@
-"""Draws the pictures in tasks.md again, as `hmp-pl replay` draws a GIF."""
+"""Draws the pictures of the tasks again, as `hmp-pl replay` draws a GIF: those that are named, or else all."""
 
+import os
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,6 +9,9 @@ from hmp_pl.commands.arguments import make_contest
 from hmp_pl.replay.battle.gif import pictures
 from hmp_pl.replay.contests import record_contest
 from hmp_pl.runs.players import Contestant
+from hmp_pl.schema.plugins import VARIABLE, load_plugins
+
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 
 # The script of team 0, that of the others, and the moment shown.
 SCENES = {
@@ -26,10 +31,17 @@ SCENES = {
     "reproduce": ("paint", None, 2),
     "just_an_island": ("air_show", None, 400),
     "just_an_island_attack": ("air_attack", None, 1200),
+    "cover": ("lined_attack_fourths", None, 12.5),
+    "safe_zone": ("lined_attack", None, 40.5),
 }
 
-for name, (script, opponent, time) in SCENES.items():
-    contest = make_contest(Contestant(script), opponent=opponent, env=f"uhmap_{name}")
+for name in sys.argv[1:] or SCENES:
+    script, opponent, time = SCENES[name]
+    if is_example := (EXAMPLES / f"{name}.py").is_file():
+        os.environ[VARIABLE] = str(EXAMPLES / f"{name}.py")
+        load_plugins()
+    env = name if is_example else f"uhmap_{name}"
+    contest = make_contest(Contestant(script), opponent=opponent, env=env, config_dir=EXAMPLES / "conf")
     if time > 150:  # the rest of an air show would only take long
         contest = replace(contest, task=contest.task.model_copy(update={"max_steps": int(1.25 * time)}))
     (picture,) = pictures(record_contest(contest, seed=0, episode=0), [time])

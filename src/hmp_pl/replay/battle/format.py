@@ -1,7 +1,9 @@
 """The replay format of the UHMAP tasks. Frame 0 is the start and frame `k` follows step `k`; times are in frames."""
 
+import math
 from collections.abc import Iterable, Sized
-from typing import Annotated, Literal, Self
+from itertools import pairwise
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -16,6 +18,10 @@ Size = Annotated[int | float, Field(ge=1e-3, le=1e9)]
 Index = Annotated[int, Field(ge=0)]
 IndexOrNone = Annotated[int, Field(ge=NONE)]
 Point = tuple[Real, Real]
+Track = Annotated[list[Real], Field(min_length=1)]
+SizeTrack = Annotated[list[Annotated[int | float, Field(ge=0, le=1e9)]], Field(min_length=1)]
+Blockable = Literal["driving", "shots", "sight"]
+BLOCKABLE: tuple[Blockable, ...] = get_args(Blockable)
 
 
 class Record(BaseModel):
@@ -40,6 +46,7 @@ class Team(Record):
     returns: list[Real]  # the reward so far, for each frame
     gauge: list[Annotated[Real, Field(ge=0)]]  # how it stands, for each frame; the replay names the measure
     heads: list[list[str]] = []  # the names of each head's actions
+    is_neutral: bool = False  # it only lists the units of no team, and comes last
 
 
 class Kind(Record):
@@ -66,10 +73,40 @@ class KeyObject(Record):
     """A thing of no team. Its lists start at frame 0, and their last values hold from then on."""
 
     kind: Index
-    x: Annotated[list[Real], Field(min_length=1)]
+    x: Track
     y: list[Real]
     z: list[Real]
     holder: list[IndexOrNone] = []  # a unit
+
+
+class ObstacleKind(Record):
+    name: str
+    blocks: tuple[Blockable, ...]
+
+
+class Obstacle(Record):
+    """An upright prism on the floor: all that is within `radius` of a rectangle.
+
+    Its lists start at frame 0, and the last value of each holds from then on.
+    """
+
+    kind: Index  # among the obstacles' kinds
+    x: Track
+    y: Track
+    yaw: Track = [0]  # degrees
+    length: SizeTrack = [0]  # along its yaw
+    width: SizeTrack = [0]
+    radius: SizeTrack = [0]
+    height: SizeTrack  # 0 while it is absent
+
+    @property
+    def tracks(self) -> list[list[float]]:
+        return [self.x, self.y, self.yaw, self.length, self.width, self.radius, self.height]
+
+    @property
+    def num_frames(self) -> int:
+        """It does not change after so many."""
+        return max(map(len, self.tracks))
 
 
 class Choices(Record):
@@ -89,7 +126,7 @@ class Unit(Record):
     born: Index = 0
     death: Real | None = None  # the time; its lists end with the first frame at or after it
     max_hp: Size | None = None  # none if it has no hit points
-    x: Annotated[list[Real], Field(min_length=1)]
+    x: Track
     y: list[Real]
     z: list[Real]
     yaw: list[Real]  # degrees
@@ -98,8 +135,10 @@ class Unit(Record):
     order: list[Index] = []
     target: list[IndexOrNone] = []
     sees: list[list[Index]] = []
+    sees_obstacles: list[list[Index]] = []
     value: list[Real] = []
     choices: list[Choices] = []
+    jumps: list[Real] = []  # the times at which it was put elsewhere, at most one in a step
 
     @property
     def last_frame(self) -> int:
@@ -145,21 +184,32 @@ class Replay(Record):
     orders: list[str] = []
     statuses: list[Status] = []
     objects: list[KeyObject] = []
+    obstacle_kinds: list[ObstacleKind] = []
+    obstacles: list[Obstacle] = []
     units: Annotated[list[Unit], Field(min_length=1)]
     effects: list[Effect] = []
     result: Verdict | None = None  # none if the world went on
+
+    @property
+    def playing_teams(self) -> list[Team]:
+        return [team for team in self.teams if not team.is_neutral]
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
         lengths = {len(values) for team in self.teams for values in (team.returns, team.gauge)}
         require(lengths == {self.num_steps + 1}, "returns and gauges need a value per frame")
-        require_within(self.result.winners if self.result else [], self.teams, "winner")
+        is_misplaced = self.teams[0].is_neutral or any(team.is_neutral for team in self.teams[:-1])
+        require(not is_misplaced, "the neutral units should be listed once, after the teams")
+        require_within(self.result.winners if self.result else [], self.playing_teams, "winner")
         for unit in self.units:
             self._check_unit(unit)
         for item in self.objects:
             require(len(item.x) == len(item.y) == len(item.z), "the lists of an object differ in length")
             require_within([item.kind], self.kinds, "kind")
             require_within(item.holder, self.units, "unit")
+        for obstacle in self.obstacles:
+            require(obstacle.num_frames <= self.num_steps + 1, "an obstacle outlasts the replay")
+            require_within([obstacle.kind], self.obstacle_kinds, "kind of obstacle")
         for effect in self.effects:
             require_within([effect.source, effect.target], self.units, "unit")
             require(0 <= effect.start < effect.end, "an effect should end after it starts")
@@ -177,6 +227,10 @@ class Replay(Record):
         require_within(unit.status, self.statuses, "status")
         require_within(unit.order, self.orders, "order")
         require_within([*unit.target, *(max(seen) for seen in unit.sees if seen)], self.units, "unit")
+        require_within((max(seen) for seen in unit.sees_obstacles if seen), self.obstacles, "obstacle")
+        steps = [unit.born, *map(math.ceil, unit.jumps), unit.last_frame + 1]
+        in_order = all(early < late for early, late in pairwise(steps))
+        require(in_order, f"the jumps of '{unit.name}' should be in order, each in another step of its life")
         heads = self.teams[unit.team].heads
         require(len(unit.choices) in (0, len(heads)), f"'{unit.name}' needs choices for each head of its team")
         for choices, names in zip(unit.choices, heads, strict=False):

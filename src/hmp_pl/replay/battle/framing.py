@@ -10,6 +10,7 @@ from hmp_pl.replay.battle.format import Replay
 
 _REACH = 8  # frames either side that steady the camera
 _MARGIN, _LEAST_HALF_SIZE = 4, 24  # in radii of the largest unit, and of a typical one
+_ROOMY_HALF_SIZE = 42  # the least where an obstacle moves or changes size, which a close view would miss
 
 
 def follow_action(replay: Replay) -> Array:
@@ -45,5 +46,6 @@ def follow_action(replay: Replay) -> Array:
     low, high = sides[:, :2], -sides[:, 2:4]
     # On a huge map, bodies are drawn far larger than they are.
     margin = np.maximum(_MARGIN * max(radii), (high - low).max(axis=1, keepdims=True) / 20)
-    half_size = np.maximum((high - low) / 2 + margin, _LEAST_HALF_SIZE * radius)
+    least = _ROOMY_HALF_SIZE if any(one.num_frames > 1 for one in replay.obstacles) else _LEAST_HALF_SIZE
+    half_size = np.maximum((high - low) / 2 + margin, least * radius)
     return np.hstack([(low + high) / 2, half_size, -sides[:, 4:]])

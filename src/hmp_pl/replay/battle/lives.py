@@ -76,6 +76,6 @@ def choose_gauge(frames: Frames, roster: Roster, objects: Sequence[KeyObject]) -
     if holders := [item.holder for item in objects if item.holder]:
         holds = (np.array(holders)[..., None] == np.arange(len(roster))).sum(axis=0)
         return "steps with the flag", (holds @ is_member).cumsum(axis=0)
-    if all(map(_has_hit_points, roster.units)):
+    if all(map(_has_hit_points, roster.units[: roster.num_agents])):
         return "hit points", np.rint(frames.hp @ is_member).astype(int)
     return "units in play", (frames.alive & ~frames.caught) @ is_member

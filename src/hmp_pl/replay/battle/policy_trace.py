@@ -1,5 +1,6 @@
 """Notes what each agent of a team saw, weighed and expected at each step."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -18,20 +19,25 @@ from hmp_pl.tensors.records import Context, log_probs_by_head
 
 
 class PolicyTrace:
-    """One team of world 0. `uid_of_row` names the units in its entity table."""
+    """One team of world 0. Its entity table has the units of `uid_of_row` first, and the obstacles last."""
 
-    def __init__(self, match: Match, plan: Plan, team: int, uid_of_row: Array, value: ValueFunction | None) -> None:
-        self._seat, self._plan, self._team = match.seats[team], plan, team
+    def __init__(
+        self, match: Match, plan: Plan, team: int, uid_of_row: Array, first_obstacle: int, value: ValueFunction | None
+    ) -> None:
+        self._seat, self._plan, self._team, self._first_obstacle = match.seats[team], plan, team, first_obstacle
         self._uid_of_row, self._value, spec = uid_of_row, value, self._seat.spec
         self.policy_id: list[int] = self._seat.policy_id[0].tolist()
         self._sees: list[list[list[int]]] = [[] for _ in self.policy_id]
+        self._sees_obstacles: list[list[list[int]]] = [[] for _ in self.policy_id]
         self._values: list[list[float]] = [[] for _ in self.policy_id]
         self._choices = [[Choices(chosen=[], probabilities=[]) for _ in spec.heads] for _ in self.policy_id]
 
-    def fields_of(self, agent: int) -> dict[str, Any]:
-        """The agent's part of a `Unit`."""
+    def fields_of(self, agent: int, places: Mapping[int, int]) -> dict[str, Any]:
+        """The agent's part of a `Unit`. `places` gives each obstacle's place in the replay, by its number."""
         choices = [head for head in self._choices[agent] if head.chosen]
-        return {"sees": self._sees[agent], "value": self._values[agent], "choices": choices}
+        obstacles = [sorted(places[one] for one in seen if one in places) for seen in self._sees_obstacles[agent]]
+        sight = {"sees": self._sees[agent], "sees_obstacles": obstacles if any(obstacles) else []}
+        return sight | {"value": self._values[agent], "choices": choices}
 
     @torch.inference_mode()
     def note(self, decision: Decision) -> None:
@@ -41,6 +47,9 @@ class PolicyTrace:
         seen = np.sort(np.where(is_other, self._uid_of_row.take(rows, mode="clip"), NONE), axis=1).tolist()
         for agent in np.flatnonzero(alive).tolist():
             self._sees[agent].append(seen[agent][seen[agent].count(NONE) :])
+            if self._first_obstacle < self._seat.spec.num_rows:
+                numbers = rows[agent] - self._first_obstacle
+                self._sees_obstacles[agent].append(numbers[numbers >= 0].tolist())
         if actions is None:
             return
         if self._value:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from hmp_pl.datamodules.rollout.plans import Plan
 from hmp_pl.datamodules.rollout.worlds import RANKING, REASON, HostWorlds
 from hmp_pl.envs.uhmap.env import TaskEnv
 from hmp_pl.envs.uhmap.task.settings import TaskSettings
+from hmp_pl.envs.uhmap.task.sight import observed_objects, uids_by_row
 from hmp_pl.envs.uhmap.timing import TICK_SECONDS, ticks_per_step
 from hmp_pl.envs.uhmap.units.classes import Family
 from hmp_pl.envs.uhmap.units.commands import parse_command
@@ -21,6 +22,7 @@ from hmp_pl.replay.battle.format import MAX_STEPS, Replay, Team, Unit, Verdict
 from hmp_pl.replay.battle.healing import find_healing
 from hmp_pl.replay.battle.legend import describe_order, describe_play
 from hmp_pl.replay.battle.lives import Lives, choose_gauge
+from hmp_pl.replay.battle.obstacles import describe_obstacles
 from hmp_pl.replay.battle.policy_trace import PolicyTrace
 from hmp_pl.replay.battle.shapes import describe_kind
 from hmp_pl.replay.battle.stage import describe_arena, describe_objects
@@ -32,7 +34,7 @@ from hmp_pl.replay.common.viewer import Take, ValueFunction
 class _Episode:
     tape: Tape
     minds: list[PolicyTrace]  # for each team
-    rewards: list[list[float]]  # [frame][team]
+    rewards: list[list[float]]  # [frame][team], the mean over its agents
     result: Verdict | None
 
 
@@ -44,10 +46,12 @@ def record(task: TaskSettings, take: Take) -> Replay:
     with closing(TaskEnv(task.model_copy(update={"num_envs": 1, "backend": "native"}))) as env:
         played = _play(env, Match(HostWorlds(env)).start(take.seed, plan, take.episode), plan, take.values)
     tape, frames, roster = played.tape, played.tape.frames(), env.roster
-    kinds = [name for team in task.teams for name in team]
+    kinds = task.unit_names
     unit_names = [f"{kind} {uid}" for uid, kind in enumerate(kinds)]
     kind_names = list(dict.fromkeys(kinds))
     objects, object_kinds = describe_objects(tape.engine.scenery, frames, first_kind=len(kind_names))
+    obstacles, obstacle_kinds = describe_obstacles(task.obstacles, frames.prisms)
+    places = {number: place for place, number in enumerate(obstacles)}
     gauge, gauges = choose_gauge(frames, roster, objects)
     returns = np.cumsum(played.rewards, axis=0).round(4)
     teams = [
@@ -62,22 +66,33 @@ def record(task: TaskSettings, take: Take) -> Replay:
         )
         for team, spec in enumerate(env.spec.teams)
     ]
+    if roster.num_agents < len(roster):
+        teams.append(Team(name="neutral", returns=[0] * len(returns), gauge=[0] * len(returns), is_neutral=True))
+
+    def control(uid: int) -> dict[str, Any]:
+        team, agent = int(roster.team[uid]), int(roster.index_in_team[uid])
+        if team >= roster.num_teams:
+            temper = "hostile to every team" if team == roster.num_teams else "peaceful"
+            return {"team": roster.num_teams, "controller": f"none; {temper}"}
+        mind = played.minds[team]
+        return {"team": team, "controller": labels[team][mind.policy_id[agent]], **mind.fields_of(agent, places)}
+
     lives = Lives(frames, tape.commands(), roster, unit_names)
     units = [
         Unit(
             name=unit_names[uid],
-            team=team,
             kind=kind_names.index(kinds[uid]),
-            controller=labels[team][played.minds[team].policy_id[agent]],
             death=tape.slow_motion.deaths.get(uid),
+            jumps=tape.slow_motion.jumps.get(uid, []),
             **lives.fields_of(uid),
-            **played.minds[team].fields_of(agent),
+            **control(uid),
         )
-        for uid, (team, agent) in enumerate(zip(roster.team.tolist(), roster.index_in_team.tolist(), strict=True))
+        for uid in range(len(roster))
     ]
-    traits = tape.engine.traits
+    traits, sight = tape.engine.traits, task.observation.range
     unit_kinds = [
-        describe_kind(name, task.units[name], traits[kinds.index(name)], task.observation.range) for name in kind_names
+        describe_kind(name, task.units[name], traits[kinds.index(name)], None if name in task.neutrals else sight)
+        for name in kind_names
     ]
     return Replay(
         title=take.title,
@@ -92,6 +107,8 @@ def record(task: TaskSettings, take: Take) -> Replay:
         orders=list(lives.orders),
         statuses=list(lives.statuses),
         objects=objects,
+        obstacle_kinds=obstacle_kinds,
+        obstacles=list(obstacles.values()),
         units=units,
         effects=[*find_healing(frames, roster, task.assumptions), *tape.slow_motion.effects()],
         result=played.result,
@@ -101,8 +118,9 @@ def record(task: TaskSettings, take: Take) -> Replay:
 def _play(env: TaskEnv, match: Match, plan: Plan, values: Mapping[int, ValueFunction]) -> _Episode:
     tape, roster = Tape(env), env.roster
     env.engine = cast(Engine, tape)
+    first_obstacle = len(roster) + observed_objects(env.settings)
     minds = [
-        PolicyTrace(match, plan, team, np.r_[roster.members[team], roster.enemies[team]], values.get(team))
+        PolicyTrace(match, plan, team, uids_by_row(roster, team), first_obstacle, values.get(team))
         for team in range(roster.num_teams)
     ]
     rewards = [[0.0] * roster.num_teams]
@@ -111,7 +129,7 @@ def _play(env: TaskEnv, match: Match, plan: Plan, values: Mapping[int, ValueFunc
         for mind, decision in zip(minds, decisions, strict=True):
             mind.note(decision)
         outcome = match.step(decisions)
-        rewards.append([float(feedback.reward[0, 0]) for feedback in outcome.teams])
+        rewards.append([float(feedback.reward[0].double().mean()) for feedback in outcome.teams])
         if tape.remains:
             winners = np.flatnonzero(outcome.results[0, :, RANKING] == 0).tolist()
             reason = match.worlds.end_word(int(outcome.results[0, 0, REASON]))

@@ -54,8 +54,11 @@ OBJECT_KINDS = {
 }
 
 
-def describe_kind(name: str, unit: UnitSettings, traits: Array, observation_range: float) -> Kind:
-    """`traits` is the engine's row for such a unit, in which its class has overridden some settings."""
+def describe_kind(name: str, unit: UnitSettings, traits: Array, observation_range: float | None) -> Kind:
+    """`traits` is the engine's row for such a unit, in which its class has overridden some settings.
+
+    A neutral unit has no observation, and so no range for one.
+    """
     unit_class = unit.unit_class
     return Kind(
         name=name,
@@ -66,7 +69,7 @@ def describe_kind(name: str, unit: UnitSettings, traits: Array, observation_rang
         is_deck=unit_class.role == Role.CARRIER,
         trail=_TRAIL_STEPS.get(unit_class.family, 0),
         ranges={label: round(float(traits[key]), 1) for label, key in _ranges(unit_class).items()}
-        | {"observation": observation_range},
+        | ({} if observation_range is None else {"observation": observation_range}),
     )
 
 

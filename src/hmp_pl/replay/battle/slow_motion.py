@@ -1,5 +1,6 @@
-"""Plays each step again, tick by tick, to time every shot, touch and death. Many fall between two frames."""
+"""Plays each step again, tick by tick, to time every shot, touch, jump and death. Many fall between two frames."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -12,15 +13,16 @@ from hmp_pl.envs.uhmap.task.settings import TaskSettings
 from hmp_pl.envs.uhmap.timing import TICK_SECONDS, ticks_per_step
 from hmp_pl.envs.uhmap.units.classes import Family, Weapon
 from hmp_pl.envs.uhmap.units.commands import Commands
-from hmp_pl.envs.uhmap.units.roster import Roster
 from hmp_pl.envs.uhmap.world import Event
 from hmp_pl.replay.battle.format import Effect
+from hmp_pl.replay.battle.obstacles import Prism, read_prisms
 
 _TICKS_PER_WAYPOINT = 4
 _NEVER = 2**31 - 1
 _Touch = Literal["catch", "impact", "collision"]
 _TOUCHES: dict[int, _Touch] = {Event.CAUGHT: "catch", Event.IMPACT: "impact", Event.COLLISION: "collision"}
 _TOUCH_STEPS = 3  # for which one is shown
+_PROBES = np.linspace(0, 1, 9)[1:, None]  # along a missile's last stretch, closer than the thinnest wall is thick
 
 
 @dataclass
@@ -32,22 +34,33 @@ class _Shot:
 class SlowMotion:
     """Runs a second engine whose step is one tick, so the episode itself is never touched."""
 
-    def __init__(self, task: TaskSettings, roster: Roster) -> None:
+    def __init__(self, task: TaskSettings) -> None:
         by_ticks = {"num_envs": 1, "max_steps": _NEVER, "step_seconds": TICK_SECONDS}
         self._engine = open_simulator(task.model_copy(update=by_ticks))
-        self._no_orders = Commands.keep(1, len(roster))
+        self._no_orders = Commands.keep(1, task.num_units)
         self._step_ticks, self._tick = ticks_per_step(task.step_seconds), 0
         self._shots: dict[tuple[int, int], _Shot] = {}  # by shooter and the ticks that had passed
         self._in_flight: dict[tuple[int, int], Array] = {}  # where each would be after one more tick
         self._touches: list[Effect] = []
         self.deaths: dict[int, float] = {}
+        self.jumps: dict[int, list[float]] = {}
 
-    def watch(self, state: Mapping[str, Any], step: int) -> None:
-        """Watch the step that follows an engine's `state`. Its new orders do not act before the step after."""
+    def watch(self, state: Mapping[str, Any], step: int, survivors: Array) -> None:
+        """Watch the step that follows an engine's `state`. Its new orders do not act before the step after.
+
+        `survivors` are those that the real step left alive. They decide who died, because a plugin's rule can read the
+        engine's report, which here is written on every tick.
+        """
         self._engine.load_state_dict(state)
         self._tick = step * self._step_ticks
+        report = self._engine.state
+        was_alive, steps = report.alive[0].copy(), report.steps[0]
         for _ in range(self._step_ticks):
+            report.steps[0] = steps  # a rule may count on them
             self._run_tick()
+        for uid in np.flatnonzero(was_alive & ~survivors).tolist():
+            self.deaths.setdefault(uid, step + 1)
+        self.deaths = {uid: time for uid, time in self.deaths.items() if not survivors[uid]}
 
     def _run_tick(self) -> None:
         engine = self._engine
@@ -61,6 +74,8 @@ class SlowMotion:
         self._tick += 1
         died, now = np.flatnonzero(was_alive & ~engine.state.alive[0]), self._time(self._tick)
         self.deaths |= dict.fromkeys(died.tolist(), now)
+        if engine.worlds["has_moved"][0]:
+            self._note_jumps(was_at, now)
         for kind, source, target in self._new_touches(died):
             self._touches.append(Effect(kind=kind, source=source, target=target, start=now, end=now + _TOUCH_STEPS))
 
@@ -69,9 +84,30 @@ class SlowMotion:
         keys = list(zip(shots["shooter"].tolist(), (self._tick - shots["age"]).tolist(), strict=True))
         position, velocity = (np.array(shots[name].tolist()) for name in ("position", "velocity"))
         # A shot that ended on this tick has left the engine's list, so its last stretch is extrapolated.
-        for key, place in (self._in_flight | dict(zip(keys, position, strict=True))).items():
+        ended = {key: self._last_place(key) for key in self._in_flight.keys() - keys}
+        for key, place in (ended | dict(zip(keys, position, strict=True))).items():
             self._shots[key].positions.append(place)
         self._in_flight = dict(zip(keys, position + velocity * TICK_SECONDS, strict=True))
+
+    def _last_place(self, key: tuple[int, int]) -> Array:
+        """A missile that would enter an obstacle bursts where it is."""
+        start, end, floor = self._shots[key].positions[-1], self._in_flight[key], self._engine.scenery.rules["ground"]
+        if self._engine.traits["weapon"][key[0]] != Weapon.LASER:
+            probes = start + (end - start) * _PROBES
+            for prism in map(Prism._make, read_prisms(self._engine.channel, floor, "stops_shots").tolist()):
+                if prism.height and ((prism.gap_to(probes) <= 0) & (probes[:, 2] < floor + prism.height)).any():
+                    return start
+        return end
+
+    def _note_jumps(self, was_at: Array, now: float) -> None:
+        """A rule that moves a unit by less than the width of its body, as a wind would, does not make it jump."""
+        engine = self._engine
+        gone = np.linalg.norm((engine.state.position[0] - was_at)[:, :2], axis=1)
+        is_far = gone > 2 * engine.traits["radius"] + engine.units["speed"][0] * TICK_SECONDS
+        for uid in np.flatnonzero(is_far & engine.state.alive[0]).tolist():
+            times = self.jumps.setdefault(uid, [])
+            if not times or math.ceil(times[-1]) < math.ceil(now):
+                times.append(now)
 
     def _new_touches(self, died: Array) -> Iterator[tuple[_Touch, int, int]]:
         engine, state = self._engine, self._engine.state

@@ -24,6 +24,7 @@ def describe_arena(level: Level, scenery: Scenery, frames: Frames) -> Arena:
     # An endless floor is drawn well beyond everything that is on it.
     walls = _open_walls(level)
     places = [frames.position[..., :2], frames.object_position[..., :2], *map(np.array, walls)]
+    places.append(frames.prisms[0, frames.prisms[0, :, -1] > 0, :2])
     points = np.vstack([part.reshape(-1, 2) for part in places])
     margin = max(np.ptp(points, axis=0).max(), _GRID)
     grid = min(10 ** round(math.log10(margin / 10)), _WIDEST_GRID)

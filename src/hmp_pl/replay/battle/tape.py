@@ -9,11 +9,12 @@ from hmp_pl.envs.uhmap.endings import EndReason
 from hmp_pl.envs.uhmap.env import TaskEnv
 from hmp_pl.envs.uhmap.native.engine import NativeEngine
 from hmp_pl.envs.uhmap.units.commands import Commands
+from hmp_pl.replay.battle.obstacles import read_prisms
 from hmp_pl.replay.battle.slow_motion import SlowMotion
 
 
 class Frames(NamedTuple):
-    """World 0 at the start and after each step. Arrays are [frame, unit] or [frame, object]."""
+    """World 0 at the start and after each step. Arrays are [frame, unit], [frame, object] or [frame, obstacle]."""
 
     alive: Array
     position: Array
@@ -23,6 +24,7 @@ class Frames(NamedTuple):
     caught: Array
     object_position: Array
     holder: Array  # empty on a level where no object acts
+    prisms: Array
 
 
 class Remains(NamedTuple):
@@ -40,7 +42,8 @@ class Tape:
     def __init__(self, env: TaskEnv) -> None:
         assert isinstance(env.engine, NativeEngine), "only the native engine shows its shots"
         self.engine = env.engine
-        self.slow_motion = SlowMotion(env.settings, env.roster)
+        self.slow_motion = SlowMotion(env.settings)
+        self._has_rules = bool(env.settings.added_rules)
         self.remains: Remains | None = None  # once the episode has ended
         self._roster, self._steps_with_flag = env.roster, np.zeros(env.roster.num_teams, int)
         self._frames = [self._frame()]
@@ -53,8 +56,8 @@ class Tape:
         before = self.engine.state_dict()
         self.engine.step(commands)
         # An air show has thousands of steps, and nothing to time in most of them.
-        if self.engine.traits["weapon"].any() or self.engine.state.num_events[0]:
-            self.slow_motion.watch(before, step=len(self._commands))
+        if self.engine.traits["weapon"].any() or self.engine.state.num_events[0] or self._has_rules:
+            self.slow_motion.watch(before, len(self._commands), self.engine.state.alive[0])
         self._commands.append([array[0].copy() for array in vars(commands).values()])
         self._frames.append(self._frame())
         state, roster = self.engine.state, self._roster
@@ -75,4 +78,5 @@ class Tape:
         engine, state = self.engine, self.engine.state
         marks = [engine.units[name] > 0 for name in ("docked", "caught")]
         units = (state.alive, state.position, state.yaw, engine.units["hp"], *marks)
-        return [array[0].copy() for array in (*units, state.object_position, engine.items["holder"])]
+        copies = [array[0].copy() for array in (*units, state.object_position, engine.items["holder"])]
+        return [*copies, read_prisms(engine.channel, engine.scenery.rules["ground"])]

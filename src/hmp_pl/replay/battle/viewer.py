@@ -13,7 +13,7 @@ from hmp_pl.replay.common.viewer import Take
 
 class BattleViewer:
     name = "battle"
-    scripts: Sequence[str] = ("recording", "brush", "scene", "timeline", "panel")
+    scripts: Sequence[str] = ("recording", "brush", "obstacles", "scene", "timeline", "panel")
     model = Replay
 
     def check(self, task: TaskSettings, *, ticks: int | None, teammates: bool) -> None:
@@ -38,12 +38,12 @@ class BattleViewer:
         result, outcome = replay.result, "unfinished"
         if result:
             winners = " and ".join(replay.teams[team].name for team in result.winners)
-            verdict = f"won by {winners}" if winners else "drawn" if len(replay.teams) > 1 else "ended"
+            verdict = f"won by {winners}" if winners else "drawn" if len(replay.playing_teams) > 1 else "ended"
             outcome = f"{verdict}, {result.explanation}"
         facts = {
-            "teams": [team.name for team in replay.teams],
+            "teams": [team.name for team in replay.playing_teams],
             "length": replay.num_steps,
-            "returns": [team.returns[-1] for team in replay.teams],
+            "returns": [team.returns[-1] for team in replay.playing_teams],
             "result": result and result.model_dump(),
         }
         return facts, f"{outcome}, after {replay.num_steps} steps"

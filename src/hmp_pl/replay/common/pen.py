@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import matplotlib
+import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from hmp_pl.envs.protocol import Array
@@ -15,6 +16,7 @@ Point = tuple[float, float]
 WIDTH, HEIGHT = 720, 540
 PAPER = (255, 255, 255)
 _FINE = 2  # drawn this much larger and then reduced, since Pillow does not smooth edges
+_DASH_PIXELS, _MOST_DASHES = 11, 2048
 
 
 def tint(colour: Colour, strength: float) -> Colour:
@@ -44,6 +46,17 @@ class Pen:
     def line(self, points: Sequence[Point], colour: Colour, width: float = 1) -> None:
         self._draw.line([(x * _FINE, y * _FINE) for x, y in points], colour, round(width * _FINE))
 
+    def dashes(self, points: Sequence[Point], colour: Colour, width: float = 1) -> None:
+        """Their number is a power of two, so that they do not crawl along a line that grows or shrinks."""
+        path = np.array([complex(*point) for point in points])
+        along = np.r_[0, np.abs(np.diff(path)).cumsum()]
+        count = min(2 ** round(math.log2(max(along[-1] / _DASH_PIXELS, 8))), _MOST_DASHES)
+        for dash in np.interp((np.arange(count)[:, None] + [0, 0.3, 0.6]) * along[-1] / count, along, path).tolist():
+            self.line([(point.real, point.imag) for point in dash], colour, width)
+
+    def polygon(self, points: Sequence[Point], colour: Colour) -> None:
+        self._draw.polygon([(x * _FINE, y * _FINE) for x, y in points], colour)
+
     def ring(self, centre: Point, radius: float, colour: Colour, *, filled: bool = False) -> None:
         corners = [(centre[axis] + sign * radius) * _FINE for sign in (-1, 1) for axis in (0, 1)]
         self._draw.ellipse(corners, colour if filled else None, colour, 3)
@@ -66,6 +79,9 @@ class Pen:
         cos, sin = size * math.cos(math.radians(yaw)), size * math.sin(math.radians(yaw))
         points = [(centre[0] + x * cos - y * sin, centre[1] + x * sin + y * cos) for x, y in outline]
         self._draw.polygon([(x * _FINE, y * _FINE) for x, y in points], colour, edge, 1 if edge == PAPER else 3)
+
+    def width_of(self, text: str) -> float:
+        return self._plain.getlength(text) / _FINE
 
     def text(self, at: Point, text: str, colour: Colour, room: float, anchor: str = "lm", bold: bool = False) -> float:
         """Shortens the text to fit in `room`, and returns its width."""

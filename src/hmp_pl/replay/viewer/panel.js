@@ -21,7 +21,7 @@ function keyEntry(label, path, ...extra) {
 }
 
 function showScores(recording, frame) {
-  const scores = recording.teams.map((team, index) => {
+  const scores = recording.playingTeams.map((team, index) => {
     const living = recording.units.filter((unit) => unit.team === index && recording.isAlive(unit, frame));
     return element(
       "div",
@@ -34,7 +34,7 @@ function showScores(recording, frame) {
   byId("scores").replaceChildren(...scores);
 }
 
-function showResult({ result, teams, num_steps }, frame) {
+function showResult({ result, playingTeams: teams, num_steps }, frame) {
   const banner = byId("result");
   banner.hidden = !result;
   byId("heading").classList.toggle("over", Boolean(result) && frame >= num_steps);
@@ -53,7 +53,7 @@ function buildRoster(recording) {
     );
     return element(
       "section",
-      { style: teamStyle(index) },
+      { style: recording.styleOf(index) },
       element("h2", {}, team.name),
       [...new Set(members.map((unit) => unit.controller))].map((name) => element("p", { class: "muted name" }, name)),
       element("div", { class: members.length > NUMBERED_UNITS ? "units crowded" : "units" }, buttons),
@@ -74,7 +74,7 @@ function buildRoster(recording) {
     ["catch", "impact", "collision"].map((kind) => shown.has(kind) && keyEntry(kind, { d: BURST })),
   );
   const hint = element("p", { class: "muted" }, "Select a unit, here or on the field, to see what it sees and decides.");
-  byId("roster").replaceChildren(...teams, section("Key", key), hint);
+  byId("roster").replaceChildren(...teams, section("Key", key, obstacleKey(recording)), hint);
 }
 
 /** A unit without hit points is whole while it lives. */
@@ -130,7 +130,7 @@ function describeUnit(recording, unit, frame) {
   const facts = element(
     "dl",
     {},
-    fact("team", "Team", team.name),
+    fact("team", "Team", team.is_neutral ? "none" : team.name),
     fact("controller", "Controller", unit.controller),
     fact("hp", "Hit points", alive && unit.max_hp && `${Math.ceil(unit.hp[age])} of ${unit.max_hp}`),
     fact("status", "Status", alive ? recording.statuses[unit.status[age]]?.name : absence),
@@ -161,7 +161,7 @@ function showSeen(recording, seen) {
   if (!seen || list.dataset.shows === seen.join()) return;
   list.dataset.shows = seen.join();
   const units = seen.map((id) => recording.units[id]);
-  const buttons = units.map(({ id, team, name }) => element("button", { "data-unit": id, style: teamStyle(team) }, name));
+  const buttons = units.map(({ id, team, name }) => element("button", { "data-unit": id, style: recording.styleOf(team) }, name));
   list.replaceChildren(...(buttons.length ? buttons : ["nobody"]));
 }
 
@@ -183,7 +183,7 @@ function showPanel(recording, frame, selected) {
       element("div", { id: "details" }),
       section("In its observation", element("div", { id: "sees" })),
     );
-    inspector.style = teamStyle(unit.team);
+    inspector.style = recording.styleOf(unit.team);
   }
   byId("details").replaceChildren(...describeUnit(recording, unit, frame).filter(Boolean));
   showSeen(recording, unit.sees[frame - unit.born]);

@@ -1,20 +1,25 @@
 // A replay, read at any time. Times are in frames and may lie between two.
 
 const BLAST_FRAMES = 0.7;
+const OBSTACLE_TRACKS = ["x", "y", "yaw", "length", "width", "radius", "height"];
 
 async function unpack(packed) {
   const { replay, framing } = await inflate(packed);
   return new Recording(replay, framing);
 }
 
-/** A Catmull-Rom spline: through every recorded value, with no corner at a step. */
-function curve(values, index) {
+/** A Catmull-Rom spline: through every recorded value, with no corner at a step. It ignores those beyond its ends. */
+function curve(values, index, first = 0, last = values.length - 1) {
   const at = Math.floor(index);
   const t = index - at;
-  const [a, b, c, d] = [-1, 0, 1, 2].map((offset) => values[clamp(at + offset, 0, values.length - 1)]);
+  const [a, b, c, d] = [-1, 0, 1, 2].map((offset) => values[clamp(at + offset, first, last)]);
   if (b === c) return b; // a unit that stands must not sway
   return b + 0.5 * t * (c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a)));
 }
+
+/** In a list whose last value holds from then on. */
+const heldAt = (values, frame) => values[Math.min(frame, values.length - 1)];
+const heldAlong = (values, time) => mix(heldAt(values, Math.floor(time)), heldAt(values, Math.ceil(time)), time % 1);
 
 class Recording {
   constructor(replay, framing) {
@@ -22,6 +27,8 @@ class Recording {
     this.framing = framing;
     const perFrame = (make) => Array.from({ length: this.num_steps + 1 }, make);
     this.units.forEach((unit, id) => Object.assign(unit, { id, last: unit.born + unit.x.length - 1 }));
+    this.teams.forEach((team, index) => (team.colour = team.is_neutral ? NEUTRAL : teamColour(index)));
+    this.playingTeams = this.teams.filter(({ is_neutral }) => !is_neutral);
     this.peakGauge = Math.max(1, ...this.teams.map(({ gauge }) => Math.max(...gauge)));
     this.effectsByFrame = perFrame(() => []);
     for (const effect of this.effects) {
@@ -39,8 +46,18 @@ class Recording {
     return this.units[selected]?.id ?? null;
   }
 
+  styleOf(team) {
+    return `--team: ${this.teams[team].colour}`;
+  }
+
   isAlive(unit, time) {
     return unit.born <= time && time <= unit.last && time < (unit.death ?? Infinity);
+  }
+
+  /** The first and last entries of a unit's lists that no jump parts from this time. */
+  stretchOf({ jumps, born, last }, time) {
+    const [before, after] = [jumps.findLast((jump) => jump <= time), jumps.find((jump) => jump > time)];
+    return [Math.ceil(before ?? born) - born, Math.ceil(after ?? last + 1) - 1 - born];
   }
 
   stateOf(unit, time) {
@@ -50,11 +67,12 @@ class Recording {
     const age = clamp(at, unit.born, unit.last) - unit.born;
     const [from, to, share] = [Math.floor(age), Math.ceil(age), age % 1];
     const turn = ((((unit.yaw[to] - unit.yaw[from]) % 360) + 540) % 360) - 180;
+    const stretch = this.stretchOf(unit, time);
     return {
       unit,
       alive: this.isAlive(unit, time),
-      x: curve(unit.x, age),
-      y: curve(unit.y, age),
+      x: curve(unit.x, age, ...stretch),
+      y: curve(unit.y, age, ...stretch),
       z: mix(unit.z[from], unit.z[to], share),
       yaw: ((unit.yaw[from] + turn * Math.min(1, 2 * share)) * Math.PI) / 180,
       hp: mix(unit.hp[from], unit.hp[to], share),
@@ -64,11 +82,19 @@ class Recording {
 
   /** A held object is wherever its holder is. */
   objectAt(object, time) {
-    const at = (values, frame) => values[Math.min(frame, values.length - 1)];
-    const along = (values) => mix(at(values, Math.floor(time)), at(values, Math.ceil(time)), time % 1);
-    const holder = this.units[at(object.holder, Math.floor(time))];
+    const along = (values) => heldAlong(values, time);
+    const holder = this.units[heldAt(object.holder, Math.floor(time))];
     const { x, y, z } = holder ? this.stateOf(holder, time) : { x: along(object.x), y: along(object.y), z: along(object.z) };
     return { x, y, z, yaw: 0, holder, kind: this.kinds[object.kind] };
+  }
+
+  /** Those that stand at this time. */
+  obstaclesAt(time) {
+    const states = this.obstacles.map((obstacle, id) => {
+      const values = OBSTACLE_TRACKS.map((name) => [name, heldAlong(obstacle[name], time)]);
+      return { id, kind: this.obstacle_kinds[obstacle.kind], ...Object.fromEntries(values) };
+    });
+    return states.filter(({ height }) => height > 0);
   }
 
   effectsAt(time) {

@@ -10,6 +10,7 @@ const TRAIL_PIECES = 32; // at most
 class Scene extends Brush {
   marks = []; // where each living unit was last drawn
   objects = []; // and each key object
+  obstacles = [];
 
   draw(recording, time, selected) {
     Object.assign(this, { recording, time, floor: recording.arena.floor, context: freshContext(this.canvas) });
@@ -19,8 +20,10 @@ class Scene extends Brush {
     const chosen = states[selected]?.alive ? states[selected] : null;
     this.marks = visible.filter(({ alive }) => alive).sort((a, b) => b.kind.is_deck - a.kind.is_deck || a.pixel.toward - b.pixel.toward);
     this.objects = recording.objects.map((object) => recording.objectAt(object, time)).map((state) => this.place(state, state.holder));
+    this.obstacles = recording.obstaclesAt(time);
 
     this.drawFloor();
+    drawObstacles(this, this.obstacles, chosen?.unit.sees_obstacles[Math.floor(time) - chosen.unit.born] ?? []);
     for (const object of this.objects) this.drawZone(object);
     for (const state of this.marks) if (state.kind.trail) this.drawTrail(state);
     for (const state of visible) if (time >= (state.unit.death ?? Infinity)) this.drawWreck(state);
@@ -47,7 +50,7 @@ class Scene extends Brush {
     const kind = state.kind ?? this.recording.kinds[owner.kind];
     const pixel = this.camera.project(state.x, state.y, state.z);
     const size = Math.max(EXTRA_PIXELS + kind.radius * pixel.scale, LEAST_PIXELS) * (state.status?.scale ?? 1);
-    const colour = state.status?.colour ?? (owner ? teamColour(owner.team) : NEUTRAL);
+    const colour = state.status?.colour ?? (owner ? this.recording.teams[owner.team].colour : NEUTRAL);
     const bottom = state.z - (kind.height ? kind.height / 2 : kind.radius);
     return Object.assign(state, { kind, pixel, size, radius: size / pixel.scale, colour, bottom });
   }
@@ -87,7 +90,8 @@ class Scene extends Brush {
 
   drawTrail({ unit, kind, colour }) {
     const pieces = Math.min(2 * kind.trail, TRAIL_PIECES);
-    const back = (_, piece) => this.recording.stateOf(unit, this.time - (kind.trail * piece) / pieces);
+    const since = unit.jumps.findLast((jump) => jump <= this.time) ?? 0;
+    const back = (_, piece) => this.recording.stateOf(unit, Math.max(since, this.time - (kind.trail * piece) / pieces));
     const points = Array.from({ length: pieces + 1 }, back);
     for (const share of [1, 0.5]) this.stroke([points.slice(0, share * pieces + 1)], colour, 1.25, 0.2);
   }

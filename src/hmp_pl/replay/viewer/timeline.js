@@ -6,7 +6,7 @@ function drawTimeline(canvas, recording) {
   const x = (frame) => (width * frame) / recording.num_steps;
   const y = (total) => mix(height - 4, 5, total / recording.peakGauge);
 
-  recording.teams.forEach(({ gauge }, team) => {
+  recording.playingTeams.forEach(({ gauge }, team) => {
     context.strokeStyle = context.fillStyle = teamColour(team);
     context.beginPath();
     gauge.forEach((total, frame) => context.lineTo(x(frame), y(total)));
@@ -19,7 +19,7 @@ function drawTimeline(canvas, recording) {
   });
 
   Object.assign(context, { globalAlpha: 1, lineWidth: 1.5 });
-  for (const unit of recording.units.filter(({ death }) => death !== null)) {
+  for (const unit of recording.units.filter(({ death, team }) => death !== null && !recording.teams[team].is_neutral)) {
     const [across, down] = [Math.min(x(unit.last), width - 4), y(recording.teams[unit.team].gauge[unit.last])];
     context.strokeStyle = teamColour(unit.team);
     context.beginPath();
