@@ -10,7 +10,7 @@ from hmp_pl.replay.battle.format import Replay
 
 _REACH = 8  # frames either side that steady the camera
 _MARGIN, _LEAST_HALF_SIZE = 4, 24  # in radii of the largest unit, and of a typical one
-_ROOMY_HALF_SIZE = 42  # the least where an obstacle moves or changes size, which a close view would miss
+_ROOMY_HALF_SIZE = 36  # the least where an obstacle moves or changes size, which a close view would miss
 
 
 def follow_action(replay: Replay) -> Array:
