@@ -69,3 +69,19 @@ def grid_world():
 
 def grid_replay(**changes):
     return Replay.model_validate(grid_world() | changes)
+
+
+def furnished_replay():
+    """The grid world with a zone that shrinks, a wall, and a neutral unit that jumps at time 1.5."""
+    world = grid_world()
+    ant, nobody = world["units"][0], {"name": "neutral", "returns": [0] * 5, "gauge": [0] * 5, "is_neutral": True}
+    stray = ant | {"name": "stray", "team": 3, "x": [5, 5, 11, 11, 11], "y": [5] * 5, "jumps": [1.5]}
+    return grid_replay(
+        teams=[*world["teams"], nobody],
+        units=[*world["units"], stray],
+        obstacle_kinds=[{"name": "zone", "blocks": []}, {"name": "wall", "blocks": ["driving", "sight"]}],
+        obstacles=[
+            {"kind": 0, "x": [8], "y": [8], "radius": [12, 9, 6], "height": [0.1]},
+            {"kind": 1, "x": [4], "y": [9.5], "length": [6], "width": [1], "height": [4]},
+        ],
+    )

@@ -113,6 +113,17 @@ def with_object(**changes):
     return json.dumps(grid_world() | {"objects": [{"kind": 0, "x": [0], "y": [0], "z": [0]} | changes]})
 
 
+def with_obstacle(**changes):
+    obstacle = {"kind": 0, "x": [0], "y": [0], "radius": [1], "height": [1]} | changes
+    return json.dumps(grid_world() | {"obstacle_kinds": [{"name": "rock", "blocks": []}], "obstacles": [obstacle]})
+
+
+def with_first_team(**changes):
+    world = grid_world()
+    world["teams"][0] |= changes
+    return json.dumps(world)
+
+
 def with_first_unit(**changes):
     world = grid_world()
     world["units"][0] |= changes
@@ -132,6 +143,12 @@ def with_first_unit(**changes):
         pytest.param(with_first_unit(hp=[]), "differ in length", id="a maximum but no hit points"),
         pytest.param(with_object(holder=[-1, 3]), "no unit 3", id="holder"),
         pytest.param(with_object(z=[]), "differ in length", id="short list of an object"),
+        pytest.param(with_obstacle(kind=1), "no kind of obstacle 1", id="kind of obstacle"),
+        pytest.param(with_obstacle(radius=[-1]), r"obstacles\.0\.radius\.0", id="negative size"),
+        pytest.param(with_obstacle(x=[0] * 6), "obstacle outlasts", id="long track"),
+        pytest.param(with_first_unit(sees_obstacles=[[0]]), "no obstacle 0", id="seen obstacle"),
+        pytest.param(with_first_unit(jumps=[1.2, 1.7]), "jumps of 'ant'", id="two jumps in a step"),
+        pytest.param(with_first_team(is_neutral=True), "after the teams", id="neutral units first"),
         pytest.param(
             json.dumps(grid_world() | {"statuses": [{"name": "a", "colour": "url(a)"}]}), "colour", id="colour"
         ),

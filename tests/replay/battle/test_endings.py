@@ -39,6 +39,12 @@ def test_the_rule_is_named_wherever_the_ending_does_not_show_the_winner():
     )
 
 
+def test_a_rule_that_names_no_winner_leaves_it_to_the_task():
+    named = describe_result("EndedByRule", [0], ResultSettings(), Remains(True, [1, 2], [0, 0], [0, 0]))
+    assert (named.winners, named.explanation) == ([0], "ended by a rule")
+    assert explained("EndedByRule", [1], [1, 2]) == "ended by a rule (more survivors, 2 to 1)"
+
+
 @pytest.mark.parametrize("max_steps", [2, 30])
 def test_a_timed_out_battle_gives_the_figures_that_the_replay_shows(max_steps):
     replay = scripts_play(task_settings(max_steps=max_steps), second="random")

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from hmp_pl.commands.replay import run
 from hmp_pl.replay.page import replay_page
-from tests.replay.samples import grid_replay, grid_world, short_episode
+from tests.replay.samples import furnished_replay, grid_replay, grid_world, short_episode
 
 TEAM_COLOURS = [[0x56, 0xB4, 0xE9], [0xE6, 0x9F, 0x00], [0xCC, 0x79, 0xA7]]
 MARKUP = "</script><b>"
@@ -317,3 +317,33 @@ def test_the_longest_step_count_is_whole_on_any_screen(show):
         for control in ("#clock", "#loop"):
             expect(page.locator(control)).to_be_in_viewport(ratio=0.99)
         assert page.evaluate("document.documentElement.scrollWidth") == width
+
+
+def test_obstacles_hide_no_unit_and_a_neutral_one_is_selected_but_not_scored(show):
+    def brightness(x, y, z=0):
+        drawn(page)
+        return page.evaluate(f"""() => {{
+            const {{ x, y }} = player.camera.project({x}, {y}, {z});
+            return player.scene.canvas.getContext("2d").getImageData(x, y, 1, 1).data[0];
+        }}""")
+
+    page = show(furnished_replay(), reduced_motion="reduce")
+    expect(page.locator("#obstacles > span")).to_have_text(["zoneblocks nothing", "wallblocks driving, sight"])
+    expect(page.locator(".score")).to_have_count(3)
+    outside, in_zone, on_wall = brightness(15.5, 20), brightness(15.5, 12.5), brightness(1.5, 9.5)
+    assert outside < in_zone < on_wall - 30
+    seek(page, 3)
+    assert brightness(15.5, 12.5) < in_zone
+    assert page.evaluate("[1.4, 1.6].map((at) => player.recording.stateOf(player.recording.units[3], at).x)") == [5, 11]
+
+    place, colour = drawn(page)[3]
+    assert colour == [0xC9, 0xD3, 0xE0]
+    page.mouse.click(*place)
+    expect(page.locator("#team")).to_have_text("none")
+    expect(page.locator("#hp")).to_have_text("10 of 10")
+
+    page.keyboard.press("Escape")
+    page.evaluate("player.aim({ orbiting: true, tilt: 1 }); player.resize()")
+    assert brightness(2.5, 10, 2) > in_zone + 30  # the wall's near side
+    red, _, blue = drawn(page)[0][1]  # the ant behind it
+    assert blue > 2 * red
