@@ -9,7 +9,7 @@ ZONE = 0  # the first of env.obstacles. It blocks nothing, but agents observe it
 
 
 class Zone(Record):
-    speed: float = 80.0  # a field with a default is a setting: env.rules.shrink.speed=120
+    speed: float = 180.0  # a field with a default is a setting: env.rules.shrink.speed=120
     least_radius: float = 600.0
     damage: float = 15.0  # in each second outside
     seconds_outside: float  # any other is state, which is saved, and is zero when an episode starts

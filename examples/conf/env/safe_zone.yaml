@@ -9,6 +9,6 @@ obstacles:
   boulder: { shape: round, radius: [150, 350], count: 8, area: [-3000, -3000, 3000, 3000] }
   wall: { shape: box, length: 1200, width: 150, at: [[0, 0]], turns: true }
 rules:
-  shrink: { speed: 80 }
+  shrink: { speed: 180 }
 reward:
   terms: { damage_traded: 0.001 }

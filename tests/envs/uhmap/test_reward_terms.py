@@ -133,7 +133,7 @@ def test_a_fact_that_no_server_reports_is_refused_before_one_starts():
 
 
 def test_a_server_pays_a_term_as_the_simulator_does():
-    task = DUEL | {"num_envs": 1, "reward": NOTHING | {"terms": {"hurt": 1}}}
+    task = DUEL | {"teams": [["laser"], ["missile"]], "num_envs": 1, "reward": NOTHING | {"terms": {"hurt": 1}}}
 
     def paid(env):
         with contextlib.closing(env):

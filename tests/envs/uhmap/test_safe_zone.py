@@ -53,7 +53,7 @@ def test_the_zone_shrinks_and_hurts_only_those_outside():
 
     radius, taken = 4500 - 5 * 468.75, env.engine.tallies[:, 1]
     assert env.engine.channel.obstacles["radius"][:, 0].tolist() == [radius] * 2
-    assert ((taken > 0) == (np.hypot(*env.engine.state.position[..., :2].T).T > radius)).all()
+    assert ((taken > 0) == (radius < np.hypot(*env.engine.state.position[..., :2].T).T)).all()
     assert 0 < (taken > 0).mean() < 1
     assert reward == pytest.approx(-0.001 * taken / 2)
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from hmp_pl.compiler.language import Choice, Double, Vector, leads, meet, members
 from hmp_pl.compiler.maths import ZERO
 from hmp_pl.envs.uhmap.endings import EndReason
-from hmp_pl.envs.uhmap.native.barriers import set_free
+from hmp_pl.envs.uhmap.native.barriers import free_bodies, put_down
 from hmp_pl.envs.uhmap.native.bodies import roll_dice
 from hmp_pl.envs.uhmap.native.bounds import check_walls
 from hmp_pl.envs.uhmap.native.damage import end_episode, wound
 from hmp_pl.envs.uhmap.native.perception import take_survey
-from hmp_pl.envs.uhmap.native.state import TICK, RuleMemory, Unit, World
+from hmp_pl.envs.uhmap.native.state import TICK, RuleMemory, World
 from hmp_pl.envs.uhmap.native.support import restore
 from hmp_pl.envs.uhmap.terrain.shapes import resize
 from hmp_pl.envs.uhmap.units.commands import NOBODY
@@ -36,6 +36,8 @@ def run_added_rules(world: World, tick: int) -> None:
         for index in range(len(world.added)):
             if world.report.end_reason == EndReason.RUNNING:
                 CHOSEN_RULE(1 + index, world, world.added[index].memory)
+        if world.any_put_down:
+            free_bodies(world)
     meet()
     if world.has_moved:
         take_survey(world)
@@ -72,19 +74,13 @@ def heal(battle: World, uid: int, amount: float) -> None:
         restore(battle, NOBODY, battle.units[uid], amount)
 
 
-def _put_down(battle: World, unit: Unit) -> None:
-    battle.has_moved = True
-    if battle.terrain.stops_driving:
-        set_free(battle, unit)
-    check_walls(battle, unit)
-
-
 def move(battle: World, uid: int, x: float, y: float) -> None:
     """Puts a unit at a place, or beside the obstacle that stands there. It keeps its height and its order."""
     if _is_in_play(battle, uid) and abs(x) + abs(y) < _FARTHEST:
         unit = battle.units[uid]
-        unit.position = Vector(x, y, unit.position.z)
-        _put_down(battle, unit)
+        unit.position, battle.has_moved = Vector(x, y, unit.position.z), True
+        put_down(battle, unit)
+        check_walls(battle, unit)
 
 
 def reshape(battle: World, index: int, x: float, y: float, radius: float) -> None:
@@ -96,9 +92,9 @@ def reshape(battle: World, index: int, x: float, y: float, radius: float) -> Non
         if not obstacle.half_length:
             resize(obstacle, ZERO, ZERO, max(radius, ZERO))
         if terrain.stops_driving >> index & 1:
+            battle.has_moved = True
             for uid in members(battle.living):
-                if _is_in_play(battle, uid):
-                    _put_down(battle, battle.units[uid])
+                put_down(battle, battle.units[uid])
 
 
 def finish(battle: World, winner: int) -> None:

@@ -1,6 +1,6 @@
 """Keeps bodies out of obstacles."""
 
-from hmp_pl.compiler.language import Vector, across, among, f32, is_among, rare
+from hmp_pl.compiler.language import Vector, across, among, f32, is_among, members, rare
 from hmp_pl.compiler.maths import INFINITY, ZERO, dot, ground_gap2
 from hmp_pl.envs.uhmap.native.state import Unit, World
 from hmp_pl.envs.uhmap.terrain.shapes import NUM_CORNERS, corner, gap_to, in_the_way, way_out
@@ -62,12 +62,17 @@ def pushed_out(world: World, unit: Unit, point: Vector) -> Vector:
     return point + outwards * (unit.radius + MARGIN - gap)
 
 
-@rare
-def set_free(world: World, unit: Unit) -> None:
-    """Moves a unit that has been put down within obstacles to open ground nearby."""
+def put_down(world: World, unit: Unit) -> None:
+    """Says that a unit has come to its place without driving there, and so may be within an obstacle."""
+    if world.terrain.count:
+        route = world.routes[unit.uid]
+        route.clearance, route.ticks_left, route.was_put_down, world.any_put_down = 0, 0, True, True
+
+
+def _set_free(world: World, unit: Unit) -> None:
     position, terrain, least = unit.position, world.terrain, INFINITY
-    world.routes[unit.uid].clearance = world.routes[unit.uid].ticks_left = 0
     unit.position = pushed_out(world, unit, position)
+    world.routes[unit.uid].clearance = 0
     if not can_go(world, unit, unit.position):
         for index in among(0, terrain.stops_driving):
             for number in range(NUM_CORNERS):
@@ -75,3 +80,13 @@ def set_free(world: World, unit: Unit) -> None:
                 place = Vector(place.x, place.y, position.z)
                 if ground_gap2(place, position) < least and _barrier(world, unit, place, place) == NOBODY:
                     unit.position, least = place, ground_gap2(place, position)
+
+
+@rare
+def free_bodies(world: World) -> None:
+    """Moves those that were put down within obstacles to open ground nearby. Only the leading lane may."""
+    for uid in members(world.living):
+        if world.routes[uid].was_put_down and not world.units[uid].docked:
+            _set_free(world, world.units[uid])
+        world.routes[uid].was_put_down = False
+    world.any_put_down = False

@@ -4,7 +4,7 @@ import math
 
 from hmp_pl.compiler.language import Vector, f32, rare
 from hmp_pl.compiler.maths import ZERO, clamp, square
-from hmp_pl.envs.uhmap.native.barriers import set_free
+from hmp_pl.envs.uhmap.native.barriers import put_down
 from hmp_pl.envs.uhmap.native.damage import announce, destroy
 from hmp_pl.envs.uhmap.native.state import TICK, Rules, Unit, World
 from hmp_pl.envs.uhmap.world import Event
@@ -32,8 +32,8 @@ def _keep_on_floor(world: World, unit: Unit) -> None:
     x, y = clamp(place.x, edges[0], edges[2]), clamp(place.y, edges[1], edges[3])
     unit.position = Vector(x, y, place.z)
     unit.velocity = Vector(velocity.x if x == place.x else ZERO, velocity.y if y == place.y else ZERO, velocity.z)
-    if world.terrain.stops_driving and (x != place.x or y != place.y):
-        set_free(world, unit)
+    if x != place.x or y != place.y:
+        put_down(world, unit)
 
 
 def _touches_thin_wall(rules: Rules, unit: Unit) -> bool:

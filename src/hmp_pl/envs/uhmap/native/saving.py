@@ -94,6 +94,7 @@ class Memory:
             tables[name] = arrays[key]
         for name in ("seen", "neighbours"):
             self.sets[name][...] = arrays[name].view("<u4")[..., : self.sets[name].shape[2]]
+        self.worlds["any_put_down"][:] = self._num_obstacles > 0
         self.sets["living"][...] = as_sets(arrays["units/alive"] > 0)
         self.units["near_blocks"] = as_sets(self.sets["neighbours"] != 0)[..., 0]
         self.sets["crowded"][...] = as_sets(arrays["neighbours"].any(axis=2))

@@ -6,7 +6,7 @@ from hmp_pl.compiler.language import Vector, add, leads, meet, own, rare, shared
 from hmp_pl.compiler.maths import ORIGIN, cos, sin
 from hmp_pl.envs.uhmap.endings import EndReason
 from hmp_pl.envs.uhmap.native.added_rules import start_added_rules
-from hmp_pl.envs.uhmap.native.barriers import set_free
+from hmp_pl.envs.uhmap.native.barriers import put_down
 from hmp_pl.envs.uhmap.native.families import obey, start_others
 from hmp_pl.envs.uhmap.native.families.combat import start_controller
 from hmp_pl.envs.uhmap.native.perception import take_survey
@@ -28,7 +28,7 @@ def _start_unit(world: World, unit: Unit) -> None:
     if world.terrain.count:
         route = world.routes[uid]
         route.detours, route.is_flanking, route.ticks_to_check = False, False, 0
-        set_free(world, unit)  # a curriculum's smaller lines may stand where the task's own do not
+        put_down(world, unit)  # a curriculum's smaller lines may stand where the task's own do not
     start_controller(unit)
     for block in range(len(world.living)):
         world.seen[uid][block] = 0

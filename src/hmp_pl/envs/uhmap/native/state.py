@@ -178,6 +178,7 @@ class Route(Row):
     detours: bool
     via: Vector  # the first stop of a detour
     clearance: float  # it touches no obstacle before it has driven this far
+    was_put_down: bool
     is_flanking: bool  # the enemy that it engages is behind cover
     ticks_to_check: int  # until it looks at that again
 
@@ -287,6 +288,7 @@ class World(Record):
     terrain: Terrain
     routes: Table[Route]  # these two are empty without obstacles
     stops: Array[Stop]
+    any_put_down: bool  # some route may say so
     tallies: Matrix[float]  # [`Tally`, unit]
     added: Array[AddedRule]
     seconds: float  # of the episode, for those rules

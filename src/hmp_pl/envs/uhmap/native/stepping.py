@@ -3,6 +3,7 @@
 from hmp_pl.compiler.language import leads, meet, own, rare
 from hmp_pl.envs.uhmap.endings import EndReason
 from hmp_pl.envs.uhmap.native.added_rules import no_added_rules
+from hmp_pl.envs.uhmap.native.barriers import free_bodies
 from hmp_pl.envs.uhmap.native.damage import end_episode
 from hmp_pl.envs.uhmap.native.families import decide, fire, move_others, obey, settle_encounters
 from hmp_pl.envs.uhmap.native.movement import drive_freely, move_in_turn
@@ -34,6 +35,8 @@ def run_tick(world: World, tick: int) -> None:
         if world.rules.is_mixed:
             move_others(world)
             settle_encounters(world)
+        if world.any_put_down:
+            free_bodies(world)
         if len(world.items):
             run_props(world, tick)
     meet()

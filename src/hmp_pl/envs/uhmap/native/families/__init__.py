@@ -9,7 +9,8 @@ from hmp_pl.envs.uhmap.native.families.games import catch_prey, check_hull, guar
 from hmp_pl.envs.uhmap.native.families.movers import hover, order_mover, steer_mover
 from hmp_pl.envs.uhmap.native.families.planes import check_airspace, fly_plane, order_plane, start_plane
 from hmp_pl.envs.uhmap.native.guns import cool_gun, launch, run_turret
-from hmp_pl.envs.uhmap.native.movement import line_up
+from hmp_pl.envs.uhmap.native.movement import glide, line_up
+from hmp_pl.envs.uhmap.native.routes import next_stop
 from hmp_pl.envs.uhmap.native.state import Unit, World
 from hmp_pl.envs.uhmap.units.classes import Family, Role
 from hmp_pl.envs.uhmap.units.commands import NOBODY, Verb
@@ -75,6 +76,19 @@ def start_others(world: World) -> None:
             start_plane(unit)
 
 
+def _fly(world: World, unit: Unit) -> None:
+    """An aircraft with a goal goes round the obstacles that reach up to it."""
+    is_routed = world.terrain.stops_driving != 0 and unit.has_goal
+    goal = next_stop(world, unit, unit.destination) if is_routed else unit.destination
+    if unit.family == Family.MOVER:
+        hover(unit, goal)
+    elif unit.family == Family.FLYER:
+        fly_on(unit, goal)
+    else:
+        fly_plane(unit)
+    glide(world, unit)
+
+
 @rare
 def move_others(world: World) -> None:
     """Those that do not drive on the ground."""
@@ -82,12 +96,8 @@ def move_others(world: World) -> None:
         unit = world.units[uid]
         if unit.docked:
             ride(world, unit)
-        elif unit.family == Family.MOVER and unit.flies:
-            hover(world, unit)
-        elif unit.family == Family.FLYER:
-            fly_on(world, unit)
-        elif unit.family == Family.PLANE:
-            fly_plane(world, unit)
+        elif unit.flies and (unit.family == Family.MOVER or unit.family == Family.FLYER or unit.family == Family.PLANE):
+            _fly(world, unit)
         elif unit.family == Family.BALL:
             drop_ball(world, unit)
 

@@ -2,7 +2,7 @@
 
 from hmp_pl.compiler.language import Vector, f32
 from hmp_pl.compiler.maths import ORIGIN
-from hmp_pl.envs.uhmap.native.barriers import set_free
+from hmp_pl.envs.uhmap.native.barriers import put_down
 from hmp_pl.envs.uhmap.native.families.combat import idle_here
 from hmp_pl.envs.uhmap.native.state import Unit, World
 
@@ -20,6 +20,5 @@ def ride(world: World, unit: Unit) -> None:
 def detach(world: World, unit: Unit) -> None:
     if unit.docked:
         unit.docked, unit.velocity, unit.falling, unit.cooldown = False, ORIGIN, True, 0
-        if world.terrain.stops_driving:
-            set_free(world, unit)
+        put_down(world, unit)
         idle_here(world, unit)

@@ -4,10 +4,10 @@ import math
 
 from hmp_pl.compiler.language import Vector, f32
 from hmp_pl.compiler.maths import ONE, ZERO, atan2, clamp, dot, length
-from hmp_pl.envs.uhmap.native.families.movers import flight_goal, order_mover, set_goal
-from hmp_pl.envs.uhmap.native.movement import face, glide
+from hmp_pl.envs.uhmap.native.families.movers import order_mover, set_goal
+from hmp_pl.envs.uhmap.native.movement import face
 from hmp_pl.envs.uhmap.native.perception import nose
-from hmp_pl.envs.uhmap.native.state import TICK, Unit, World
+from hmp_pl.envs.uhmap.native.state import TICK, Unit
 from hmp_pl.envs.uhmap.units.commands import Verb
 
 _CRUISE_LENGTH = f32(1000)
@@ -33,13 +33,12 @@ def _steering(unit: Unit, goal: Vector, ahead: Vector) -> Vector:
     return sideways * (_STEERING * min(ONE, atan2(aside, along) / _FULL_STEERING_ANGLE) / aside)
 
 
-def fly_on(world: World, unit: Unit) -> None:
+def fly_on(unit: Unit, goal: Vector) -> None:
     ahead, shortfall = nose(unit), unit.speed - length(unit.velocity)
     # The two bounds keep a very light flyer from swinging ever more widely.
     impulse = min(TICK / unit.mass, unit.speed / _STEERING)
     gain = _THRUST * clamp(shortfall / _THRUST_FADE, -ONE, ONE) * impulse
     unit.velocity += ahead * clamp(gain, -abs(shortfall), abs(shortfall))
     if unit.has_goal:
-        unit.velocity += _steering(unit, flight_goal(world, unit), ahead) * impulse
+        unit.velocity += _steering(unit, goal, ahead) * impulse
     face(unit, unit.position + unit.velocity)
-    glide(world, unit)

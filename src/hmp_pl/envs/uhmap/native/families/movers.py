@@ -5,9 +5,8 @@ import math
 from hmp_pl.compiler.language import Vector
 from hmp_pl.compiler.maths import ONE, ORIGIN, gap2, length
 from hmp_pl.envs.uhmap.native.families.combat import DIRECTION_LENGTH
-from hmp_pl.envs.uhmap.native.movement import ARRIVAL_DISTANCE, drive_to, face, glide
-from hmp_pl.envs.uhmap.native.routes import next_stop
-from hmp_pl.envs.uhmap.native.state import TICK, Unit, World
+from hmp_pl.envs.uhmap.native.movement import ARRIVAL_DISTANCE, drive_to, face
+from hmp_pl.envs.uhmap.native.state import TICK, Unit
 from hmp_pl.envs.uhmap.units.commands import Verb
 
 
@@ -31,15 +30,9 @@ def steer_mover(unit: Unit) -> bool:
     return drives
 
 
-def flight_goal(world: World, unit: Unit) -> Vector:
-    """An aircraft goes round the obstacles that reach up to it."""
-    is_routed = world.terrain.stops_driving != 0 and unit.has_goal
-    return next_stop(world, unit, unit.destination) if is_routed else unit.destination
-
-
-def hover(world: World, unit: Unit) -> None:
+def hover(unit: Unit, goal: Vector) -> None:
     """A flying mover steers as a car does, but in three dimensions."""
-    way, velocity = flight_goal(world, unit) - unit.position, unit.velocity
+    way, velocity = goal - unit.position, unit.velocity
     away, budget = length(way), unit.acceleration * TICK
     if not unit.has_goal or not away or length(unit.destination - unit.position) <= ARRIVAL_DISTANCE:
         unit.velocity = ORIGIN
@@ -49,4 +42,3 @@ def hover(world: World, unit: Unit) -> None:
         velocity += shortfall * (budget / length(shortfall) if length(shortfall) > budget else ONE)
         top = min(unit.speed, away / TICK)
         unit.velocity = velocity * (top / length(velocity)) if length(velocity) > top else velocity
-    glide(world, unit)

@@ -6,7 +6,6 @@ from hmp_pl.compiler.language import Vector, f32
 from hmp_pl.compiler.maths import atan2, clamp, cos, sin, tan
 from hmp_pl.envs.uhmap.native.bodies import body_within, neighbours_of
 from hmp_pl.envs.uhmap.native.damage import destroy
-from hmp_pl.envs.uhmap.native.movement import glide
 from hmp_pl.envs.uhmap.native.state import TICK, Unit, World
 from hmp_pl.envs.uhmap.units.classes import Family
 from hmp_pl.envs.uhmap.units.commands import Verb
@@ -39,7 +38,7 @@ def _shorter_way(turn: float) -> float:
     return turn - 360 if turn > 180 else turn + 360 if turn < -180 else turn
 
 
-def fly_plane(world: World, plane: Unit) -> None:
+def fly_plane(plane: Unit) -> None:
     plane.airspeed += clamp(plane.wanted_airspeed - plane.airspeed, -_G * TICK, _G * TICK)
     swing = _G / plane.airspeed / _DEGREE * TICK  # degrees in this tick under a load of one g
 
@@ -54,7 +53,6 @@ def fly_plane(world: World, plane: Unit) -> None:
     plane.facing_x, plane.facing_y = cos(plane.yaw * _DEGREE), sin(plane.yaw * _DEGREE)
     level, climb = plane.airspeed * f32(cos(plane.pitch * _DEGREE)), plane.airspeed * f32(sin(plane.pitch * _DEGREE))
     plane.velocity = Vector(level * plane.facing_x, level * plane.facing_y, climb)
-    glide(world, plane)
 
 
 def check_airspace(world: World, plane: Unit) -> None:
