@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["tests.quick", "pytorch_lightning", "wandb", "hmp_pl.training.job", "tests.forked"])
+_CONTEXT.set_forkserver_preload(["tests.preloaded", "tests.forked"])
 
 
 def _main(arguments, cwd, env, logs):
