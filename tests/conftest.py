@@ -1,3 +1,4 @@
+import logging
 import os
 import shutil
 
@@ -14,6 +15,9 @@ require_own(__file__)
 os.environ.update(WANDB_MODE="offline", WANDB_ERROR_REPORTING="false", OMP_NUM_THREADS="1", GOMP_SPINCOUNT="1000")
 os.environ.pop("WANDB_API_KEY", None)
 os.environ["HMP_PL_CACHE_DIR"] = str(cache_folder())  # so that a test with a home of its own compiles nothing
+
+# Pytest would listen to this logger, and torch then describes every tensor and graph that it traces.
+logging.getLogger("torch.__trace").addHandler = lambda handler: None
 
 
 @pytest.fixture(scope="session", autouse=True)

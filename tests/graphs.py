@@ -4,7 +4,6 @@ from contextlib import contextmanager, nullcontext
 
 import pytest
 import torch
-from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from hmp_pl.compiler.cpu import Cpu
@@ -15,16 +14,23 @@ _INDEXING = {torch.ops.aten.index.Tensor, torch.ops.aten.index_put_.default, tor
 
 
 def _tensors(tree):
-    return [one for one in pytree.tree_leaves(tree) if isinstance(one, torch.Tensor)]
+    """An operation takes and gives only tensors, plain values and sequences of those, and torch's pytree is slow."""
+    if isinstance(tree, list | tuple):
+        return [tensor for one in tree for tensor in _tensors(one)]
+    return [tree] if isinstance(tree, torch.Tensor) else []
 
 
 def _bytes_of(tensor):
     return torch.empty(0, dtype=torch.uint8).set_(tensor.untyped_storage())
 
 
-def _where(tensor):
+def _where(value):
     """The same memory as it is now, whatever becomes of the tensor."""
-    return tensor.new_empty(0).set_(tensor.untyped_storage(), tensor.storage_offset(), tensor.shape, tensor.stride())
+    if isinstance(value, list | tuple):
+        return [_where(one) for one in value]
+    if not isinstance(value, torch.Tensor):
+        return value
+    return value.new_empty(0).set_(value.untyped_storage(), value.storage_offset(), value.shape, value.stride())
 
 
 class Trace(TorchDispatchMode):
@@ -51,11 +57,11 @@ class Trace(TorchDispatchMode):
         given = dict(zip((one.name for one in operation._schema.arguments), arguments, strict=False)) | named
         for one in operation._schema.arguments:
             for tensor in _tensors(given.get(one.name)) if one.alias_info and one.alias_info.is_write else ():
-                if (address := tensor.untyped_storage().data_ptr()) not in self.before.keys() | self.made:
+                if (address := tensor.untyped_storage().data_ptr()) not in self.before and address not in self.made:
                     self.before[address] = _bytes_of(tensor), _bytes_of(tensor).clone()
-        kept = pytree.tree_map_only(torch.Tensor, _where, (arguments, named))
+        kept = _where(arguments), {name: _where(one) for name, one in named.items()}
         result = operation(*arguments, **named)
-        inputs = {one.untyped_storage().data_ptr() for one in _tensors(kept)}
+        inputs = {one.untyped_storage().data_ptr() for one in _tensors([kept[0], *kept[1].values()])}
         outputs = [None if one.untyped_storage().data_ptr() in inputs else _where(one) for one in _tensors(result)]
         self.made.update(one.untyped_storage().data_ptr() for one in outputs if one is not None)
         self.operations.append((operation, *kept, outputs))
