@@ -14,9 +14,8 @@ from tests.helpers import ROOT
 @pytest.fixture(scope="module")
 def second(tmp_path_factory):
     root = tmp_path_factory.mktemp("second")
-    for folder in ("src/hmp_pl", "conf", "benchmarks"):
+    for folder in ("src/hmp_pl", "conf", "benchmarks", "tests/startup"):
         shutil.copytree(ROOT / folder, root / folder, ignore=shutil.ignore_patterns("*.ckpt"))
-    (root / "tests").mkdir()
     for file in ("train.py", "tests/conftest.py", "tests/quick.py"):
         shutil.copy(ROOT / file, root / file)
     config = root / "conf" / "config.yaml"

@@ -4,6 +4,7 @@ import ast
 import json
 import os
 import runpy
+import shutil
 import sys
 
 import pytest
@@ -56,6 +57,7 @@ def plain(tmp_path_factory):
 def command(folder, *arguments):
     done = run([*TRAIN, *arguments], folder, env=WITH_EXAMPLE | {"WANDB_CONFIG_DIR": str(folder)})
     assert done.returncode == 0, done.stderr
+    return done.stderr
 
 
 @pytest.mark.parametrize("from_call", [0, 4], ids=["at once", "after two updates"])
@@ -114,11 +116,12 @@ def test_the_example_algorithm_is_short_and_uses_only_the_api():
 
 @pytest.mark.parametrize("more", [(), ("opponent=self_play",), ("trainer=ddp", "threads=2")], ids=str)
 def test_it_joins_a_league_and_resumes_exactly(tmp_path, more):
-    for name, updates in [("unbroken", 4), ("broken", 2)]:
-        command(tmp_path, *REINFORCE, *more, f"run_dir={name}", f"max_updates={updates}")
+    command(tmp_path, *REINFORCE, *more, "run_dir=unbroken", "max_updates=4")
+    shutil.copytree(tmp_path / "unbroken", tmp_path / "broken")
 
-    command(tmp_path, "resume=broken", "max_updates=4")
+    stderr = command(tmp_path, "resume=broken/checkpoints/update-000002.ckpt", "max_updates=4")
 
+    assert "Nothing to do" not in stderr
     assert differences(training_state(tmp_path / "broken"), training_state(tmp_path / "unbroken")) == []
     assert any(row["league/frozen_share"] for row in rows(tmp_path / "broken"))
     assert rows(tmp_path / "broken")[-1]["train/baseline"] == pytest.approx(

@@ -26,16 +26,16 @@ def test_six_updates_equal_three_a_move_and_three_more(tmp_path):
         assert any(row[key] > 0 for row in rows(moved)[2:4]), f"{key} was 0 around the break"
 
 
-@pytest.mark.parametrize("stop_at", [1, 3])
 @pytest.mark.parametrize(
     "overrides",
     [PUBLISHED, ("model=published", "algo=ppo_ma", "opponent=march"), ("algo.passes=3", "algo.min_valid_fraction=1")],
     ids=["published", "ppo_ma", "passes cut short"],
 )
-def test_other_settings_resume_exactly(tmp_path, overrides, stop_at):
+def test_other_settings_resume_exactly(tmp_path, overrides):
     unbroken = train(tmp_path / "unbroken", *overrides, "max_updates=5")
-    broken = train(tmp_path / "broken", *overrides, f"max_updates={stop_at}")
+    broken = train(tmp_path / "broken", *overrides, "max_updates=1")
 
+    resume(broken, max_updates=3)
     resume(broken, max_updates=5)
 
     assert differences(training_state(broken), training_state(unbroken)) == []

@@ -203,7 +203,9 @@ def test_a_hung_step_ends_in_a_stop_that_loses_no_update(tmp_path, limit, worker
         f"env.step_timeout={limit}",
         f"env.workers={workers}",
     ]
-    job = Command([TRAIN[1], *game, "env.num_envs=1", "rollout.steps=40", "logger=none", "run_dir=run"], tmp_path)
+    (tmp_path / "hurry.py").write_text("from hmp_pl.envs.outside import patience\npatience._HURRIED_SECONDS = 1\n")
+    line = [TRAIN[1], *game, "env.num_envs=1", "rollout.steps=40", "logger=none", "run_dir=run"]
+    job = Command(line, tmp_path, os.environ | {"HMP_PL_PLUGINS": "hurry.py"})
     wait_for((tmp_path / "hung").exists, job)
     if workers:
         job.send_signal(signal.SIGTERM)

@@ -24,6 +24,7 @@ SMALL = ("evaluation.every_env_steps=1e6", "evaluation.episodes=2", "evaluation.
 )
 def test_a_resume_is_exact(tmp_path, overrides):
     given = *overrides.split(), *SMALL, "checkpoint.best=newest"  # since only one of them is scored after two updates
+    given += "env.max_steps=12", "rollout.steps=8"  # the break falls inside the second episode
     unbroken, broken = (train(tmp_path / str(n), *given, f"max_updates={n}") for n in (3, 2))
     before = training_state(broken)
 
