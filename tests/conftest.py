@@ -1,3 +1,4 @@
+import importlib
 import logging
 import os
 import shutil
@@ -36,3 +37,11 @@ def pytest_collection():
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not shutil.which("nvidia-smi"):
         pytest.skip("needs an NVIDIA GPU")
+
+
+@pytest.fixture
+def mlp(monkeypatch):
+    """Registers the example's network from a real module, since torch's tracer imports it by its name."""
+    monkeypatch.setattr("hmp_pl.modules.networks._CUSTOM", {})
+    example = importlib.import_module("examples.custom_network")
+    example.register_model("mlp", example.MlpNet)

@@ -9,14 +9,16 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from hmp_pl.compiler.cpu import Cpu
 from hmp_pl.tensors import capture, compiling, shapes
 
+# Torch traces this network in a fraction of the time. It needs the fixture `mlp`.
+MLP = "model=custom", "model.name=mlp"
 _WAITING = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
 _INDEXING = {torch.ops.aten.index.Tensor, torch.ops.aten.index_put_.default, torch.ops.aten.index_put.default}
 
 
-def _tensors(tree):
+def tensors_in(tree):
     """An operation takes and gives only tensors, plain values and sequences of those, and torch's pytree is slow."""
     if isinstance(tree, list | tuple):
-        return [tensor for one in tree for tensor in _tensors(one)]
+        return [tensor for one in tree for tensor in tensors_in(one)]
     return [tree] if isinstance(tree, torch.Tensor) else []
 
 
@@ -47,7 +49,7 @@ class Trace(TorchDispatchMode):
     def __torch_dispatch__(self, operation, types, arguments=(), named=None):
         named = named or {}
         if operation in _INDEXING:
-            waits = any(one.dtype is torch.bool for one in _tensors(arguments[1]))
+            waits = any(one.dtype is torch.bool for one in tensors_in(arguments[1]))
         else:
             waits = _WAITING.intersection(operation.tags)
         if waits or operation is torch.ops.aten.lift_fresh.default:
@@ -56,13 +58,13 @@ class Trace(TorchDispatchMode):
             return operation(*arguments, **named)
         given = dict(zip((one.name for one in operation._schema.arguments), arguments, strict=False)) | named
         for one in operation._schema.arguments:
-            for tensor in _tensors(given.get(one.name)) if one.alias_info and one.alias_info.is_write else ():
+            for tensor in tensors_in(given.get(one.name)) if one.alias_info and one.alias_info.is_write else ():
                 if (address := tensor.untyped_storage().data_ptr()) not in self.before and address not in self.made:
                     self.before[address] = _bytes_of(tensor), _bytes_of(tensor).clone()
         kept = _where(arguments), {name: _where(one) for name, one in named.items()}
         result = operation(*arguments, **named)
-        inputs = {one.untyped_storage().data_ptr() for one in _tensors([kept[0], *kept[1].values()])}
-        outputs = [None if one.untyped_storage().data_ptr() in inputs else _where(one) for one in _tensors(result)]
+        inputs = {one.untyped_storage().data_ptr() for one in tensors_in([kept[0], *kept[1].values()])}
+        outputs = [None if one.untyped_storage().data_ptr() in inputs else _where(one) for one in tensors_in(result)]
         self.made.update(one.untyped_storage().data_ptr() for one in outputs if one is not None)
         self.operations.append((operation, *kept, outputs))
         return result
@@ -75,7 +77,7 @@ class Trace(TorchDispatchMode):
         Traces.replays += 1
         with torch.no_grad(), torch.autocast("cpu", enabled=False):
             for operation, arguments, named, outputs in self.operations:
-                for output, values in zip(outputs, _tensors(operation(*arguments, **named)), strict=True):
+                for output, values in zip(outputs, tensors_in(operation(*arguments, **named)), strict=True):
                     if output is not None:
                         output.copy_(values)
 

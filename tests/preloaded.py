@@ -4,6 +4,7 @@ None of it may depend on a command's folder, environment or plugins. Nor may it 
 which draws the name of a process's sweep.
 """
 
+import scipy.optimize  # noqa: F401 - MPE's games import it
 import wandb  # noqa: F401
 from hydra import compose, initialize_config_module
 

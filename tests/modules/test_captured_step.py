@@ -1,6 +1,5 @@
 """The learners as a GPU runs them: with fixed shapes, with no waiting, and as a graph."""
 
-import importlib
 import re
 import runpy
 import sys
@@ -17,11 +16,13 @@ from hmp_pl.config import algo
 from hmp_pl.cpu import fast_paths
 from hmp_pl.envs.protocol import ActionHead
 from hmp_pl.errors import RunFailure
-from hmp_pl.modules import captured_step, networks
-from tests.graphs import Traces, as_on_a_gpu, fixed_shapes
+from hmp_pl.modules import captured_step
+from tests.graphs import MLP, Traces, as_on_a_gpu, fixed_shapes
 from tests.helpers import ROOT, differences, load, resume, tiny, train
 from tests.modules.specs import make_spec, numbered
 from tests.modules.updates import Run
+
+pytestmark = pytest.mark.usefixtures("mlp")
 
 RELEASED = ROOT / "tests" / "released" / "f57a240" / "plugins"
 ALGORITHMS = ["hete_league", "prioritised_league", "ppo_ma", "mappo", "ippo", "happo", "iql", "vdn", "qmix", "qplex"]
@@ -49,14 +50,6 @@ def plugin(monkeypatch):
     return runpy.run_path
 
 
-@pytest.fixture
-def mlp(monkeypatch):
-    """Torch traces it in a fraction of the time, for the tests in which the network plays no part."""
-    monkeypatch.setattr(networks, "_CUSTOM", {})
-    api.register_model("mlp", importlib.import_module("examples.custom_network").MlpNet)  # the tracer imports it too
-    return "model=custom", "model.name=mlp"
-
-
 @pytest.mark.parametrize("name", ALGORITHMS)
 def test_an_update_never_waits_for_the_device(name, monkeypatch):
     """The meta device has no values to wait for. Fused Adam runs on it, but for its check of the device."""
@@ -79,7 +72,7 @@ def test_fixed_and_compact_shapes_give_the_same_losses(name):
     ("overrides", "tuned"),
     [
         ("algo.chunk_agent_steps=40", {"clip": 0.05, "gamma": 0.9, "value_weight": 2.0, "entropy": 0.1}),
-        ("algo=happo", {"gae_lambda": 0.5, "step_cost": 0.1}),
+        (f"algo=happo {' '.join(MLP)}", {"gae_lambda": 0.5, "step_cost": 0.1}),
         ("algo=qmix algo.optimizer=rmsprop", {"gamma": 0.5, "td_lambda": 0.3, "target_every_steps": 1}),
     ],
     ids=["hete_league", "happo", "qmix"],
@@ -166,27 +159,27 @@ class ByChunks(WithTerm):
         return [(batch, 1 + 8 * self.horizon_share)]
 
 
-def test_a_schedule_in_a_python_number_is_refused_and_its_line_named(mlp):
-    assert "horizon_share" in named_line(as_eager(lambda: Run(*mlp, kind=ByNumber).update(2)))
+def test_a_schedule_in_a_python_number_is_refused_and_its_line_named():
+    assert "horizon_share" in named_line(as_eager(lambda: Run(*MLP, kind=ByNumber).update(2)))
 
 
-def test_a_schedule_in_a_new_tensor_is_refused(mlp):
-    assert "replaced" in as_eager(lambda: Run(*mlp, kind=ByNewTensor).update(2))
+def test_a_schedule_in_a_new_tensor_is_refused():
+    assert "replaced" in as_eager(lambda: Run(*MLP, kind=ByNewTensor).update(2))
 
 
-def test_a_schedule_in_a_buffer_is_captured_and_comparisons_leave_no_trace(monkeypatch, mlp):
+def test_a_schedule_in_a_buffer_is_captured_and_comparisons_leave_no_trace(monkeypatch):
     monkeypatch.setattr(captured_step, "_COMPARE_EVERY", 3)
-    assert as_eager(lambda: Run(*mlp, kind=ByBuffer).update(3)) is None
+    assert as_eager(lambda: Run(*MLP, kind=ByBuffer).update(3)) is None
 
 
-def test_a_setting_that_a_plugin_reads_is_compiled_again_when_it_is_tuned(mlp):
-    assert as_eager(lambda: Run(*mlp, kind=WithTerm).update().tune(clip=0.5).update()) is None
+def test_a_setting_that_a_plugin_reads_is_compiled_again_when_it_is_tuned():
+    assert as_eager(lambda: Run(*MLP, kind=WithTerm).update().tune(clip=0.5).update()) is None
     assert Traces.recordings == 2
 
 
-def test_settings_that_change_in_every_update_are_refused(mlp):
+def test_settings_that_change_in_every_update_are_refused():
     def play():
-        run = Run(*mlp, kind=WithTerm)
+        run = Run(*MLP, kind=WithTerm)
         for gamma in (0.5, 0.6, 0.7):
             run.tune(gamma=gamma).update()
         return run
@@ -194,12 +187,12 @@ def test_settings_that_change_in_every_update_are_refused(mlp):
     assert "every update" in as_eager(play)
 
 
-def test_a_graph_that_differs_from_its_python_is_taken_back(monkeypatch, mlp):
+def test_a_graph_that_differs_from_its_python_is_taken_back(monkeypatch):
     monkeypatch.setattr(captured_step, "_COMPARE_EVERY", 3)
-    assert "another loss" in as_eager(lambda: Run(*mlp, "algo.minibatches=4", kind=ByChunks).update(2))
+    assert "another loss" in as_eager(lambda: Run(*MLP, "algo.minibatches=4", kind=ByChunks).update(2))
 
 
-def test_a_backward_pass_that_cannot_be_compiled_falls_back(monkeypatch, mlp):
+def test_a_backward_pass_that_cannot_be_compiled_falls_back(monkeypatch):
     def fail(_):
         raise RuntimeError("no compiler")
 
@@ -218,7 +211,7 @@ def test_a_backward_pass_that_cannot_be_compiled_falls_back(monkeypatch, mlp):
 
     def play():
         monkeypatch.setattr("tests.graphs._without_a_compiler", inductor)
-        return Run(*mlp, kind=Learner).update()
+        return Run(*MLP, kind=Learner).update()
 
     assert "no compiler" in as_eager(play)
 
@@ -271,28 +264,28 @@ def test_the_documented_plugins_are_captured(plugin, name, tmp_path):
 SHORT = "env.num_envs=2", "rollout.steps=4", "env.max_steps=4", "evaluation.episodes=2", "league=none"
 
 
-def test_lightning_counts_replays_as_steps(tmp_path, mlp):
+def test_lightning_counts_replays_as_steps(tmp_path):
     with as_on_a_gpu():
-        train(tmp_path, *SHORT, *mlp, "max_updates=2")
+        train(tmp_path, *SHORT, *MLP, "max_updates=2")
     assert fast_paths.in_use()["learning"].is_fast
     assert load(tmp_path)["global_step"] == 8
 
 
 @pytest.mark.parametrize("cause", ["trainer.capture=false", "trainer.detect_anomaly=true", "on_after_backward"])
 @pytest.mark.filterwarnings("ignore:Anomaly Detection")
-def test_a_job_says_why_it_does_not_capture(tmp_path, mlp, cause):
+def test_a_job_says_why_it_does_not_capture(tmp_path, cause):
     overrides = tiny(
-        *SHORT, *mlp, "max_updates=1", "logger=none", f"run_dir={tmp_path}", *[f"++{cause}"] * ("=" in cause)
+        *SHORT, *MLP, "max_updates=1", "logger=none", f"run_dir={tmp_path}", *[f"++{cause}"] * ("=" in cause)
     )
     with as_on_a_gpu():
         api.train(overrides, callbacks=[] if "=" in cause else [LambdaCallback(on_after_backward=lambda *_: None)])
     assert cause in fast_paths.in_use()["learning"].detail
 
 
-def test_a_run_that_fell_back_resumes_eagerly(tmp_path, monkeypatch, mlp):
+def test_a_run_that_fell_back_resumes_eagerly(tmp_path, monkeypatch):
     with as_on_a_gpu():
         with monkeypatch.context() as patch:
             patch.setattr(captured_step, "_differs", lambda *_: True)
-            train(tmp_path, *SHORT, *mlp, "max_updates=1")
+            train(tmp_path, *SHORT, *MLP, "max_updates=1")
         resume(tmp_path, max_updates=2)
     assert "another loss" in fast_paths.in_use()["learning"].detail

@@ -20,16 +20,16 @@ from hmp_pl.runs.folder import RunFolder
 from hmp_pl.tensors.capture import Capture
 from hmp_pl.training.assembly import build_job
 from hmp_pl.training.job import run_job
-from tests.graphs import Traces, as_on_a_gpu, fixed_shapes
+from tests.graphs import MLP, Traces, as_on_a_gpu, fixed_shapes
 from tests.helpers import differences, resume, rows, tiny_config, train, training_state
 
 SHORT = "env.max_steps=6", "rollout.steps=4", "evaluation.every_env_steps=64", "horizon_env_steps=320"
 POOL = "opponent.snapshot_every_env_steps=64", "opponent.capacity=2", "opponent.players=[march]"
 JOBS = {
     "teammates and resonance": (),
-    "a league with a curriculum": ("opponent=league", *POOL, "opponent.learners.main_exploiter.max_env_steps=24"),
+    "a league with a curriculum": (*MLP, "opponent=league", *POOL, "opponent.learners.main_exploiter.max_env_steps=24"),
     "the champion's clock and average": ("opponent=self_play", *POOL, "model.clock=true", "algo.average_share=0.5"),
-    "qmix": ("algo=qmix", "algo.sequence_steps=3"),
+    "qmix": (*MLP, "algo=qmix", "algo.sequence_steps=3"),
 }
 
 
@@ -58,6 +58,7 @@ def weights_and_worlds(folder):
     return {key: state[key] for key in state if key not in ("checkpoints", "captures")}
 
 
+@pytest.mark.usefixtures("mlp")
 @pytest.mark.parametrize("overrides", JOBS.values(), ids=JOBS)
 def test_graphs_give_the_weights_of_the_eager_run_through_schedules_tuning_new_members_and_a_resume(
     tmp_path, overrides

@@ -30,7 +30,8 @@ def test_plugins_their_imports_and_callbacks_are_kept_as_they_ran(tmp_path):
     for name, text in FILES.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
-    variables = {"HMP_PL_PLUGINS": "first/plugin.py,second/plugin.py", "PYTHONPATH": str(tmp_path)}
+    path = os.pathsep.join([str(tmp_path), os.environ["PYTHONPATH"]])
+    variables = {"HMP_PL_PLUGINS": "first/plugin.py,second/plugin.py", "PYTHONPATH": path}
     own = ("algo=mine", "+callbacks.watcher._target_=watcher.Watcher", "max_updates=1", "logger=none", "run_dir=run")
 
     done = run([*TRAIN, *tiny(*own)], tmp_path, env=os.environ | variables, afresh=True)

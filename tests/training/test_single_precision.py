@@ -1,21 +1,22 @@
 """Apple's GPUs have no float64, so nothing that would be on the trainer's device may have it."""
 
+import sys
 import traceback
 from pathlib import Path
 
 import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
 
 import hmp_pl
 from hmp_pl.commands.composition import load_config
 from hmp_pl.runs.folder import RunFolder
 from hmp_pl.training.job import run_job
 from tests.envs.realm.staging import SMALL
+from tests.graphs import tensors_in
 from tests.helpers import tiny_config
 
-PACKAGE = Path(hmp_pl.__file__).parent
+PACKAGE = str(Path(hmp_pl.__file__).parent)
 # These work on the CPU, whatever the trainer's device.
 ON_THE_HOST = {
     ("sources.py", "collect"),
@@ -44,10 +45,11 @@ class Doubles(TorchDispatchMode):
 
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
         result = operation(*args, **(kwargs or {}))
-        if any(getattr(one, "dtype", None) is torch.float64 for one in tree_leaves([args, kwargs, result])):
-            ours = [frame for frame in traceback.extract_stack() if Path(frame.filename).is_relative_to(PACKAGE)]
-            if not ON_THE_HOST & {(Path(frame.filename).name, frame.name) for frame in ours}:
-                self.lines.add(f"{ours[-1].filename}:{ours[-1].lineno}")
+        if any(one.dtype is torch.float64 for one in tensors_in([args, *(kwargs or {}).values(), result])):
+            stack = ((frame.f_code, line) for frame, line in traceback.walk_stack(sys._getframe()))
+            ours = [(code, line) for code, line in stack if code.co_filename.startswith(PACKAGE)]
+            if not ON_THE_HOST & {(Path(code.co_filename).name, code.co_name) for code, _ in ours}:
+                self.lines.add(f"{ours[0][0].co_filename}:{ours[0][1]}")
         return result
 
 
