@@ -1,3 +1,5 @@
+import importlib
+import logging
 import os
 import shutil
 
@@ -14,6 +16,9 @@ require_own(__file__)
 os.environ.update(WANDB_MODE="offline", WANDB_ERROR_REPORTING="false", OMP_NUM_THREADS="1", GOMP_SPINCOUNT="1000")
 os.environ.pop("WANDB_API_KEY", None)
 os.environ["HMP_PL_CACHE_DIR"] = str(cache_folder())  # so that a test with a home of its own compiles nothing
+
+# Pytest would listen to this logger, and torch then describes every tensor and graph that it traces.
+logging.getLogger("torch.__trace").addHandler = lambda handler: None
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -32,3 +37,11 @@ def pytest_collection():
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not shutil.which("nvidia-smi"):
         pytest.skip("needs an NVIDIA GPU")
+
+
+@pytest.fixture
+def mlp(monkeypatch):
+    """Registers the example's network from a real module, since torch's tracer imports it by its name."""
+    monkeypatch.setattr("hmp_pl.modules.networks._CUSTOM", {})
+    example = importlib.import_module("examples.custom_network")
+    example.register_model("mlp", example.MlpNet)
