@@ -72,7 +72,7 @@ def test_a_league_with_a_rival_of_its_own_weights_resumes_exactly_and_runs_as_on
         for one in (unbroken, resumed)
     ]
     assert differences(*states) == []
-    assert [rows(resumed)[-1][f"fast_path/{part}"] for part in ("collect", "learning")] == [1, 1]
+    assert [rows(resumed)[2][f"fast_path/{part}"] for part in ("collect", "learning")] == [1, 1]
 
 
 def test_the_commands_train_it_and_keep_its_source(tmp_path):
