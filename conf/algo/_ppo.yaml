@@ -2,6 +2,7 @@
 kind: ppo
 sharing: team # who shares an actor: the team, each type, or none
 critic: central # or local: it reads only what its agent sees
+local_critic_gain: 1.0 # a local critic's value starts as this times the mean of its outputs
 optimizer: ${oc.select:for_env.ppo.optimizer,muon} # which leaves biases and thin matrices to adam; or adam, rmsprop
 muon_momentum: 0.95
 muon_scale: 0.25 # the root mean square of its step, as a share of the rate

@@ -11,6 +11,8 @@ learning_rate: ${oc.select:for_env.q_learning.learning_rate,1.0e-3}
 final_learning_rate_share: 0.1
 max_grad_norm: 10.0
 gamma: ${oc.select:for_env.q_learning.gamma,${oc.select:for_env.gamma,0.99}}
+forward_gamma: null # without a mixer, the discount while an agent is dead; null is gamma
+mean_gain: 1.0 # how many times the mean of an agent's outputs counts in each of its action values
 td_lambda: ${oc.select:for_env.q_learning.td_lambda,0.8}
 scale_rewards: ${oc.select:for_env.q_learning.scale_rewards,true} # divides them by their root mean square so far
 epsilon: 1.0 # the chance of a random action at the start

@@ -7,3 +7,5 @@ defaults:
 algo:
   name: ippo
   critic: local
+  local_critic_gain: ${oc.select:for_env.independent.local_critic_gain,1.0}
+  forward_gamma: ${oc.select:for_env.independent.forward_gamma,null}

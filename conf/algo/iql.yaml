@@ -7,3 +7,5 @@ defaults:
 
 algo:
   name: iql
+  forward_gamma: ${oc.select:for_env.independent.forward_gamma,null}
+  mean_gain: ${oc.select:for_env.independent.mean_gain,1.0}

@@ -1,6 +1,7 @@
 # 10 v 10 with the three-type roster of the published league run.
 defaults:
   - _battle
+  - learning/_independent
   - _self_
 
 name: uhmap_large_scale

@@ -3,3 +3,4 @@
 for_env:
   self_play: {shift: 0}
   against_script: null
+  independent: null

@@ -29,6 +29,8 @@ _FIXED = {
     "algo.final_learning_rate_share": 1.0,
     "algo.max_grad_norm": 10.0,
     "algo.gamma": 0.99,
+    "algo.forward_gamma": None,
+    "algo.mean_gain": 1.0,
     "algo.scale_rewards": False,
     "algo.mixer_width": 32,
     "algo.hyper_width": 64,

@@ -98,7 +98,11 @@ class LocalCritic(nn.Module):
         super().__init__()
         self.network, self.output = network, ValueOutput(1)
         self.when_dead = nn.Parameter(torch.zeros(spec.num_agents))  # the dead see nothing
-        nn.init.ones_(self.output.layer.weight)
+        self.start_with_gain(1.0)
+
+    def start_with_gain(self, gain: float) -> None:
+        """A mean of outputs moves far more slowly than a head of its own would, and a gain makes up for that."""
+        nn.init.constant_(self.output.layer.weight, gain)
 
     def forward(self, observation: Observation[Tensor], context: Context, *extra: Tensor) -> Tensor:
         alive = observation.alive

@@ -17,6 +17,7 @@ from hmp_pl.modules.algorithms.ppo import advantages, losses
 from hmp_pl.modules.algorithms.ppo.resonance import ResonanceSchedule
 from hmp_pl.modules.algorithms.ppo.settings import PPOSettings
 from hmp_pl.modules.learner import Learner
+from hmp_pl.modules.networks.separate import LocalCritic
 from hmp_pl.tensors import ranks
 from hmp_pl.tensors.compiling import compiled
 from hmp_pl.tensors.distributions import NO_RESONANCE, has_own_distribution
@@ -38,6 +39,8 @@ class PPO(Learner):
         super().__init__(spec, settings, model)
         if settings.resonance.enabled and has_own_distribution(self.policy.actor):
             raise UserError(NO_RESONANCE)
+        if isinstance(critic := getattr(self.policy, "critic", None), LocalCritic):
+            critic.start_with_gain(settings.local_critic_gain)
         self.register_buffer("_agent_types", torch.tensor(spec.agent_types), persistent=False)
 
     @classmethod

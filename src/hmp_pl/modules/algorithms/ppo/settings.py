@@ -19,6 +19,7 @@ class ResonanceSettings(Settings):
 
 class PPOSettings(AlgoSettings):
     critic: Literal["central", "local"] = "central"
+    local_critic_gain: Positive = 1.0
     entropy: Tunable[NonNegative]
     final_entropy_share: Tunable[Share]
     step_cost: Tunable[NonNegative] = 0.0

@@ -10,12 +10,14 @@ from torch import Tensor, nn
 
 from hmp_pl.config.models import ModelSettings
 from hmp_pl.envs.protocol import TeamSpec
+from hmp_pl.modules.algorithms.ppo.advantages import discounts
 from hmp_pl.modules.algorithms.q_learning.actor import best_legal
 from hmp_pl.modules.algorithms.q_learning.mixers import MIXERS, AgentValues, Mixer
 from hmp_pl.modules.algorithms.q_learning.settings import QLearningSettings
 from hmp_pl.modules.algorithms.q_learning.targets import lambda_returns
 from hmp_pl.modules.algorithms.q_learning.values import ValueLearner, assess
 from hmp_pl.modules.algorithms.replay import ReplayBuffer, Sequences, as_rows, buffer_for
+from hmp_pl.modules.networks.policy import Policy
 from hmp_pl.tensors.records import Batch, Rollout
 
 
@@ -71,9 +73,25 @@ class QLearning(ValueLearner):
             if ours := list(tensors_of(network)):
                 torch._foreach_copy_(list(tensors_of(target)), ours)
 
+    def action_values(self, outputs: Tensor) -> Tensor:
+        """A team's return dwarfs what one action adds. With a gain, the outputs need not all grow to its size."""
+        gain = self.settings.mean_gain
+        return outputs if gain == 1 else outputs + (gain - 1) * outputs.mean(dim=1, keepdim=True)
+
+    def _assess(self, policy: Policy, batch: Batch) -> tuple[Tensor, Tensor]:
+        outputs, idle_values = assess(policy, batch)
+        return self.action_values(outputs), idle_values
+
+    def _discounts(self, minibatch: Sequences) -> Tensor:
+        if self.mixer or self.settings.forward_gamma is None:
+            return self.live.gamma
+        # The last row gives only its value, so what is rolled round to it is not used.
+        next_alive = minibatch.by_time(minibatch.batch.observation.alive).roll(-1, 0)
+        return discounts(next_alive, gamma=self.live.gamma, forward_gamma=self.settings.forward_gamma)
+
     def losses(self, minibatch: Sequences) -> dict[str, Tensor]:
         batch = self.for_policy(minibatch.batch)
-        action_values, idle_values = assess(self.policy, batch)
+        action_values, idle_values = self._assess(self.policy, batch)
         best = best_legal(action_values.detach(), batch.of_learning(batch.observation.legal))
         taken = _values(self.mixer, batch, action_values, idle_values, batch.of_learning(batch.actions), best)
         # A memory that has been unrolled past the end of a world's steps belongs to nobody.
@@ -86,13 +104,13 @@ class QLearning(ValueLearner):
             terminated, counted = (terminated | ~valued).all(dim=2, keepdim=True), counted.any(dim=2, keepdim=True)
         with torch.no_grad():
             # Double Q: one network chooses the action, and the other values it.
-            following = _values(self.target_mixer, batch, *assess(self.target, batch), best, best)
+            following = _values(self.target_mixer, batch, *self._assess(self.target, batch), best, best)
             returns = lambda_returns(
                 reward=reward / self.reward_scale(),
                 value=minibatch.by_time(following),
                 terminated=terminated,
                 played=minibatch.played,
-                gamma=self.live.gamma,
+                gamma=self._discounts(minibatch),
                 td_lambda=self.live.td_lambda,
             )
         taken, counted = minibatch.by_time(taken)[:-1], (played & counted)[:-1]

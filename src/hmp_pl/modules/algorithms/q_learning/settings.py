@@ -7,7 +7,7 @@ from pydantic import Field
 from hmp_pl.config.algo import AlgoSettings
 from hmp_pl.config.models import Width
 from hmp_pl.modules.algorithms.replay_settings import ReplaySettings
-from hmp_pl.schema.settings import Count, Share, Tunable
+from hmp_pl.schema.settings import Count, Positive, Share, Tunable
 
 
 class ValueSettings(AlgoSettings):
@@ -24,6 +24,8 @@ class QLearningSettings(ReplaySettings, ValueSettings):
     mixer: Literal["vdn", "qmix", "qplex"] | None = None
     mixer_width: Width = 32
     hyper_width: Width = 64
+    forward_gamma: Share | None = None
+    mean_gain: Positive = 1.0
     target_every_steps: Tunable[Count]
     batch_sequences: Annotated[Count, Field(le=65_536)]
     sequence_steps: Annotated[Count, Field(le=1024)]

@@ -58,10 +58,14 @@ class ValueLearner(Learner):
         self.exploration = Exploration(greedy=True, epsilon=epsilon)
         self.note("schedule/epsilon", epsilon)
 
+    def action_values(self, outputs: Tensor) -> Tensor:
+        """From the actor's `outputs` [sample, action], whose order they must keep, since play follows that."""
+        return outputs
+
     @torch.no_grad()
     def value(self, observation: Observation[Tensor], context: Context) -> Tensor:
         acting = observation.to_act
-        action_values = self.policy.actor(observation, context, acting)
+        action_values = self.action_values(self.policy.actor(observation, context, acting))
         best = action_values.gather(1, best_legal(action_values, pick(observation.legal, acting)))[:, 0]
         values = torch.where(acting, place(best, acting, acting.shape), self.policy.value(observation, context))
         return values * self.reward_scale()
