@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hmp_pl.api import UserError, evaluate, load_policy
+from hmp_pl.api import UserError, evaluate, load_policy, make_env
 from hmp_pl.datamodules.rollout.match import Match
 from hmp_pl.datamodules.rollout.plans import Plan, ScriptPlayer
 from hmp_pl.envs.catalogue import open_env
 from hmp_pl.envs.observation import Observation
 from hmp_pl.evaluation import trajectories
 from hmp_pl.evaluation.episodes import play_episodes
+from hmp_pl.modules.algorithms.cloning.episodes import read_episodes
 from tests.envs.pettingzoo_envs.opening import GAMES, game_settings
 
 # In this game an agent sees the step and earns its action. red_0 is truncated after 4 steps, and red_1 dies after 2.
@@ -55,6 +56,26 @@ def test_the_actions_are_the_policys_for_the_saved_observations(battles):
     assert chosen[seen.alive].tolist() == arrays["actions"][seen.alive].tolist()
 
 
+@pytest.mark.parametrize("side", [0, 1])
+def test_a_built_in_script_plays_as_ever_and_its_orders_are_saved_as_actions(tmp_path, side):
+    result, arrays = saved(tmp_path, "lined_attack", episodes=2, side=side)
+    spec = make_env(["env.num_envs=1"]).spec.teams[side]
+    seen, played = read_episodes(tmp_path / "episodes.npz", spec)  # which refuses an illegal action
+    actions, is_drone = played["actions"][..., 0], np.array(spec.type_names)[list(spec.agent_types)] == "drone"
+
+    assert result == evaluate("lined_attack", episodes=2, side=side)
+    assert (arrays["exact"][:10] == ~is_drone).all(), "cars attack, and drones patrol to a point"
+    assert (seen.own[1:10, :, :-1].argmax(axis=2) == actions[:9]).all(), "an action shows as the standing order"
+
+
+def test_a_script_that_cannot_be_followed_is_refused():
+    plan = Plan.of([ScriptPlayer("lined_attack")] * 2)
+    with pytest.raises(UserError, match="only on the native simulator"):
+        play_episodes(
+            Match.on(make_env(["env.num_envs=1"])), plan, seed=0, episodes=1, kept=trajectories.Trajectories(0)
+        )
+
+
 def test_a_truncated_agent_has_its_final_observation_however_many_worlds_play(tmp_path):
     _, arrays = saved(tmp_path, "random", overrides=[*LIVES, "env.num_envs=2"], episodes=3)
     _, at_once = saved(tmp_path, "random", overrides=LIVES, episodes=3)
@@ -94,7 +115,6 @@ def test_an_attempt_that_was_lost_is_left_out():
     ("player", "options", "message"),
     [
         ("pretrained", {}, "over the limit"),
-        ("lined_attack", {}, "chooses no actions"),
         ("pretrained", {"opponent": "all"}, "one opponent"),
         ("forager", {"env": "realm"}, "never ends"),
     ],

@@ -69,6 +69,5 @@ class Contest:
 
     def play(self, *, episodes: int, seed: int, kept: Trajectories | None = None) -> Outcomes:
         with closing(open_for_episodes(self.task, episodes)) as env:
-            return play_episodes(
-                Match.on(env), self.plan(env.spec), seed=held_out_seed(seed), episodes=episodes, kept=kept
-            )
+            match = kept.match_on(env) if kept else Match.on(env)
+            return play_episodes(match, self.plan(env.spec), seed=held_out_seed(seed), episodes=episodes, kept=kept)

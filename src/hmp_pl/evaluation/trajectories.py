@@ -9,11 +9,14 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
+from hmp_pl.datamodules.rollout.match import Match
 from hmp_pl.datamodules.rollout.seat import Decision
+from hmp_pl.datamodules.rollout.transcribing import TranscribedWorlds
 from hmp_pl.datamodules.rollout.worlds import Outcome
 from hmp_pl.envs.episode_files import FORMAT, FORMAT_VERSION, MAX_BYTES
 from hmp_pl.envs.observation import Observation
-from hmp_pl.envs.protocol import Array, TeamSpec
+from hmp_pl.envs.protocol import Array, Env, TeamSpec
+from hmp_pl.envs.uhmap.env import TaskEnv
 from hmp_pl.errors import UserError
 
 _DROPPED = -1  # in place of an episode's number
@@ -56,21 +59,35 @@ class Trajectories:
         self._team = team
         self._steps, self._finals = _Table(), _Table()
         self._chosen: dict[str, Array] = {}
+        self._transcribed: TranscribedWorlds | None = None
+
+    def match_on(self, env: Env) -> Match:
+        """One in which the simulator's own scripts can be followed too."""
+        if not isinstance(env, TaskEnv) or env.spec.external_worlds:
+            return Match.on(env)
+        self._transcribed = TranscribedWorlds(env, self._team)
+        return Match(self._transcribed)
 
     def before_step(self, decisions: Sequence[Decision], wanted: Tensor) -> None:
         (actions, scripted), observation = decisions[self._team].moves, decisions[self._team].observation
-        if observation is None or actions is None:
-            raise UserError(
-                f"the script '{next(iter(scripted))}' plays inside the environment and chooses no "
-                "actions, so --save-episodes has none to save; give a run or a plugin's script"
-            )
         self._worlds = np.flatnonzero(wanted.numpy())
-        self._chosen = _blocks(observation, self._worlds) | {"actions": actions.numpy()[self._worlds]}
+        if observation is not None and actions is not None:
+            self._chosen = _blocks(observation, self._worlds) | {"actions": actions.numpy()[self._worlds]}
+        elif self._transcribed:  # a script gives its orders only within the step
+            self._chosen = _blocks(self._transcribed.observe(self._team), self._worlds)
+        else:
+            raise UserError(
+                f"the script '{next(iter(scripted))}' plays inside the environment and chooses no actions; "
+                "--save-episodes can follow it only on the native simulator"
+            )
 
     def after_step(self, result: Outcome, first_episode: int) -> None:
         feedback, worlds, episodes = result.teams[self._team], self._worlds, first_episode + self._worlds
         columns = {"rewards": feedback.reward, "terminated": feedback.terminated, "truncated": feedback.truncated}
         outcome = {name: column.numpy()[worlds] for name, column in columns.items()}
+        if self._transcribed and "actions" not in self._chosen:
+            actions, exact = self._transcribed.actions.numpy(), self._transcribed.exact
+            self._chosen |= {"actions": actions[worlds].astype(np.int64), "exact": exact[worlds]}
         self._steps.add(episodes, self._chosen | outcome)
         if (stopped := outcome["truncated"].any(axis=1)).any():
             assert feedback.final_observation is not None, "the protocol promises one"
