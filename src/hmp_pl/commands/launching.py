@@ -10,6 +10,7 @@ from hmp_pl.commands.composition import compose_with_choices, hydra_errors, own_
 from hmp_pl.commands.labels import refuse_merged_options
 from hmp_pl.commands.resuming import (
     AUTO,
+    anchored_files,
     checked_for_job,
     keeping_live_changes,
     left_out_of_line,
@@ -75,7 +76,8 @@ def launch(
     file = find_checkpoint(named, LAST) if named else newest_checkpoint(folder) if continues else None
     with trust.allowing(trust.risky_settings(config)):
         if file is None:
-            return run_job(config.with_values({"resume": None}), folder, restart=continues, **options)
+            files = anchored_files(config.file_keys(), config.by_key())
+            return run_job(config.with_values({"resume": None, **files}), folder, restart=continues, **options)
         checkpoint = read_untrusted(file)
         if "optimizer_states" not in checkpoint.content:
             raise UserError(f"'{file}' holds only weights and cannot be resumed; start from it with init_from=")

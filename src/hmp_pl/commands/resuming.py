@@ -1,6 +1,7 @@
 """The config of a resumed run: the saved one, with the few changes that a run can take."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
@@ -13,6 +14,7 @@ from hmp_pl.envs.uhmap.task.curriculum_settings import CurriculumSettings
 from hmp_pl.errors import UserError, unknown_name
 from hmp_pl.runs.folder import RunFolder
 from hmp_pl.runs.metrics import read_rows
+from hmp_pl.schema.plugins import launch_folder
 from hmp_pl.schema.settings import flatten
 
 _CIRCUMSTANCES = (
@@ -84,6 +86,11 @@ def checked_for_job(
     return config, {key: value for key, value in flatten(values).items() if _within(key, map(_key, deferred))}
 
 
+def anchored_files(keys: Iterable[str], values: Mapping[str, Any]) -> dict[str, str]:
+    """The full paths of the files that these keys name, which a resume finds from any folder."""
+    return {key: str(launch_folder() / Path(str(values[key])).expanduser()) for key in keys if values.get(key)}
+
+
 def keeping_live_changes(composed: Config, saved: Config, folder: RunFolder) -> Config:
     """A requeued job repeats its first command, and that must not undo what was tuned or raised since."""
     given, now = composed.by_key(), saved.by_key()
@@ -122,6 +129,8 @@ def resumed_config(
             near = [known for known in old if _within(known, [key.partition(".")[0]])]
             raise UserError(unknown_name("key", key, near))
         new[key] = [value] if [value] == old[key] else value  # one player may be given without brackets
+    files = anchored_files(saved.file_keys(), old)
+    old, new = old | files, new | anchored_files(files, new)
     if curriculum_of(composed.env) is None:  # overrides that switch it off leave no keys to compare
         off = flatten({"env": {"curriculum": CurriculumSettings().model_dump(mode="json")}})
         named = [one for one in typed if one.startswith("env.curriculum")]
@@ -134,7 +143,8 @@ def resumed_config(
     changes = {
         key: new[key] for key in (*asked, *implied) if key not in ("resume", "run_dir") and new[key] != old.get(key)
     }
-    free = (*_CIRCUMSTANCES, *(saved.tunable_keys() if may_tune else _BUDGETS))
+    moved = [key for key, path in files.items() if not Path(path).exists()]
+    free = (*_CIRCUMSTANCES, *moved, *(saved.tunable_keys() if may_tune else _BUDGETS))
     if refused := [key for key in changes if key in _FIXED or not _within(key, free)]:
         key, tunable = refused[0], "the keys in its tune.yaml" if may_tune else "the budgets of a sweep's job"
         raise UserError(

@@ -96,7 +96,7 @@ def _value_texts(key: str, values: Sequence[Any]) -> list[str]:
         text = f"{value:.4g}" if isinstance(value, float) else override_value(value)
         if len(text) <= _MAX_LABEL_VALUE:
             return text
-        if key == "opponent.players":  # paths differ at their ends
+        if key in ("opponent.players", "algo.episodes"):  # paths differ at their ends
             return f"\N{HORIZONTAL ELLIPSIS}{text[1 - _MAX_LABEL_VALUE :]}"
         return f"{text[: _MAX_LABEL_VALUE - 1]}\N{HORIZONTAL ELLIPSIS}"
 

@@ -33,6 +33,8 @@ CountOrZero = Annotated[Whole, Field(ge=0)]
 _T = TypeVar("_T")
 _LIVE = "tunable"
 Tunable = Annotated[_T, _LIVE]  # marks a key that tune.yaml and a resume may change
+_FILE = "file"
+InputFile = Annotated[_T, _FILE]  # marks a key that names a file which every resume reads again
 
 
 def among(what: str, names: Collection[str]) -> AfterValidator:
@@ -65,12 +67,18 @@ class Settings(BaseModel):
         return flatten(self.model_dump(mode="json"))
 
     def tunable_keys(self) -> list[str]:
+        return self._marked_keys(_LIVE)
+
+    def file_keys(self) -> list[str]:
+        return self._marked_keys(_FILE)
+
+    def _marked_keys(self, mark: str) -> list[str]:
         keys = []
         for name, field in type(self).model_fields.items():
-            if _LIVE in field.metadata:
+            if mark in field.metadata:
                 keys.append(name)
             elif isinstance(section := getattr(self, name), Settings):
-                keys += [f"{name}.{key}" for key in section.tunable_keys()]
+                keys += [f"{name}.{key}" for key in section._marked_keys(mark)]
         return keys
 
     def with_values(self, changes: Mapping[str, Any]) -> Self:

@@ -254,6 +254,20 @@ def test_init_from_carries_a_clone_into_ppo(episodes, tmp_path):
     torch.testing.assert_close(load(tmp_path / "rl")["state_dict"], load(clone.folder, "best.ckpt")["state_dict"])
 
 
+def test_a_resume_finds_a_relative_file_from_any_folder_and_follows_one_that_moved(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    evaluate("random", env="two_step", episodes=2, save_episodes="own.npz")
+    small = "env=two_step env.num_envs=4 rollout.steps=2 evaluation.episodes=2 algo=bc algo.gradient_steps=1"
+    trained(run := tmp_path / "run", f"{small} algo.episodes=own.npz max_updates=1")
+    monkeypatch.chdir(run)
+
+    assert api.train([f"resume={run}", "max_updates=2"]).env_steps == 16
+    with pytest.raises(UserError, match="a resume cannot change that"):
+        api.train([f"resume={run}", "algo.episodes=own.npz"])
+    (tmp_path / "own.npz").rename("own.npz")
+    assert api.train([f"resume={run}", "algo.episodes=own.npz", "max_updates=3"]).env_steps == 24
+
+
 def edited(source, target, **changes):
     with np.load(source) as saved:
         np.savez(target, **{name: changes.get(name, np.asarray)(array) for name, array in saved.items()})
