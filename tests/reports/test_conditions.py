@@ -45,6 +45,22 @@ def test_a_score_names_its_opponent_and_how_actions_were_picked(tmp_path, capsys
     assert (row["opponent"], row["actions"]) == (opponent or "", actions or "")
 
 
+@pytest.mark.parametrize(
+    ("overrides", "conditions"),
+    [
+        ("env.id=navigation", "greedy actions"),
+        ("env.id=simple_tag", "greedy actions against random"),
+        ("env.id=simple_tag +env.kwargs.num_adversaries=0", "greedy actions"),
+    ],
+)
+def test_a_vmas_caption_names_an_opponent_only_if_there_are_adversaries(tmp_path, overrides, conditions):
+    run = make_run(tmp_path / "run", [0.5], "env=vmas", *overrides.split(), score_name="return")
+
+    write_report(run, "-o", tmp_path / "table.tex")
+
+    assert f": {conditions}, vmas backend." in (tmp_path / "table.tex").read_text()
+
+
 def test_a_figure_says_so_once_or_else_for_each_group(tmp_path):
     def drawing():
         return figure.draw(summarise([tmp_path], presets=lambda config: {}))

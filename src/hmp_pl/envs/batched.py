@@ -17,6 +17,7 @@ from hmp_pl.system.extras import require_extra
 
 _CODE = "hmp_pl.datamodules.batched"  # named, not imported, since it needs torch
 _SUITES = ("vmas", "smax")
+_VMAS_WITH_ADVERSARIES = ("simple_adversary", "simple_crypto", "simple_push", "simple_tag", "simple_world_comm")
 _ID = re.compile(r"\w+")
 
 _REGISTERED: dict[str, Callable[..., Any]] = {}
@@ -81,7 +82,11 @@ class BatchedKind(EnvKind[BatchedSettings]):
         return pkgutil.resolve_name(f"{_CODE}.env:BatchedEnv")(settings, device, rollout_steps)
 
     def has_one_team(self, stored: Stored) -> bool | None:
-        return stored.get("env.backend") == "smax" or None
+        if stored.get("env.backend") != "vmas":
+            return stored.get("env.backend") == "smax" or None
+        if stored.get("env.id") not in _VMAS_WITH_ADVERSARIES:
+            return True
+        return 0 in (stored.get("env.kwargs.num_adversaries"), stored.get("env.kwargs.n_adversaries"))
 
     def nearest_preset(self, stored: Stored) -> list[str]:
         # Hydra would evaluate whatever else a file holds.
