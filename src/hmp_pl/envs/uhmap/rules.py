@@ -51,9 +51,9 @@ def register_rule(name: str, rule: Callable[..., None]) -> None:
         raise UserError(f"the rule '{name}' should be a plain function, got {rule!r:.60}")
     require_free("rule", name, _RULES[name].function if name in _RULES else None, rule)
     *arguments, result = annotations_of(rule)
-    battle, record, *more = (*arguments, *(None, RuleMemory)[len(arguments) :])
+    record = arguments[1] if len(arguments) == 2 else RuleMemory
     is_record = isinstance(record, type) and issubclass(record, Record) and not issubclass(record, Row)
-    if battle is not World or more or not is_record or result is not type(None):
+    if arguments not in ([World], [World, record]) or not is_record or result is not type(None):
         raise refusal(rule, "it should be written rule(battle: Battle, own: YourRecord) -> None")
     settings: dict[str, Any] = {}
     for field, kind in fields_of(record).items():
@@ -93,14 +93,15 @@ class AddedRules:
 
     def _memory(self, name: str, given: Mapping[str, Any], device: Device, num_envs: int, num_units: int) -> Records:
         settings, record = _settings_of(name, given), _RULES[name].record
-        memory, layout = Records(device, record, num_envs, **settings), dtype_of(record)
+        memory = Records(device, record, num_envs, **settings)
+        layout: Any = dtype_of(record).fields
         per_unit = device.zeros((num_envs, sum(map(_is_per_unit, fields_of(record).values())), num_units), np.int64)
         rooms, own_places = iter(per_unit.swapaxes(0, 1)), list[int]()
         for field, kind in fields_of(record).items():
             if kind.item:
                 memory.set({field: (kept := next(rooms).view(kind.item.as_item)[:, :num_units])})
             else:
-                kept, (dtype, start) = memory[field], (layout.fields or {})[field][:2]
+                kept, (dtype, start) = memory[field], layout[field]
                 own_places += range(start, start + dtype.itemsize)
             self.saved[f"rules/{name}/{field}"] = kept
         as_bytes = memory.values.view(np.uint8).reshape(num_envs, -1)

@@ -9,9 +9,10 @@ from hmp_pl.envs.uhmap.endings import END_WORDS, EndReason, wipe_out_word
 from hmp_pl.envs.uhmap.levels import BATTLE_LEVEL, LEVELS, Level, Prop, level_in_version
 from hmp_pl.envs.uhmap.native.assumptions import Assumptions
 from hmp_pl.envs.uhmap.task.curriculum_settings import CurriculumSettings
-from hmp_pl.envs.uhmap.task.layouts import InLine, Sides, SpawnSettings, without_nulls
+from hmp_pl.envs.uhmap.task.layouts import Sides, SpawnSettings, without_nulls
+from hmp_pl.envs.uhmap.task.start_checks import check_neutrals, starters
 from hmp_pl.envs.uhmap.task.tables import ATTACKS, TABLES, Table, entries_of
-from hmp_pl.envs.uhmap.terrain.checks import Starter, check_obstacles
+from hmp_pl.envs.uhmap.terrain.checks import check_obstacles
 from hmp_pl.envs.uhmap.terrain.settings import MAX_OBSTACLES, ObstacleSettings, count_obstacles
 from hmp_pl.envs.uhmap.timing import MAX_STEP_SECONDS, TICK_SECONDS
 from hmp_pl.envs.uhmap.units.classes import ENDINGS, Role
@@ -159,7 +160,7 @@ class TaskSettings(Settings):
             holders = "teams and neutrals have" if self.neutrals else "teams has"
             raise ValueError(f"{holders} {self.num_units} units in all; the limit is {MAX_UNITS}")
         self._check_backend()
-        self._check_neutrals()
+        check_neutrals(self.neutrals, self.teams, self.units, self.spawn)
         for name in self.spawn.places.keys() - self.units:
             raise ValueError(f"spawn.places has an {unknown_name('unit', name, self.units)}")
         self._check_units()
@@ -168,7 +169,8 @@ class TaskSettings(Settings):
         if self.arena.edges and (on_unreal or self.assumptions.edges_stop_units):
             self.spawn.check_floor(self.sides, self.units, self.arena.edges, lines=on_unreal)
         if self.obstacles:
-            check_obstacles(self.obstacles, self._starters(), self.arena, self.spawn.max_turn)
+            units = starters(self.sides, self.units, self.spawn, self.arena.floor_height(self.assumptions))
+            check_obstacles(self.obstacles, units, self.arena, self.spawn.max_turn)
         self._check_result()
         self._check_reward(self.reward)
         if self.curriculum:
@@ -274,30 +276,6 @@ class TaskSettings(Settings):
         }
         if self.backend == "unreal" and (used := [f"env.{key}" for key, given in ours.items() if given]):
             raise ValueError(f"an Unreal server cannot play {' or '.join(used)}; only env.backend=native can")
-
-    def _check_neutrals(self) -> None:
-        for name in self.neutrals:
-            if name not in self.units:
-                raise ValueError(f"neutrals has an {unknown_name('unit', name, self.units)}")
-            if any(name in team for team in self.teams):
-                raise ValueError(f"neutrals.{name} is also in a team; give the neutral units a type of their own")
-            if (unit := self.units[name]).unit_class.role not in (Role.NONE, Role.TURRET):
-                raise ValueError(f"neutrals.{name} cannot be a {unit.class_name}, which has a part in a team's game")
-            if name not in self.spawn.places or isinstance(self.spawn.places[name], InLine):
-                raise ValueError(
-                    f"neutrals.{name} stands in no line, so spawn.places.{name} must give points, rows or a grid"
-                )
-
-    def _starters(self) -> list[Starter]:
-        floor, roster, starters = self.arena.floor_height(self.assumptions), self.roster(), []
-        starts = zip(self.sides.members(), self.spawn.starts(self.sides, self.units), roster.team.tolist(), strict=True)
-        for (name, who), (place, _, spread, in_line), team in starts:
-            unit, lowest = self.units[name], place[2] + min(spread[2], 0)
-            clears = lowest - unit.radius - floor if unit.flies else 0
-            drives = not unit.flies and unit.carrier is None and unit.unit_class.fixed.get("speed", unit.speed) > 0
-            where, side = (complex(*place[:2]), complex(*spread[:2])), team if team < roster.num_teams else None
-            starters.append(Starter(who, side, *where, unit.radius, clears, in_line, drives))
-        return starters
 
     def _check_units(self) -> None:
         """Not in `UnitSettings`, because our server takes these from a client, as Unreal does."""
