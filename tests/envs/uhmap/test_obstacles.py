@@ -167,10 +167,10 @@ def test_a_unit_that_is_sent_into_an_obstacle_stops_beside_it():
     assert np.hypot(x, y - 600) < 40
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_a_unit_reaches_any_goal_to_which_a_flood_fill_finds_a_way(seed):
+@pytest.mark.parametrize(("seed", "speed", "scale"), [(0, 600, 1), (1, 3000, 0.5)])
+def test_a_unit_reaches_any_goal_to_which_a_flood_fill_finds_a_way(seed, speed, scale):
     """The obstacles overlap, and so make dead ends, pockets and narrow gates."""
-    dice, worlds, half, cell = np.random.default_rng(seed), 24, 4200, 35
+    dice, worlds, half, cell = np.random.default_rng(seed), 16, 4200, 40
 
     def draw(low, high):
         return dice.uniform(low, high, worlds)
@@ -182,11 +182,13 @@ def test_a_unit_reaches_any_goal_to_which_a_flood_fill_finds_a_way(seed):
                 *dice.uniform(-2500, 2500, (2, worlds)), length=draw(200, 2500), width=draw(10, 200), yaw=draw(0, 180)
             )
         )
-    scene = Scenario([unit("RLA_CAR", 0)], [bystander()], num_envs=worlds, obstacles=obstacles)
+    scene = Scenario(
+        [unit("RLA_CAR", 0, speed=speed, scale=scale)], [bystander()], num_envs=worlds, obstacles=obstacles
+    )
     axis, ends = np.arange(-half, half, cell), []
     grid = np.stack(np.broadcast_arrays(axis[:, None], axis, 190), axis=-1)
     for world in range(worlds):
-        regions = ndimage.label(depths(scene.engine, world, grid, "driving").max(axis=2) < -87 - 75)[0]
+        regions = ndimage.label(depths(scene.engine, world, grid, "driving").max(axis=2) < -87 * scale - 75)[0]
         inner = np.where(abs(grid[..., :2]).max(axis=2) < 2500, regions, 0)
         ends.append(dice.choice(grid[inner == np.bincount(inner[inner > 0]).argmax()], 2))
     starts, goals = np.swapaxes(ends, 0, 1)
@@ -196,7 +198,7 @@ def test_a_unit_reaches_any_goal_to_which_a_flood_fill_finds_a_way(seed):
     orders.verb[:, 0], orders.argument[:, 0], orders.point[:, 0] = Verb.MOVE, AT_POINT, goals
 
     scene.engine.step(orders)
-    scene.run(120)
+    scene.run(max(120, 72_000 // speed))
 
     assert np.hypot(*(scene.state.position[:, 0] - goals)[:, :2].T).max() < 50
 

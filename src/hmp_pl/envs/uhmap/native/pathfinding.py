@@ -7,7 +7,7 @@ next, and an obstacle's corners join the search only once it has blocked a leg. 
 import math
 
 from hmp_pl.compiler.language import Bits, Long, Vector, among, bit_if, f32, is_among, rare
-from hmp_pl.compiler.maths import INFINITY, ZERO, dot, ground_gap2
+from hmp_pl.compiler.maths import INFINITY, ZERO, dot, ground_gap2, square
 from hmp_pl.envs.uhmap.native.barriers import MARGIN, pushed_out
 from hmp_pl.envs.uhmap.native.bounds import is_within_bounds
 from hmp_pl.envs.uhmap.native.state import Stop, Unit, World
@@ -23,26 +23,28 @@ def _weigh(world: World, stop: Stop, before: int, beyond: Long) -> None:
     """Takes the leg from a reached stop, if it is the best yet of those that rank beyond one that was blocked."""
     origin = world.stops[before]
     way = stop.place - origin.place
-    away = math.sqrt(dot(way, way))
+    away2 = dot(way, way)
     # A shortest way only grazes a corner, but a unit that starts close to an obstacle may first have to back off.
-    if abs(dot(way, stop.outwards)) <= _GRAZING * away or (before == _START and away < stop.margin):
-        leg = rank(origin.cost + away, before)
-        if beyond < leg < stop.leg:
-            stop.leg, stop.cost = leg, origin.cost + away
+    grazes = square(dot(way, stop.outwards)) <= square(_GRAZING) * away2
+    cost = origin.cost + math.sqrt(away2)
+    leg = rank(cost, before)
+    is_better = (grazes | ((before == _START) & (away2 < square(stop.margin)))) & (beyond < leg) & (leg < stop.leg)
+    stop.leg, stop.cost = leg if is_better else stop.leg, cost if is_better else stop.cost
 
 
-def _choose_leg(world: World, stop: Stop, count: int, beyond: Long) -> None:
+def _choose_leg(world: World, stop: Stop, beyond: Long) -> None:
     stop.leg, stop.cost = UNRANKED, INFINITY
-    for before in range(count):
-        if world.stops[before].is_reached:
-            _weigh(world, stop, before, beyond)
+    before = world.last_reached
+    while before != NOBODY:
+        _weigh(world, stop, before, beyond)
+        before = world.stops[before].reached_after
 
 
 def _add_stop(world: World, count: int, place: Vector, outwards: Vector, margin: float, goal: Vector) -> int:
     stop = world.stops[count]
     stop.place, stop.outwards, stop.margin, stop.is_reached = place, outwards, margin, False
     stop.to_goal = math.sqrt(ground_gap2(place, goal))
-    _choose_leg(world, stop, count, -1)
+    _choose_leg(world, stop, -1)
     return count + 1
 
 
@@ -79,9 +81,10 @@ def find_way(world: World, unit: Unit, start: Vector, wanted: Vector, blocker: i
     goal = Vector(goal.x, goal.y, start.z)
     before_goal = terrain.stops_driving & ~(_holders(world, unit, goal) if ground_gap2(goal, wanted) else 0)
     stops[_START].place, stops[_START].cost, stops[_START].is_reached = start, 0, True
+    world.last_reached, stops[_START].reached_after = _START, NOBODY
     count, known = _add_stop(world, _GOAL, goal, level, ZERO, goal), 0
     if not ground_gap2(goal, wanted):
-        _choose_leg(world, stops[_GOAL], count, stops[_GOAL].leg)
+        _choose_leg(world, stops[_GOAL], stops[_GOAL].leg)
     while True:
         if blocker != NOBODY and not is_among(known, blocker):
             count, known = _add_corners(world, unit, count, blocker, goal), known | bit_if(True, blocker)
@@ -92,9 +95,10 @@ def find_way(world: World, unit: Unit, start: Vector, wanted: Vector, blocker: i
         solid = before_goal if best == _GOAL else terrain.stops_driving
         blocker = in_the_way(terrain, solid, stops[before].place, stop.place, unit.radius)
         if blocker != NOBODY:
-            _choose_leg(world, stop, count, stop.leg)
+            _choose_leg(world, stop, stop.leg)
             continue
         stop.is_reached, stop.first = True, best if before == _START else stops[before].first
+        world.last_reached, stop.reached_after = best, world.last_reached
         if best == _GOAL:
             return stops[stop.first].place, True
         for index in range(count):

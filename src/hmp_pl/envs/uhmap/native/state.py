@@ -193,6 +193,7 @@ class Stop(Record):
     leg: Long  # the cost and the origin of the best leg to it that is not known to be blocked, as a `rank`
     cost: float
     is_reached: bool
+    reached_after: int  # the stop that was reached before it, or NOBODY
     first: int  # the stop that follows the start on the way here
 
 
@@ -288,6 +289,7 @@ class World(Record):
     terrain: Terrain
     routes: Table[Route]  # these two are empty without obstacles
     stops: Array[Stop]
+    last_reached: int  # of the stops
     any_put_down: bool  # some route may say so
     tallies: Matrix[float]  # [`Tally`, unit]
     added: Array[AddedRule]

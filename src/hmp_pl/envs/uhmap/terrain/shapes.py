@@ -9,6 +9,7 @@ from hmp_pl.envs.uhmap.units.commands import NOBODY
 
 NUM_CORNERS = 8
 _SLACK = f32(0.25)  # cm of overlap put down to rounding
+_TINY = f32(1e-12)
 _TAN_SIXTEENTH_TURN = f32(math.tan(math.tau / 16))
 
 
@@ -77,25 +78,10 @@ def _crosses(obstacle: Obstacle, start: Vector, end: Vector, margin: float) -> b
 
 def _passes_near(obstacle: Obstacle, start: Vector, end: Vector, margin: float) -> bool:
     """A quick test against the circle that holds an obstacle, which no line that crosses it can fail."""
-    x, y, to_x, to_y, wide2 = (
-        end.x - start.x,
-        end.y - start.y,
-        obstacle.x - start.x,
-        obstacle.y - start.y,
-        square(obstacle.reach + margin),
-    )
-    length2, along = x * x + y * y, to_x * x + to_y * y
-    is_beside = (along > 0) & (along < length2) & (square(to_x * y - to_y * x) < wide2 * length2)
-    return is_beside | (
-        min(square(to_x) + square(to_y), square(obstacle.x - end.x) + square(obstacle.y - end.y)) < wide2
-    )
-
-
-def _first_crossed(terrain: Terrain, obstacles: Bits, start: Vector, end: Vector, margin: float) -> int:
-    for index in among(0, obstacles):
-        if _crosses(terrain.obstacles[index], start, end, margin):
-            return index
-    return NOBODY
+    way, x, y = end - start, obstacle.x - start.x, obstacle.y - start.y
+    per_length2 = ONE / max(square(way.x) + square(way.y), _TINY)
+    share = clamp((x * way.x + y * way.y) * per_length2, ZERO, ONE)
+    return square(x - share * way.x) + square(y - share * way.y) < square(obstacle.reach + margin)
 
 
 @rare
@@ -104,7 +90,10 @@ def in_the_way(terrain: Terrain, obstacles: Bits, start: Vector, end: Vector, ma
     near = u32(0)
     for index in across(0, obstacles):
         near = u32(near | bit_if(_passes_near(terrain.obstacles[index], start, end, margin), index))
-    return _first_crossed(terrain, near & obstacles, start, end, margin) if near & obstacles else NOBODY
+    for index in among(0, near & obstacles):
+        if _crosses(terrain.obstacles[index], start, end, margin):
+            return index
+    return NOBODY
 
 
 def is_hidden(terrain: Terrain, eye: Vector, point: Vector) -> bool:
