@@ -118,11 +118,11 @@ def with_an_array(index: int, sums: Array[Sums]) -> None:
     ("rule", "lines_on", "cause"),
     [
         (with_a_typo, 1, "attribute 'z'"),
-        (with_an_unknown_name, 0, "'nowhere' is not defined"),
+        (with_an_unknown_name, 1, "'nowhere' is not defined"),
         (with_no_annotation, 0, "'sums' has no annotation"),
         (with_an_assertion, 0, "assert"),
-        (with_a_librarys_sine, 0, "'llvm.sin.f32'"),
-        (with_a_print, 0, "not every device has"),
+        (with_a_librarys_sine, 1, "'llvm.sin.f32'"),
+        (with_a_print, 1, "cannot print"),
         (with_an_array, 1, "zeros"),
     ],
 )

@@ -195,3 +195,18 @@ def test_a_name_in_a_config_is_not_evaluated(tmp_path, capsys):
     make_run(tmp_path / "run", [0.5], edit=lambda config: config["algo"].update(name="${oc.env:HOME}"))
 
     assert read_report(capsys, tmp_path)["groups"][0]["label"] == "algo=${oc.env:HOME}"
+
+
+def test_runs_without_some_of_the_presets_obstacles_are_groups_of_their_own(tmp_path, capsys):
+    for name, change in {
+        "a": "seed=0",
+        "b": "env.obstacles=null",
+        "c": "env.obstacles.rock=null",
+        "d": "env.obstacles={}",
+    }.items():
+        make_run(tmp_path / name, [0.5], "env=uhmap_cover", change, seed=int(name == "d"))
+
+    groups = read_report(capsys, tmp_path)["groups"]
+
+    assert [group["num_runs"] for group in groups] == [1, 2, 1]
+    assert [group["label"] for group in groups][1:] == ["env.obstacles=null", "env.obstacles.rock=null"]

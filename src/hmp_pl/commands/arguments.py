@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from hmp_pl.commands.composition import group_options, load_config
+from hmp_pl.commands.composition import group_options, load_config, removes_an_entry
 from hmp_pl.commands.config_files import load_config_file
 from hmp_pl.commands.shell import hydra_quoted, search_path
 from hmp_pl.commands.task_overrides import TaskOverrides
@@ -56,8 +56,10 @@ def choose_task(
     elif env is None or env in presets:
         # Hydra takes the overrides too, so that the values which a preset derives from others follow.
         search = [search_path(config_dir)] if config_dir else []
+        lines = [line if removes_an_entry(line) else f"++{line}" for line in overrides.lines]
         choice = [] if env is None else [f"env={hydra_quoted(env)}"]
-        task = load_config([*search, *choice, *(f"++{line}" for line in overrides.lines)]).env
+        task = load_config([*search, *choice, *lines]).env
+        return overrides.applied_to(without_servers(task))
     elif not env or not Path(env).expanduser().exists():
         raise UserError(unknown_name("env", env, presets))
     elif (path := Path(env).expanduser()).suffix == ".yaml" and path.is_file():
@@ -65,6 +67,7 @@ def choose_task(
             raise UserError(f"'{path}' does not set up a UHMAP task; give --env a run that was trained with it")
     else:
         task = read_checkpoint(find_checkpoint(env, LAST)).config.env
+    overrides.check_removals(task)
     return overrides.applied_to(without_servers(task))
 
 

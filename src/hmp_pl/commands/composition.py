@@ -41,6 +41,11 @@ _OPEN_KEY = re.compile(
 )
 
 
+# Their entries have the user's own names, and null takes out one or all.
+_NAMED = r"env\.(?:obstacles|neutrals|rules|reward\.terms)"
+REMOVAL = re.compile(rf"\+*({_NAMED}(\.\w+)?)=null")
+
+
 def _read_header(config_text: str) -> dict[str, str | None]:
     """Hydra would miss a "# @package" line behind a byte-order mark, a `---` or another comment."""
     lines = (line.strip().removeprefix("---").strip() for line in config_text.removeprefix("\ufeff").splitlines())
@@ -110,6 +115,8 @@ def _explain_unknown_key(key: str, overrides: Sequence[str]) -> str:
     if section == "rollout" and last in RayRolloutSettings.model_fields:
         return f"{key} needs rollout=ray"
     siblings = {name for name in known if name.rpartition(".")[0] == section and name != key}
+    within = (name.removeprefix(f"{section}.") for name in known if name.startswith(f"{section}."))
+    siblings = siblings or {f"{section}.{name.partition('.')[0]}" for name in within} - {key}
     return unknown_name("key", key, siblings or {name.partition(".")[0] for name in known} - {key})
 
 
@@ -127,10 +134,20 @@ def hydra_errors(overrides: Sequence[str] = ()) -> Iterator[None]:
         raise UserError(_explain(error, overrides)) from None
 
 
+def emptying(override: str) -> str:
+    """Hydra would merge an empty dict into such a section, and so change nothing."""
+    return re.sub(rf"^(\+*{_NAMED})=\{{\s*\}}$", r"\1=null", override)
+
+
+def removes_an_entry(override: str) -> bool:
+    """Such a key must exist, or a slip in its name would pass for a change."""
+    return bool((found := REMOVAL.fullmatch(override)) and found[2])
+
+
 def with_open_keys(overrides: Sequence[str]) -> list[str]:
     # As a name, a further learner's option survives an override of one of its keys.
     named = (re.sub(r"^(opponent\.(teams\.\d+\.)?(algo|model|league))=(?=\w)", r"\1.name=", one) for one in overrides)
-    return [f"++{override}" if _OPEN_KEY.match(override) else override for override in named]
+    return [f"++{one}" if _OPEN_KEY.match(one) and not removes_an_entry(one) else one for one in map(emptying, named)]
 
 
 def _problem_with(choices: Sequence[str]) -> str | None:

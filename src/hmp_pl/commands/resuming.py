@@ -6,7 +6,7 @@ from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
 
-from hmp_pl.commands.composition import checked, compose_with_choices, load_config
+from hmp_pl.commands.composition import REMOVAL, checked, compose_with_choices, emptying, load_config
 from hmp_pl.commands.labels import with_true_names
 from hmp_pl.config import Config
 from hmp_pl.envs.catalogue import curriculum_of
@@ -135,6 +135,8 @@ def resumed_config(
         off = flatten({"env": {"curriculum": CurriculumSettings().model_dump(mode="json")}})
         named = [one for one in typed if one.startswith("env.curriculum")]
         new |= {key: off.get(key) for key in old if _within(key, named)}
+    removed = [found[1] for one in overrides if (found := REMOVAL.fullmatch(emptying(one)))]
+    new |= {key: None for key in old if _within(key, removed)}
     # A whole section can be typed at once, as in env.kwargs={N:4}.
     asked = [key for key in new if key in typed or _within(key, (one for one in typed if "." in one))]
     plain = load_config().by_key() if repeats_launch or "experiment" in typed else new

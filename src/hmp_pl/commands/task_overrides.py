@@ -7,9 +7,9 @@ from typing import Any, Self
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import OmegaConf
 
-from hmp_pl.commands.composition import hydra_errors
+from hmp_pl.commands.composition import emptying, hydra_errors, removes_an_entry
 from hmp_pl.envs.catalogue import EnvSettings
-from hmp_pl.errors import UserError
+from hmp_pl.errors import UserError, unknown_name
 from hmp_pl.runs.trust import spell
 from hmp_pl.schema.settings import Settings
 
@@ -32,6 +32,7 @@ class TaskOverrides:
     def parse(cls, overrides: Sequence[str]) -> Self:
         if isinstance(overrides, str):
             raise UserError(f"overrides should be a list, such as [{overrides!r}]")
+        overrides = list(map(emptying, overrides))
         with hydra_errors():
             parsed = OverridesParser.create().parse_overrides(list(overrides))
         env, lines, changes = None, [], []
@@ -56,6 +57,19 @@ class TaskOverrides:
             else:
                 raise UserError(f"'{line}' should name one task; write its settings as env.KEY=VALUE")
         return cls(env, tuple(lines), tuple(changes))
+
+    def check_removals(self, task: EnvSettings) -> None:
+        for key in (line.partition("=")[0] for line in self.lines if removes_an_entry(line)):
+            section, _, name = key.rpartition(".")
+            known = [
+                one[len(section) - 3 :].partition(".")[0]
+                for one in task.by_key()
+                if f"env.{one}".startswith(f"{section}.")
+            ]
+            if name not in known:
+                raise UserError(
+                    f"{section} has an {unknown_name('name', name, {*known})}" if known else f"{section} is empty"
+                )
 
     def applied_to(self, task: EnvSettings) -> EnvSettings:
         if not self.changes:

@@ -1,9 +1,11 @@
 """Finds all that goes into a kernel, and gives it a digest."""
 
+import builtins
 import dis
 import functools
 import hashlib
 import inspect
+import re
 from collections.abc import Callable, Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -29,6 +31,15 @@ def refusal(rule: Any, reason: str, line: int | None = None) -> UserError:
     return UserError(f"{place}: the rule {rule.__name__} does not compile: {reason}")
 
 
+def line_of(rule: Any, words: str) -> int | None:
+    """The first line that holds a name which is among those words, or such an operation."""
+    for one in dis.get_instructions(rule):
+        names = one.opname, one.argval if one.opname.startswith("LOAD_") and "FAST" not in one.opname else None
+        if {*names} & {words, *re.split(r"[\W_]", words)} and one.positions:
+            return one.positions.lineno
+    return None
+
+
 def globals_of(rule: Any) -> dict[str, Any]:
     return {name: rule.__globals__[name] for name in _names_in(rule.__code__) if name in rule.__globals__}
 
@@ -45,6 +56,16 @@ def check(rule: Any) -> None:
     """Nothing would catch an exception, so the rule would only end early, in silence."""
     if _names_in(rule.__code__, "RAISE_VARARGS") or rule.__closure__:
         raise refusal(rule, "a rule can neither raise, assert nor use an enclosing function's variables")
+    for operation in ("KW_NAMES", "CALL_KW"):
+        if _names_in(rule.__code__, operation):
+            raise refusal(rule, "give arguments by their place, and not by name", line_of(rule, operation))
+    for name in _names_in(rule.__code__):
+        if name not in rule.__globals__ and (name == "print" or not hasattr(builtins, name)):
+            reason = "a rule cannot print" if name == "print" else f"name '{name}' is not defined"
+            raise refusal(rule, reason, line_of(rule, name))
+    called = [one for one in globals_of(rule).values() if hasattr(one, "is_guest")]
+    if any(rule in rules_of(one) for one in called):
+        raise refusal(rule, "a rule cannot call itself, even through another")
 
 
 def rules_of(kernel: Callable[..., None]) -> list[Any]:

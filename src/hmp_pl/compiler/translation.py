@@ -6,7 +6,7 @@ The module defines `void entry(i64 index, ptr arguments)`, and leaves the lanes 
 
 import operator
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from enum import EnumMeta
 from types import FunctionType, ModuleType
 from typing import Any
@@ -14,10 +14,9 @@ from typing import Any
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils, compiler, cpu
-from numba.core import ir as numba_ir
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.errors import NumbaError, UnsupportedBytecodeError
+from numba.core.errors import NumbaError
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import infer_global, make_concrete_template
 from numba.extending import lower_builtin, typeof_impl
@@ -25,12 +24,10 @@ from numba.extending import lower_builtin, typeof_impl
 from hmp_pl.compiler.language import RARE, Choice, Vector
 from hmp_pl.compiler.lowering import ADDRESS, LONG, VECTOR, pack, type_of
 from hmp_pl.compiler.primitives import as_text, primitives
-from hmp_pl.compiler.sources import VECTOR_OPERATORS, annotations_of, check, globals_of, is_ours, refusal, rules_of
+from hmp_pl.compiler.sources import VECTOR_OPERATORS, annotations_of, check, globals_of, refusal, rules_of
+from hmp_pl.compiler.vetting import check_calls, check_guest
+from hmp_pl.errors import UserError
 
-# What a rule may call besides rules: Numba's own functions, the lanes, and the instructions that are exact.
-_PORTABLE = re.compile(
-    r"_ZN|(lane|num_lanes|meet|or_atomically)$|llvm\.(sqrt|floor|ceil|fabs|copysign|minnum|ct[lt]z|mem|dbg|lifetime)"
-)
 # Numba would call the C library for these.
 _INSTRUCTIONS = {
     f"{name}{suffix}": f"llvm.{name}.f{bits}" for name in ("sqrt", "floor") for suffix, bits in (("f", 32), ("", 64))
@@ -76,14 +73,12 @@ class _Library(JITCodeLibrary):
             self.borrowed[library] = binding.parse_assembly(library.get_llvm_str())
 
 
-def _check_writes(rule: Any, signatures: Mapping[Any, Any]) -> None:
-    """Most of our fields are neither saved nor set again for a new episode, so a guest's change would corrupt a run."""
-    for statement, signature in signatures.items():
-        if isinstance(statement, numba_ir.SetAttr | numba_ir.SetItem | numba_ir.StaticSetItem):
-            target = signature.args[0]
-            if is_ours(getattr(target, "field", target.name)):
-                reason = "it may set only the fields of its own record; change the game through the functions for that"
-                raise refusal(rule, reason, statement.loc.line)
+def _explained(rule: Any, error: Exception) -> UserError:
+    lines = [line.strip() for line in str(error).splitlines() if line.strip() and not line.startswith("Failed in")]
+    first, *rest = lines if lines and lines[0] != "None" else ["it holds something that a rule cannot do"]
+    places = re.findall(rf"{re.escape(rule.__code__.co_filename)}\W+(?:line )?(\d+)", str(error))
+    reason = " ".join([first, *rest[:1]]).replace(">>> ", "") if first.endswith(":") else first
+    return refusal(rule, reason, int(places[0]) if places else None)
 
 
 class _Translation:
@@ -103,7 +98,10 @@ class _Translation:
         return self._callees[rule]
 
     def _function(self, rule: Any) -> _Callee:
-        *arguments, result = map(type_of, annotations_of(rule))
+        try:
+            *arguments, result = map(type_of, annotations_of(rule))
+        except NumbaError:
+            raise refusal(rule, "it may take and give only numbers, flags, vectors, records and their arrays") from None
         symbol = self.symbols[rule] = f"{rule.__name__}.{len(self.symbols)}" + RARE * hasattr(rule, "is_rare")
 
         def call(context: Any, builder: Any, *values: Any) -> Any:
@@ -140,19 +138,14 @@ class _Translation:
             compiled = compiler.compile_extra(
                 *contexts, function, signature.args, signature.return_type, self._flags, {}, library=self.library
             )
-        except (NumbaError, UnsupportedBytecodeError) as error:
-            lines = [
-                line.strip() for line in str(error).splitlines() if line.strip() and not line.startswith("Failed in")
-            ]
-            places = re.findall(rf"{re.escape(rule.__code__.co_filename)}\W+(?:line )?(\d+)", str(error))
-            reason = " ".join(lines[:2]) if lines[0].endswith(":") else lines[0]
-            raise refusal(rule, reason.replace(">>> ", ""), int(places[0]) if places else None) from None
+        except UserError:
+            raise
+        except Exception as error:  # Numba raises all kinds at what it does not support
+            raise _explained(rule, error) from None
         if hasattr(rule, "is_guest"):
-            _check_writes(rule, compiled.type_annotation.calltypes)
+            check_guest(rule, compiled.type_annotation)
         module = self.library.modules[-1]
-        for called in module.functions:
-            if called.is_declaration and not (called.name in self.symbols.values() or _PORTABLE.match(called.name)):
-                raise refusal(rule, f"not every device has '{called.name}'; hmp_pl.compiler.maths has what is safe")
+        check_calls(rule, module, self.symbols.values(), self.library.borrowed.values())
         defined = module.get_global(compiled.fndesc.mangled_name)
         defined.name = self.symbols[rule]
         defined.attributes.clear()

@@ -28,6 +28,12 @@ _BOOKKEEPING = (
 _GAME_RULES = ("env.unreal.level", "env.unreal.version")
 _FURTHER_LEARNER = re.compile(r"(opponent\.(teams\.\d+\.)?)((algo|model|league)\..+)")
 _CURRICULUM = "env.curriculum"
+# Sections of a task, and their entries, that null takes out.
+_REMOVABLE = [
+    re.compile(r"((env\.(?:obstacles|neutrals|rules|reward\.terms|spawn\.places|result\.winners))\.[^.]+)"),
+    re.compile(r"(((env\.curriculum)\.units\.[^.]+)\.[^.]+)"),
+    re.compile(r"(env\.curriculum)\."),
+]
 
 
 @dataclass(frozen=True)
@@ -47,9 +53,9 @@ def group_runs(runs: Sequence[tuple[Run, Names]], presets: Presets) -> list[Grou
         preset = _experiment(presets(run.config))
         own = preset | _experiment(_schema_defaults(run.config) | run.config)
         changed = {key for key in own if own[key] != _implied(key, own, preset)}
-        if _has_curriculum(preset) and not _has_curriculum(run.config):  # it was removed, or the preset is newer
-            own = {key: value for key, value in own.items() if not key.startswith(_CURRICULUM)} | {_CURRICULUM: None}
-            changed.add(_CURRICULUM)
+        for part in _lacking(run.config, preset):
+            own = {key: value for key, value in own.items() if not key.startswith(f"{part}.")} | {part: None}
+            changed.add(part)
         identity = json.dumps({key: value for key, value in own.items() if value is not None}, sort_keys=True), named
         if identity not in members:
             variants.append(Variant(own, frozenset(changed)))
@@ -66,6 +72,22 @@ def group_runs(runs: Sequence[tuple[Run, Names]], presets: Presets) -> list[Grou
 def is_bookkeeping(key: str) -> bool:
     key = further[3] if (further := _FURTHER_LEARNER.fullmatch(key)) else key
     return key not in _GAME_RULES and f"{key}.".startswith(tuple(f"{section}." for section in _BOOKKEEPING))
+
+
+def _lacking(config: Mapping[str, Any], preset: Mapping[str, Any]) -> list[str]:
+    """The outermost parts of the preset's task that a run is without. They were removed, or the preset is newer."""
+    parts = {
+        part for key in preset for pattern in _REMOVABLE if (found := pattern.match(key)) for part in found.groups()
+    }
+    gone = {
+        part
+        for part in parts
+        if not any(f"{key}.".startswith(f"{part}.") and config[key] is not None for key in config)
+    }
+    gone = {
+        part for part in gone if any(f"{key}.".startswith(f"{part}.") and preset[key] is not None for key in preset)
+    }
+    return sorted(part for part in gone if not any(part.startswith(f"{other}.") for other in gone))
 
 
 def _has_curriculum(config: Mapping[str, Any]) -> bool:

@@ -56,6 +56,12 @@ def require_fit(checkpoint: Checkpoint, trained: TeamSpec, wanted: TeamSpec, tas
             if describe(wanted) != describe(trained)
             else "the same sizes but other rosters or obstacles"
         )
+        if (
+            trained.geometry
+            and wanted.geometry
+            and max(trained.geometry.slot_groups) < max(wanted.geometry.slot_groups) > 3
+        ):
+            needs += "; env.observation.obstacles=0 and env.observation.neutrals=0 take their slots away"
         raise UserError(
             f"'{checkpoint.path}' was trained on {checkpoint.config.env.name} ({describe(trained)}) "
             f"and cannot play this team of {task} ({needs})"

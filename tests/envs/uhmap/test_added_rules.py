@@ -172,6 +172,7 @@ def test_its_state_is_saved_and_starts_afresh_with_each_episode(probed):
     [
         ({"prob": {}}, "unknown rule 'prob'; did you mean 'probe'.*HMP_PL_PLUGINS"),
         ({"probe": {"dead": 1}}, "env.rules.probe: unknown key 'dead'; did you mean 'deed'"),
+        ({"prob": {"enabled": False}}, "unknown rule 'prob'"),
         ({"probe": {"calls": 1}}, "unknown key 'calls'"),
         ({"probe": {"who": 1.5}}, "env.rules.probe: who=1.5"),
     ],
@@ -181,8 +182,10 @@ def test_a_wrong_name_or_setting_is_named(probed, given, words):
         make_env(rules=given)
 
 
-def test_a_rule_that_is_not_enabled_needs_no_plugin():
-    assert make_env(rules={"gone": {"enabled": False, "x": 1}}).engine.kernel is play
+def test_a_rule_that_is_not_enabled_is_not_compiled():
+    api.register_rule("probe", probe)
+
+    assert make_env(rules={"probe": {"enabled": False, "x": 1}}).engine.kernel is play
 
 
 HEAD = "from hmp_pl.api import *\nclass Own(Record):\n    speed: float = 1\n"
@@ -203,6 +206,16 @@ HEAD = "from hmp_pl.api import *\nclass Own(Record):\n    speed: float = 1\n"
             "own record",
         ),
         ("def rule(battle: Battle) -> None:\n    hurt(battle, 0)", 5, "hurt"),
+        ("import random\ndef rule(b: Battle) -> None:\n    hurt(b, 0, random.random())", 6, "use chance"),
+        ("import numpy\ndef rule(b: Battle) -> None:\n    hurt(b, 0, numpy.random.rand())", 6, "use chance"),
+        ("import math\ndef rule(b: Battle) -> None:\n    hurt(b, 0, math.hypot(b.seconds, 1))", 6, "not every device"),
+        ("def rule(b: Battle) -> None:\n    hurt(b, 0, amount=3.0)", 5, "by their place"),
+        ("def rule(b: Battle) -> None:\n    hurt(b, 3.0, 0)", 5, "argument 2 should be an int"),
+        ("def rule(b: Battle) -> None:\n    hurt(b, 0, much)", 5, "'much' is not defined"),
+        ("def rule(b: Battle) -> None:\n    b.units[0].position.x = 1", "[45]", ""),
+        ("def rule(b: Battle) -> None:\n    rule(b)", 4, "cannot call itself"),
+        ("def say(what: str) -> None:\n    pass\ndef rule(b: Battle) -> None:\n    say('a')", 4, "only numbers"),
+        ("    _a: int = 1\ndef rule(b: Battle, own: Own) -> None:\n    pass", 5, "another name"),
         ("def rule(battle, own: Own) -> None:\n    pass", 4, "'battle' has no annotation"),
         ("def rule(own: Own) -> None:\n    pass", 4, r"rule\(battle: Battle, own: YourRecord\)"),
         ("    name: str\ndef rule(battle: Battle, own: Own) -> None:\n    pass", 5, "Own.name cannot be kept"),

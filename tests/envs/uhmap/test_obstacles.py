@@ -7,7 +7,7 @@ from scipy import ndimage
 from hmp_pl.envs.protocol import TeamActions
 from hmp_pl.envs.uhmap.units.commands import AT_POINT, Commands, Verb
 from hmp_pl.envs.uhmap.world import Spawn
-from tests.envs.uhmap.scenario import TICK, Scenario, bystander, point, unit
+from tests.envs.uhmap.scenario import TICK, Scenario, bystander, dummy, laser, point, unit
 from tests.envs.uhmap.tasks import make_env, scripted
 from tests.envs.uhmap.terrain import SCATTERED, depth_of_line, depths, shape
 
@@ -47,13 +47,15 @@ def ticks(env, count, seed=0):
 def test_no_body_ends_a_tick_inside_an_obstacle(task, changes):
     env, closest = make_env(task, num_envs=3, step_seconds=TICK, max_steps=5000, **changes), -np.inf
     radius, flies = env.engine.traits["radius"], env.engine.traits["flies"] > 0
+    was_free = env.engine.units["docked"] == 0  # a drone is let go after the tick
 
     for engine in ticks(env, 500):
         undersides = engine.state.position - radius[:, None] * [0, 0, 1]
         undersides[:, ~flies, 2] = 0
-        for world, bodies in enumerate(engine.state.alive & (engine.units["docked"] == 0)):
+        for world, bodies in enumerate(engine.state.alive & was_free):
             overlaps = depths(engine, world, undersides[world, bodies], "driving") + radius[bodies, None]
             closest = max(closest, overlaps.max(initial=-np.inf))
+        was_free = engine.units["docked"] == 0
 
     assert -25 < closest < 0.3  # some came as close as their routes allow
 
@@ -74,7 +76,7 @@ def test_agents_see_all_that_is_in_range_and_in_the_open_and_nothing_else():
 
 
 def test_nothing_is_hit_but_from_a_gun_or_a_missile_with_a_clear_line():
-    obstacles = {name: kind | {"blocks": ["shots"]} for name, kind in SCATTERED.items()}
+    obstacles = {name: kind | {"blocks": ["shots", "driving"]} for name, kind in DRAWN.items()}
     env = make_env(obstacles=obstacles, num_envs=2, step_seconds=TICK, max_steps=5000, spawn={"depth": 500})
     env.engine.rules["keeps_tallies"][:] = True
     hits, missiles = 0, None
@@ -165,6 +167,33 @@ def test_a_unit_that_is_sent_into_an_obstacle_stops_beside_it():
     x, y, _ = scene.step({0: f"SpecificMoving;{point(0, 300)}"}).run(30).state.position[0, 0]
 
     assert np.hypot(x, y - 600) < 40
+    assert (scene.engine.units["state"][0, 0], scene.speed[0]) == (Verb.IDLE, 0)
+
+
+@pytest.mark.parametrize("standing", [[(0, 1150)], [(-60, 1100)], [(0, 1150), (0, 1400)], [(0, 1150), (0, -1150)]])
+def test_a_unit_gets_past_bodies_that_stand_at_an_obstacles_corner(standing):
+    scene = Scenario(
+        [dummy(-3000), *(dummy(*place) for place in standing)], [bystander()], obstacles=[shape(0, 0, **WALL)]
+    )
+
+    scene.step({0: f"SpecificMoving;{point(3000, 300)}"}).run(45)
+
+    assert np.hypot(scene.x[0] - 3000, scene.y[0] - 300) < 50
+
+
+@pytest.mark.parametrize(
+    ("obstacle", "enemy_x"),
+    [
+        pytest.param(shape(0, 0, length=2000, width=500, yaw=90), 550, id="out of range behind a block"),
+        pytest.param(shape(0, 0, length=2000, width=500, yaw=90, blocks=["driving"]), 550, id="beyond a ditch"),
+        pytest.param(shape(0, 0, radius=100, blocks=["sight"]), 400, id="behind smoke"),
+        pytest.param(shape(0, 0, radius=900, blocks=["sight", "shots"]), 0, id="within smoke"),
+    ],
+)
+def test_an_attacker_finds_a_line(obstacle, enemy_x):
+    hunter = laser(-3000, fire_range=750, order="SpecificAttacking;T1-0")
+
+    assert not Scenario([hunter], [dummy(enemy_x, hp=100), bystander()], obstacles=[obstacle]).run(40).alive[1]
 
 
 @pytest.mark.parametrize(("seed", "speed", "scale"), [(0, 600, 1), (1, 3000, 0.5)])
@@ -176,7 +205,7 @@ def test_a_unit_reaches_any_goal_to_which_a_flood_fill_finds_a_way(seed, speed, 
         return dice.uniform(low, high, worlds)
 
     obstacles = [shape(*dice.uniform(-2500, 2500, (2, worlds)), radius=draw(50, 500)) for _ in range(10)]
-    for _ in range(22):
+    for _ in range(20):
         obstacles.append(
             shape(
                 *dice.uniform(-2500, 2500, (2, worlds)), length=draw(200, 2500), width=draw(10, 200), yaw=draw(0, 180)
@@ -203,8 +232,16 @@ def test_a_unit_reaches_any_goal_to_which_a_flood_fill_finds_a_way(seed, speed, 
     assert np.hypot(*(scene.state.position[:, 0] - goals)[:, :2].T).max() < 50
 
 
-def test_scripts_fight_it_out_among_obstacles():
-    env, lengths = make_env("uhmap_cover", num_envs=32), []
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"obstacles": {"wall": {"blocks": ["sight"]}, "rock": {"blocks": ["sight"], "radius": 900}}},
+        {"obstacles": {"wall": {"length": 2000, "width": 1000, "at": [[0, 0]]}}},
+    ],
+)
+def test_scripts_fight_it_out_among_obstacles(changes):
+    env, lengths = make_env("uhmap_cover", num_envs=32, **changes), []
     for _ in range(142):
         lengths += env.step(scripted(env, "seq_fire", "lined_attack_fourths")).ended.length.tolist()
 

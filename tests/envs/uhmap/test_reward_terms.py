@@ -41,10 +41,10 @@ def test_the_books_of_a_battle_balance():
     steps = facts_of({}, 60)
 
     for step in steps:
+        assert step.by_team(step.died).tolist() == step.by_team(step.kills)[:, ::-1].tolist()
         assert step.hp_change == pytest.approx(step.healing_taken - step.damage_taken, abs=0.01)
         assert step.by_team(step.damage_dealt) == pytest.approx(step.by_team(step.damage_taken)[:, ::-1], abs=0.01)
         assert step.by_team(step.healing_given) == pytest.approx(step.by_team(step.healing_taken), abs=0.01)
-        assert (step.by_team(step.kills) == step.deaths[:, ::-1])[~step.ended].all()
     assert all(sum(getattr(step, name).sum() for step in steps) > 10 for name in TALLIES)
     assert not any(np.delete(step.healing_given, [0, 9, 10, 19], axis=1).any() for step in steps)
 

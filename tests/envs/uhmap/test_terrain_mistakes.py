@@ -2,8 +2,12 @@
 
 import pytest
 
+from hmp_pl.commands.arguments import choose_task
+from hmp_pl.commands.composition import load_config
+from hmp_pl.commands.resuming import resumed_config
+from hmp_pl.commands.task_overrides import TaskOverrides
 from hmp_pl.errors import UserError
-from tests.envs.uhmap.tasks import task_settings
+from tests.envs.uhmap.tasks import make_env, task_settings
 
 STILL = {"max_turn": 0}
 ROCK = {"shape": "round", "radius": 200}
@@ -39,9 +43,16 @@ def pen(gate, **more):
             {"obstacles": {"a": {"shape": "box", "length": 20_000, "width": 10, "at": [[0, 0]]}}, "spawn": STILL},
             "walled in",
         ),
-        ({"obstacles": {"a": DRAWN | {"count": 33}}}, "has 33 in all; the limit is 32"),
-        ({"obstacles": {"a": DRAWN | {"count": 10**12}}}, "the limit is 32"),
-        ({"obstacles": {"a": DRAWN | {"count": 20}}}, "obstacles.a do not fit in their area"),
+        ({"obstacles": {"a": DRAWN | {"count": 31}}}, "has 31 in all; the limit is 30"),
+        ({"obstacles": {"a": DRAWN | {"count": 10**12}}}, "the limit is 30"),
+        ({"obstacles": {"a": DRAWN | {"count": 20}}}, "obstacles.a do not all fit in their area"),
+        ({"obstacles": {"a": DRAWN | {"radius": 3000, "count": 1}}}, "obstacles.a do not all fit"),
+        ({"obstacles": {"a": DRAWN | {"radius": 9900, "count": 1}}}, "obstacles.a could wall a team in"),
+        (
+            {"obstacles": pen(0, height=5000), "spawn": STILL, "teams": [["drone"], ["drone"]]},
+            "0 of team 0 is walled in",
+        ),
+        ({"rules": {"mine": None}}, "mine is null; write {} to play with it"),
         ({"obstacles": {"a": ROCK}}, "obstacles.a: give either `at`"),
         ({"obstacles": {"a": DRAWN | {"at": [[0, 0]]}}}, "obstacles.a: give either `at`"),
         ({"obstacles": {"a": DRAWN | {"shape": "box"}}}, "a box only a length and a width"),
@@ -60,7 +71,7 @@ def pen(gate, **more):
 )
 def test_a_mistake_is_named(changes, words):
     with pytest.raises(UserError, match=words) as caught:
-        task_settings(**changes)
+        make_env(**changes)
 
     assert "\n" not in str(caught.value)
 
@@ -76,3 +87,25 @@ def test_a_mistake_is_named(changes, words):
 )
 def test_what_can_be_played_is_accepted(obstacles):
     assert task_settings(obstacles=obstacles, spawn=STILL).obstacles.keys() == obstacles.keys()
+
+
+@pytest.mark.parametrize("task", ["uhmap_cover", None], ids=["a preset", "a run's"])
+def test_an_override_takes_out_what_it_names_or_is_refused(task):
+    config = load_config(["env=uhmap_cover"])
+
+    def left(override):
+        return list(choose_task(task, config, TaskOverrides.parse([override])).obstacles)
+
+    assert (left("env.obstacles={}"), left("env.obstacles=null"), left("env.obstacles.rock=null")) == ([], [], ["wall"])
+    with pytest.raises(UserError, match=r"rok.*did you mean '(env.obstacles.)?rock"):
+        left("env.obstacles.rok=null")
+
+
+@pytest.mark.parametrize("override", ["env.obstacles={}", "env.obstacles.rock=null"])
+def test_a_resume_cannot_take_obstacles_out_but_may_repeat_that(override):
+    line = ["env=uhmap_cover", override]
+    whole, without = load_config(line[:1]), load_config(line)
+
+    assert resumed_config(without, without, line).env == without.env
+    with pytest.raises(UserError, match="a resume cannot change"):
+        resumed_config(whole, without, line)

@@ -1,5 +1,6 @@
 """A UHMAP task on an engine, behind the environment protocol."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from hmp_pl.envs.saved import damaged, restore
 from hmp_pl.envs.uhmap.channel import Channel
 from hmp_pl.envs.uhmap.endings import EndReason, end_word
 from hmp_pl.envs.uhmap.native.engine import NativeEngine
+from hmp_pl.envs.uhmap.rules import checked_settings
 from hmp_pl.envs.uhmap.scripts import SCRIPT_NUMBERS, check_scripts
 from hmp_pl.envs.uhmap.step import RESTART, STEP, Work
 from hmp_pl.envs.uhmap.task import rewards
@@ -22,23 +24,26 @@ from hmp_pl.envs.uhmap.task.reward_terms import term
 from hmp_pl.envs.uhmap.task.settings import RewardSettings, TaskSettings
 from hmp_pl.envs.uhmap.task.sheets import Sheets
 from hmp_pl.envs.uhmap.task.state import NO_ACTION, NO_SCRIPT
-from hmp_pl.envs.uhmap.terrain.settings import count_obstacles
+from hmp_pl.envs.uhmap.terrain.settings import count_obstacles, each_obstacle
 from hmp_pl.envs.uhmap.unreal.engine import UnrealEngine
 from hmp_pl.envs.uhmap.unreal.launcher import check_servers
 from hmp_pl.envs.uhmap.world import Engine
 from hmp_pl.errors import UserError, unknown_name
 
 _LOST, _STEP, _OBSERVE = int(EndReason.LOST), int(STEP), int(Work.OBSERVE)  # enums are slow
+_TRIAL_DRAWS = 40
 
 
-def _check_scripts(settings: TaskSettings) -> None:
+def _check_names(settings: TaskSettings) -> None:
+    for name, rule in settings.rules.items():  # also one that is not enabled, whose name may be a slip
+        checked_settings(name, rule.model_extra or {})
     classes = {settings.units[name].class_name for team in settings.teams for name in team}
     check_scripts(settings.scripts, classes, len(settings.teams), settings.arena)
 
 
 def check_backend(settings: TaskSettings) -> None:
     """Refuse what could not start, without starting it."""
-    _check_scripts(settings)
+    _check_names(settings)
     if settings.backend == "unreal":
         check_servers(settings)
 
@@ -70,7 +75,7 @@ class TaskEnv:
     ) -> None:
         self.settings, self.num_envs, self.device = settings, settings.num_envs, device
         self.roster = roster = settings.roster()
-        _check_scripts(settings)
+        _check_names(settings)
         self.engine: Engine
         if settings.backend == "unreal":
             self.engine = UnrealEngine(settings, roster, log_dir)
@@ -82,7 +87,7 @@ class TaskEnv:
         self._written = self._asked_for = 0  # the observations of this step, as work
         self.stage: float | None = None
         self.reward, self._training_reward = settings.reward, settings.training_reward
-        self.prepare_to_pay([self.reward, self._training_reward])
+        self.prepare_to_pay([self.reward])
         self.returns = self.games.channel.device.zeros((self.num_envs, roster.num_teams), np.float64)
         self.spec = EnvSpec(
             teams=self.games.specs,
@@ -94,7 +99,24 @@ class TaskEnv:
             untrainable=settings.untrainable,
         )
         if not self.spec.external_worlds:
+            self._check_room()
             self.reset(seed=0)
+
+    def _check_room(self) -> None:
+        """Draws some episodes of one world. An obstacle that finds no room would be missing, and nobody would know."""
+        names, missing = [name for name, _, _ in each_obstacle(self.settings.obstacles)], Counter[str]()
+        self.games.seed(0, 0)
+        self.games.records["restarts"][1:] = False
+        for _ in range(_TRIAL_DRAWS if names else 0):
+            self.games.run(Work.DRAW, self._sheets)
+            present = self.games.channel.records["terrain"]["present"].item(0)
+            missing.update({name for index, name in enumerate(names) if not present >> index & 1})
+        for name, count in missing.items():
+            if count > 1:
+                raise UserError(
+                    f"env.obstacles.{name} do not all fit in their area, clear of the starts and with room to drive "
+                    "round each; draw fewer or smaller ones, or widen the area"
+                )
 
     def prepare_to_pay(self, kinds: Sequence[RewardSettings]) -> None:
         """Tries their terms on blank facts, so that a mistake is named before a game or a server starts."""
@@ -129,6 +151,8 @@ class TaskEnv:
     def set_stage(self, stage: float | None) -> None:
         if stage is not None and self.spec.external_worlds and self._varies_size:
             raise UserError("a server cannot leave units out, so env.curriculum.team_size needs env.backend=native")
+        if self.stage is None and stage is not None:
+            self.prepare_to_pay([self._training_reward])
         self.stage, self.reward = stage, self.settings.reward if stage is None else self._training_reward
         self.games.curriculum.set_stage(stage)
 

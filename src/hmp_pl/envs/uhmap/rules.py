@@ -57,7 +57,9 @@ def register_rule(name: str, rule: Callable[..., None]) -> None:
         raise refusal(rule, "it should be written rule(battle: Battle, own: YourRecord) -> None")
     settings: dict[str, Any] = {}
     for field, kind in fields_of(record).items():
-        if hasattr(record, field) and kind.form in _AS_SETTING and field != "enabled":
+        if hasattr(record, field) and (field.startswith(("_", "model_")) or field in ("enabled", *dir(Settings))):
+            raise refusal(rule, f"{record.__name__}.{field} needs another name to be a setting")
+        if hasattr(record, field) and kind.form in _AS_SETTING:
             settings[field] = _AS_SETTING[kind.form], Field(getattr(record, field), validate_default=True)
         elif hasattr(record, field) or not (kind.form in (*_AS_SETTING, Vector) or _is_per_unit(kind)):
             allowed = "a setting is a float, an int or a bool, and state may also be a Vector or PerUnit of those"
@@ -67,7 +69,7 @@ def register_rule(name: str, rule: Callable[..., None]) -> None:
     _RULES[name] = _Rule(rule, record if fields_of(record) else RuleMemory, model)
 
 
-def _settings_of(name: str, given: Mapping[str, Any]) -> dict[str, Any]:
+def checked_settings(name: str, given: Mapping[str, Any]) -> dict[str, Any]:
     if name not in _RULES:
         known = unknown_name("rule", name, _RULES) if _RULES else f"unknown rule '{name}'"
         raise UserError(f"env.rules has an {known}. {PLUGIN_HINT}")
@@ -92,7 +94,7 @@ class AddedRules:
         self.kernel = _kernel_with(*(_RULES[name].function for name in rules))
 
     def _memory(self, name: str, given: Mapping[str, Any], device: Device, num_envs: int, num_units: int) -> Records:
-        settings, record = _settings_of(name, given), _RULES[name].record
+        settings, record = checked_settings(name, given), _RULES[name].record
         memory = Records(device, record, num_envs, **settings)
         layout: Any = dtype_of(record).fields
         per_unit = device.zeros((num_envs, sum(map(_is_per_unit, fields_of(record).values())), num_units), np.int64)

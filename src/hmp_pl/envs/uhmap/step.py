@@ -10,7 +10,7 @@ from hmp_pl.envs.uhmap.native.stepping import advance
 from hmp_pl.envs.uhmap.scripts import run_scripts
 from hmp_pl.envs.uhmap.task.observer import observe
 from hmp_pl.envs.uhmap.task.orders import give_orders, remember_orders
-from hmp_pl.envs.uhmap.task.referee import judge, note_hit_points, open_books
+from hmp_pl.envs.uhmap.task.referee import judge, note_before, open_books
 from hmp_pl.envs.uhmap.task.spawning import draw_episode
 from hmp_pl.envs.uhmap.task.state import Game, Sheet
 
@@ -37,7 +37,7 @@ _RESTART = int(RESTART)
 def play(index: int, work: int, worlds: Array[World], games: Array[Game], sheets: Array[Sheet]) -> None:
     world, game, sheet = worlds[index], games[index], sheets[index]
     if work & Work.ORDER:
-        note_hit_points(game, sheet.facts)
+        note_before(game, sheet.facts)
         give_orders(game, sheet)
         if leads():
             run_scripts(game, sheet)

@@ -19,6 +19,7 @@ from hmp_pl.envs.uhmap.native.traits import may_heal, most_shots_at_once, unit_t
 from hmp_pl.envs.uhmap.rules import AddedRules
 from hmp_pl.envs.uhmap.step import Work
 from hmp_pl.envs.uhmap.terrain.shapes import NUM_CORNERS
+from hmp_pl.envs.uhmap.terrain.state import NUM_JAMS
 from hmp_pl.envs.uhmap.timing import ticks_per_step
 from hmp_pl.envs.uhmap.units.classes import Family
 from hmp_pl.envs.uhmap.units.commands import Commands
@@ -69,7 +70,7 @@ class NativeEngine:
         self.tallies = worlds.allocate("tallies", len(Tally), num_units, seldom_used=True)
         routes = Tables(self.device, Route, num_envs, num_units if num_obstacles else 0)
         worlds.set({"routes": routes})
-        worlds.allocate("stops", NUM_CORNERS * num_obstacles + 2 if num_obstacles else 0, seldom_used=True)
+        worlds.allocate("stops", NUM_CORNERS * (num_obstacles + NUM_JAMS) + 2 if num_obstacles else 0, seldom_used=True)
         added = AddedRules(added_rules or {}, self.device, num_envs, num_units)
         self.kernel = added.kernel
         if added.records:

@@ -6,9 +6,9 @@ next, and an obstacle's corners join the search only once it has blocked a leg. 
 
 import math
 
-from hmp_pl.compiler.language import Bits, Long, Vector, among, bit_if, f32, is_among, rare
+from hmp_pl.compiler.language import Bits, Long, Vector, bit_if, f32, is_among, rare
 from hmp_pl.compiler.maths import INFINITY, ZERO, dot, ground_gap2, square
-from hmp_pl.envs.uhmap.native.barriers import MARGIN, pushed_out
+from hmp_pl.envs.uhmap.native.barriers import MARGIN
 from hmp_pl.envs.uhmap.native.bounds import is_within_bounds
 from hmp_pl.envs.uhmap.native.state import Stop, Unit, World
 from hmp_pl.envs.uhmap.survey import UNRANKED, rank, ranked_uid
@@ -66,34 +66,26 @@ def _most_promising(world: World, count: int) -> int:
     return best
 
 
-def _holders(world: World, unit: Unit, point: Vector) -> Bits:
-    found = 0
-    for index in among(0, world.terrain.stops_driving):
-        found |= bit_if(gap_to(world.terrain.obstacles[index], point) < unit.radius, index)
-    return found
-
-
 @rare
-def find_way(world: World, unit: Unit, start: Vector, wanted: Vector, blocker: int) -> tuple[Vector, bool]:
-    """The first place to make for, and whether there is a way. A goal within obstacles stands for the nearest place."""
-    terrain, stops, level = world.terrain, world.stops, Vector(ZERO, ZERO, ZERO)
-    goal = pushed_out(world, unit, Vector(wanted.x, wanted.y, unit.position.z))
-    goal = Vector(goal.x, goal.y, start.z)
-    before_goal = terrain.stops_driving & ~(_holders(world, unit, goal) if ground_gap2(goal, wanted) else 0)
+def find_way(world: World, unit: Unit, start: Vector, goal: Vector, solid: Bits, blocker: int) -> tuple[Vector, bool]:
+    """The first place to make for, and whether there is a way. The last leg may run into what holds the goal."""
+    terrain, stops, level, before_goal = world.terrain, world.stops, Vector(ZERO, ZERO, ZERO), solid
     stops[_START].place, stops[_START].cost, stops[_START].is_reached = start, 0, True
     world.last_reached, stops[_START].reached_after = _START, NOBODY
     count, known = _add_stop(world, _GOAL, goal, level, ZERO, goal), 0
-    if not ground_gap2(goal, wanted):
-        _choose_leg(world, stops[_GOAL], stops[_GOAL].leg)
     while True:
         if blocker != NOBODY and not is_among(known, blocker):
             count, known = _add_corners(world, unit, count, blocker, goal), known | bit_if(True, blocker)
         best = _most_promising(world, count)
         if best == NOBODY:
-            return wanted, False
+            return goal, False
         stop, before = stops[best], ranked_uid(stops[best].leg)
-        solid = before_goal if best == _GOAL else terrain.stops_driving
-        blocker = in_the_way(terrain, solid, stops[before].place, stop.place, unit.radius)
+        blocker = in_the_way(
+            terrain, before_goal if best == _GOAL else solid, stops[before].place, stop.place, unit.radius
+        )
+        if best == _GOAL and blocker != NOBODY and gap_to(terrain.obstacles[blocker], goal) < unit.radius:
+            before_goal ^= bit_if(True, blocker)
+            continue
         if blocker != NOBODY:
             _choose_leg(world, stop, stop.leg)
             continue

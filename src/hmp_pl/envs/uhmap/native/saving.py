@@ -114,6 +114,7 @@ class Memory:
             (spacings[spacings != UNSET], min(Spacing), max(Spacing)),
             (arrays.get("specials/culprit", none), 0, last_uid),
             (arrays.get("specials/docked", none), 0, self.units["carrier"] != NOBODY if self.is_mixed else 0),
+            (arrays.get("routes/jams", none), NOBODY, last_uid),
             (arrays["items"]["holder"], NOBODY, last_uid),
             *((teams, NOBODY, last_team) for teams in (arrays["items"]["holder_team"], arrays["flag_team"])),
             (arrays["flag_object"], 0, self.state.object_yaw.shape[1] - 1),

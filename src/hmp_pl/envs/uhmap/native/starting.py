@@ -12,7 +12,7 @@ from hmp_pl.envs.uhmap.native.families.combat import start_controller
 from hmp_pl.envs.uhmap.native.perception import take_survey
 from hmp_pl.envs.uhmap.native.props import start_props
 from hmp_pl.envs.uhmap.native.reporting import report_objects, report_units
-from hmp_pl.envs.uhmap.native.state import Unit, World
+from hmp_pl.envs.uhmap.native.state import Approach, Unit, World
 from hmp_pl.envs.uhmap.units.commands import NOBODY
 
 
@@ -27,7 +27,8 @@ def _start_unit(world: World, unit: Unit) -> None:
     unit.inherited_dodge = unit.pitch = unit.roll = unit.culprit = 0
     if world.terrain.count:
         route = world.routes[uid]
-        route.detours, route.is_flanking, route.ticks_to_check = False, False, 0
+        route.detours, route.approach, route.ticks_to_check, route.drift = False, Approach.OPEN, 0, 0
+        route.jams[0] = route.jams[1] = NOBODY
         put_down(world, unit)  # a curriculum's smaller lines may stand where the task's own do not
     start_controller(unit)
     for block in range(len(world.living)):

@@ -20,7 +20,7 @@ from hmp_pl.compiler.language import (
     f32,
 )
 from hmp_pl.envs.uhmap.channel import Orders, Report, Start
-from hmp_pl.envs.uhmap.terrain.state import Terrain
+from hmp_pl.envs.uhmap.terrain.state import NUM_JAMS, Terrain
 from hmp_pl.envs.uhmap.timing import TICK_SECONDS
 
 TICK = f32(TICK_SECONDS)
@@ -53,6 +53,14 @@ class Behaviour(IntEnum):
     STANDING = 5
     RETURNING = 6
     TRAVELLING = 7
+
+
+class Approach(IntEnum):
+    """How a unit engages an enemy among obstacles."""
+
+    OPEN = 0  # it keeps its spacing
+    FLANKING = 1  # it makes for the enemy itself
+    HOLDING = 2  # it has come round, and stands
 
 
 class Tally(IntEnum):
@@ -179,7 +187,9 @@ class Route(Row):
     via: Vector  # the first stop of a detour
     clearance: float  # it touches no obstacle before it has driven this far
     was_put_down: bool
-    is_flanking: bool  # the enemy that it engages is behind cover
+    planned_at: Vector
+    jams: Annotated[Array[int], NUM_JAMS]  # standing bodies that have held it up, and that it goes round; or NOBODY
+    approach: int
     ticks_to_check: int  # until it looks at that again
 
 

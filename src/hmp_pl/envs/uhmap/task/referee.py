@@ -23,8 +23,10 @@ def open_books(game: Game) -> None:
         game.seats[team].steps_with_flag = game.seats[team].steps_at_centre = 0
 
 
-def note_hit_points(game: Game, facts: Facts) -> None:
+def note_before(game: Game, facts: Facts) -> None:
+    """Two facts are changes over the step, and until its judgement they hold how things stood."""
     for uid in shared_out(len(game.agents)):
+        facts.died[uid] = game.report.alive[uid]
         facts.hp_change[uid] = game.report.hp[uid] if game.report.alive[uid] else ZERO
 
 
@@ -35,6 +37,7 @@ def judge(game: Game, facts: Facts) -> None:
         agent = game.agents[uid]
         agent.last_seen = report.position[uid] if report.alive[uid] else agent.last_seen
         facts.alive[uid], facts.hp[uid], facts.position[uid] = report.alive[uid], report.hp[uid], agent.last_seen
+        facts.died[uid] = facts.died[uid] and not report.alive[uid]
         before, now = facts.hp_change[uid], report.hp[uid] if report.alive[uid] else ZERO
         facts.hp_change[uid] = now - before if before > 0 else ZERO
     for index in shared_out(len(report.object_position)):
@@ -50,8 +53,6 @@ def judge(game: Game, facts: Facts) -> None:
 
 def _count(game: Game, facts: Facts) -> None:
     report = game.report
-    for uid in range(len(game.agents)):
-        facts.died[uid] = False
     for number in range(len(game.seats)):
         seat, team, flags, at_centre = game.seats[number], game.task.teams[number], 0, 0
         for flag in range(len(report.flag_team)):
@@ -64,10 +65,8 @@ def _count(game: Game, facts: Facts) -> None:
         facts.deaths[number], facts.ranking[number] = 0, DRAW
     for index in range(report.num_events):
         kind, uid = report.events[index][0], report.events[index][1]
-        if kind == Event.DESTROYED:
-            facts.died[uid] = True
-            if uid < game.task.num_agents:
-                facts.deaths[game.task.members[uid].team] += 1
+        if kind == Event.DESTROYED and uid < game.task.num_agents:
+            facts.deaths[game.task.members[uid].team] += 1
 
 
 def _broken_out(game: Game) -> int:

@@ -117,7 +117,7 @@ class TaskSettings(Settings):
     scripts: tuple[tuple[str, ...], ...] = (("lined_attack", "seq_fire", "idle", "march", "random"),)
     neutrals: ByName[NeutralSettings] = Field({})
     obstacles: ByName[ObstacleSettings] = Field({})
-    rules: ByName[RuleSettings] = Field({})
+    rules: dict[str, RuleSettings] = Field({})
     spawn: SpawnSettings = SpawnSettings()
     observation: ObservationSettings
     reward: RewardSettings
@@ -132,6 +132,14 @@ class TaskSettings(Settings):
     @classmethod
     def _none_if_it_changes_nothing(cls, given: CurriculumSettings | None) -> CurriculumSettings | None:
         return None if given == CurriculumSettings() else given
+
+    @field_validator("rules", mode="before")
+    @classmethod
+    def _no_rule_is_null(cls, rules: object) -> object:
+        """YAML reads a bare name as null, which elsewhere takes an entry out."""
+        for name in (name for name, rule in rules.items() if rule is None) if isinstance(rules, Mapping) else ():
+            raise ValueError(f"{name} is null; write {{}} to play with it, or set its enabled to false")
+        return {} if rules is None else rules
 
     @field_validator("actions", "random_actions", mode="before")
     @classmethod

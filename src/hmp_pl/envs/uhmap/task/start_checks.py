@@ -31,8 +31,6 @@ def starters(sides: Sides, units: Types, spawn: SpawnSettings, floor: float) -> 
     for (name, who), start, team in zip(sides.members(), spawn.starts(sides, units), teams, strict=True):
         unit, (x, y, z), spread = units[name], start.position, start.spread
         clears = z + min(spread[2], 0) - unit.radius - floor if unit.flies else 0
-        drives = not unit.flies and unit.carrier is None and unit.unit_class.fixed.get("speed", unit.speed) > 0
-        found.append(
-            Starter(who, team, complex(x, y), complex(*spread[:2]), unit.radius, clears, start.in_line, drives)
-        )
+        moves = unit.carrier is None and unit.unit_class.fixed.get("speed", unit.speed) > 0
+        found.append(Starter(who, team, complex(x, y), complex(*spread[:2]), unit.radius, clears, start.in_line, moves))
     return found

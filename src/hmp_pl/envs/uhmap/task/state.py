@@ -210,7 +210,7 @@ class Facts(Record):
     alive: Array[bool]
     died: Array[bool]
     hp: Array[float]
-    hp_change: Array[float]  # between the orders and the judgement, it holds the hit points before the step
+    hp_change: Array[float]
     position: Array[Vector]
     object_position: Array[Vector]
     deaths: Array[int]

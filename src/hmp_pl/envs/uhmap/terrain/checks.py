@@ -17,7 +17,6 @@ from hmp_pl.envs.uhmap.terrain.settings import (
 )
 
 LANE_SLACK = 100.0  # between a drawn obstacle and any other there is room for the widest body, and this much more
-_MOST_CROWDED = 0.5  # of their area; things that are dropped at random jam at about this share
 _TURNS, _SPREADS, _TURNS_FOR_WAYS, _MOST_CELLS = 361, 9, 8, 400
 
 
@@ -31,7 +30,7 @@ class Starter(NamedTuple):
     radius: float
     clears: float  # it flies over obstacles up to this height
     turns: bool
-    drives: bool
+    moves: bool
 
 
 class _Fixed(NamedTuple):
@@ -51,7 +50,7 @@ def check_obstacles(obstacles: Obstacles, units: Sequence[Starter], level: Level
     if (count := count_obstacles(obstacles)) > MAX_OBSTACLES:
         raise ValueError(f"obstacles has {count:,} in all; the limit is {MAX_OBSTACLES}")
     solid = {name: kind for name, kind in obstacles.items() if "driving" in kind.blocks}
-    _check_room(solid, 2 * max(unit.radius for unit in units) + LANE_SLACK)
+    _check_drawn(solid, level, 2 * max(unit.radius for unit in units) + LANE_SLACK)
     fixed = [_Fixed(name, kind, complex(*area[:2])) for name, kind, area in each_obstacle(solid) if kind.at]
     for obstacle in fixed:
         _check_starts(obstacle, units, math.radians(max_turn))
@@ -61,18 +60,14 @@ def check_obstacles(obstacles: Obstacles, units: Sequence[Starter], level: Level
             _check_ways(fixed, units, level, np.exp(-1j * angle))
 
 
-def _check_room(solid: Obstacles, lane: float) -> None:
-    def berth(kind: ObstacleSettings) -> float:
-        half_length, half_width, radius = np.mean([kind.extents(0), kind.extents(1)], axis=0)
-        return 2 * (math.hypot(half_length, half_width) + radius) + lane
-
+def _check_drawn(solid: Obstacles, level: Level, lane: float) -> None:
+    """Each has a lane round it, so it could close a way only by reaching from one side of the field to the other."""
+    edges = level.edges or (-math.inf, -math.inf, math.inf, math.inf)
+    across = min(2 * level.wall_distance, edges[2] - edges[0], edges[3] - edges[1])
     for name, kind in solid.items():
-        if kind.area and kind.number > 1:
-            wanted = sum(one.number * math.pi / 4 * berth(one) ** 2 for one in solid.values() if one.area == kind.area)
-            room = (kind.area[2] - kind.area[0] + berth(kind)) * (kind.area[3] - kind.area[1] + berth(kind))
-            if wanted > _MOST_CROWDED * room:
-                remedy = "draw fewer or smaller ones, or widen the area"
-                raise ValueError(f"obstacles.{name} do not fit in their area with room to drive between; {remedy}")
+        half_length, half_width, radius = kind.extents(1)
+        if kind.area and 2 * (math.hypot(half_length, half_width) + radius + lane) > across:
+            raise ValueError(f"obstacles.{name} could wall a team in, as the field is {across:g} across; shorten it")
 
 
 def _check_starts(obstacle: _Fixed, units: Sequence[Starter], max_turn: float) -> None:
@@ -92,7 +87,7 @@ def _check_starts(obstacle: _Fixed, units: Sequence[Starter], max_turn: float) -
 
 
 def _check_ways(fixed: Sequence[_Fixed], units: Sequence[Starter], level: Level, turn: complex) -> None:
-    """Each unit that drives must be able to reach the start of an enemy. Drawn obstacles never close a way."""
+    """Each unit that moves must be able to reach the start of an enemy. Drawn obstacles never close a way."""
     fighters = [unit for unit in units if unit.team is not None]
     teams = np.array([unit.team for unit in fighters])
     starts = np.array([(unit.place + unit.spread / 2) * (turn if unit.turns else 1) for unit in fighters])
@@ -100,19 +95,23 @@ def _check_ways(fixed: Sequence[_Fixed], units: Sequence[Starter], level: Level,
     half = min(max(*reaches, *abs(starts)) + 3 * max(unit.radius for unit in units), level.square)
     axis, cell = np.linspace(-half, half, _MOST_CELLS, retstep=True)
     grid = np.add.outer(axis, 1j * axis)
-    gaps = np.min([one.gaps(grid / turn if one.kind.turns else grid) for one in fixed], axis=0)
+    each_gap = [(one.kind.height, one.gaps(grid / turn if one.kind.turns else grid)) for one in fixed]
     cells = [
         np.clip(np.rint((part + half) / cell), 0, _MOST_CELLS - 1).astype(int) for part in (starts.real, starts.imag)
     ]
-    for radius in {unit.radius for unit in fighters if unit.drives}:
+    for radius, clears in {(unit.radius, unit.clears) for unit in fighters if unit.moves}:
+        if not (in_the_way := [gaps for height, gaps in each_gap if height > clears]):
+            continue
+        gaps = np.min(in_the_way, axis=0)
         regions = _regions((gaps > max(radius - cell / 2, cell / 2)) & level.holds(grid.real, grid.imag, radius))
         region_of = regions[*cells]
         for unit, region in zip(fighters, region_of, strict=True):
             # An enemy that starts in no open cell, as an aircraft over a wall does, may be met from anywhere.
             theirs = set(region_of[teams != unit.team])
-            if unit.drives and unit.radius == radius and region and theirs and theirs.isdisjoint({0, region}):
+            is_meant = unit.moves and (unit.radius, unit.clears) == (radius, clears)
+            if is_meant and region and theirs and theirs.isdisjoint({0, region}):
                 remedy = f"leave a gap of more than {2 * radius + LANE_SLACK:.0f} between the obstacles"
-                raise ValueError(f"{unit.name} is walled in, and cannot drive to any enemy; {remedy}")
+                raise ValueError(f"{unit.name} is walled in, and cannot get to any enemy; {remedy}")
 
 
 def _regions(is_open: Array) -> Array:

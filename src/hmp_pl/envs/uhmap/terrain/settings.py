@@ -6,10 +6,11 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from hmp_pl.compiler.language import BLOCK
+from hmp_pl.envs.uhmap.terrain.state import NUM_JAMS
 from hmp_pl.envs.uhmap.units.settings import Span
 from hmp_pl.schema.settings import CountOrZero, Number, Positive, Settings
 
-MAX_OBSTACLES = BLOCK  # so that a line is tested against all of them at once
+MAX_OBSTACLES = BLOCK - NUM_JAMS  # so that a line is tested against all of them at once
 
 Extent = Annotated[Number, Field(ge=10, le=100_000)]
 Coordinate = Annotated[Number, Field(ge=-100_000, le=100_000)]

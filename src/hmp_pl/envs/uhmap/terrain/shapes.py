@@ -61,6 +61,7 @@ def corner(obstacle: Obstacle, number: int, margin: float) -> tuple[Vector, Vect
 def _crosses(obstacle: Obstacle, start: Vector, end: Vector, margin: float) -> bool:
     """Of the part of a line that is below its top, the nearest point is an end, or one beside a corner."""
     top, wide = obstacle.top, obstacle.radius + margin
+    may_be_within = (margin == 0) & (max(start.z, end.z) < top)  # as are two who meet in smoke; a body never is
     if max(start.z, end.z) >= top:
         if min(start.z, end.z) >= top:
             return False
@@ -69,11 +70,13 @@ def _crosses(obstacle: Obstacle, start: Vector, end: Vector, margin: float) -> b
     start, end = _into_frame(obstacle, start), _into_frame(obstacle, end)
     x, y = end.x - start.x, end.y - start.y
     (start_x, start_y), (end_x, end_y) = _beyond(obstacle, start), _beyond(obstacle, end)
-    leaves = (start_x * x + start_y * y >= 0) & (square(start_x) + square(start_y) > square(max(wide - _SLACK, ZERO)))
-    stops_short = (end_x * x + end_y * y <= 0) & (square(end_x) + square(end_y) > square(wide))
+    start_gap2, end_gap2 = square(start_x) + square(start_y), square(end_x) + square(end_y)
+    is_within = may_be_within & (max(start_gap2, end_gap2) <= square(wide))
+    leaves = (start_x * x + start_y * y >= 0) & (start_gap2 > square(max(wide - _SLACK, ZERO)))
+    stops_short = (end_x * x + end_y * y <= 0) & (end_gap2 > square(wide))
     beside = abs(start.x * y - start.y * x) - obstacle.half_length * abs(y) - obstacle.half_width * abs(x)
     passes = (beside > 0) & (square(beside) > square(wide) * (x * x + y * y))
-    return not (leaves | stops_short | passes)
+    return not (is_within | leaves | stops_short | passes)
 
 
 def _passes_near(obstacle: Obstacle, start: Vector, end: Vector, margin: float) -> bool:

@@ -4,6 +4,8 @@ from typing import Annotated
 
 from hmp_pl.compiler.language import Array, Bits, Double, Record, Row, Table
 
+NUM_JAMS = 2  # spare rows that follow the obstacles, in which a search keeps bodies that are in the way
+
 
 class Obstacle(Row):
     """An upright prism: all that is within `radius` of a rectangle. A box has no radius, and a round one no sides."""

@@ -8,11 +8,11 @@ import math
 from hmp_pl.compiler.language import Vector, f32
 from hmp_pl.compiler.maths import ZERO, gap2, ground_gap2, square
 from hmp_pl.envs.uhmap.native.bodies import is_alive
-from hmp_pl.envs.uhmap.native.guns import aim_gun, within_reach
+from hmp_pl.envs.uhmap.native.flanking import choose_approach
+from hmp_pl.envs.uhmap.native.guns import aim_gun
 from hmp_pl.envs.uhmap.native.movement import drive_to, face
 from hmp_pl.envs.uhmap.native.perception import assess_threats
-from hmp_pl.envs.uhmap.native.state import UNSET, Behaviour, Spacing, Stance, Unit, World
-from hmp_pl.envs.uhmap.terrain.shapes import is_covered
+from hmp_pl.envs.uhmap.native.state import UNSET, Approach, Behaviour, Spacing, Stance, Unit, World
 from hmp_pl.envs.uhmap.units.commands import DIRECTIONS, NOBODY, Verb
 
 COMPASS = tuple(Vector(f32(x), f32(y), ZERO) for x, y in DIRECTIONS.values())
@@ -20,7 +20,6 @@ DIRECTION_LENGTH = f32(5000)
 _CLOSE = f32(200)
 _SETTLING_TICKS = 49
 _IDLE_FOLLOW_TICKS, _PATROL_FOLLOW_TICKS = 8, 6  # 0.3 s and 0.2 s
-_COVER_CHECK_TICKS = 12
 
 
 def start_controller(unit: Unit) -> None:
@@ -122,16 +121,6 @@ def _keep_spacing(unit: Unit, enemy: Unit, spacing: int) -> bool:
     return drive_to(unit, place - Vector(unit.facing_x, unit.facing_y, ZERO) * away)
 
 
-def _flanks(world: World, unit: Unit, enemy: Unit) -> bool:
-    """Whether it must get round cover. The way there may lead out of range, and must not be given up for that."""
-    route = world.routes[unit.uid]
-    route.ticks_to_check -= 1
-    if route.ticks_to_check <= 0:
-        matters, route.ticks_to_check = route.is_flanking or within_reach(unit, enemy), _COVER_CHECK_TICKS
-        route.is_flanking = matters and is_covered(world.terrain, unit.position, enemy.position)
-    return route.is_flanking
-
-
 def _engage(world: World, unit: Unit, behaviour: int, enemy: int) -> bool:
     _begin(world, unit, behaviour)
     if unit.kept_spacing[behaviour] == UNSET:  # the server reads the spacing once in a life for each behaviour
@@ -139,9 +128,10 @@ def _engage(world: World, unit: Unit, behaviour: int, enemy: int) -> bool:
     aim_gun(world, unit, enemy)
     if not is_alive(world, enemy):
         return False
-    if world.terrain.stops_shots and _flanks(world, unit, world.units[enemy]):
+    approach = choose_approach(world, unit, world.units[enemy]) if world.terrain.count else Approach.OPEN
+    if approach != Approach.OPEN:
         face(unit, world.units[enemy].position)
-        return drive_to(unit, world.units[enemy].position)
+        return approach == Approach.FLANKING and drive_to(unit, world.units[enemy].position)
     return _keep_spacing(unit, world.units[enemy], unit.kept_spacing[behaviour])
 
 
