@@ -1,4 +1,4 @@
-# Eight laser cars against six missile cars that outrange them, among rocks and walls that are drawn for each episode.
+# Eight laser cars against six missile cars that outrange them, among walls and rocks.
 defaults:
   - _battle
   - _self_
@@ -26,7 +26,7 @@ units:
     class_name: RLA_CAR
     speed: 300
     hp: [90, 109]
-    damage: 14
+    damage: 18
     cooldown: 1
     perception_range: 3500
     guard_range: 3000
@@ -40,7 +40,11 @@ obstacles: # three staggered rows of walls between the lines, and rocks that are
     length: 1400
     width: 150
     turns: true
-    at: [[-2000, -1200], [0, -1200], [2000, -1200], [-3000, 0], [-1000, 0], [1000, 0], [3000, 0], [-2000, 1200], [0, 1200], [2000, 1200]]
+    at: [
+      [-2000, -1200], [0, -1200], [2000, -1200],
+      [-3000, 0], [-1000, 0], [1000, 0], [3000, 0],
+      [-2000, 1200], [0, 1200], [2000, 1200],
+    ]
   rock: { shape: round, radius: [150, 350], count: 10, area: [-4000, -4000, 4000, 4000] }
 spawn:
   line_size: null
