@@ -20,6 +20,8 @@ def _outside_calls(name: str, bodies: Mapping[str, Any]) -> Iterator[str]:
     """The function itself if none of Numba's modules defines it, or else those that it comes down to."""
     names = [name]
     for one in names:  # which grows
+        if "int_power" in one:  # it multiplies, and would call the library only for an exponent above 65,536
+            continue
         if one in bodies:
             names += {*re.findall(r'call [^@\n]*@"?([^"(]+)"?\(', str(bodies[one]))} - {*names}
         else:

@@ -50,7 +50,7 @@ def probe(battle: Battle, own: Probe) -> None:
 
 
 def without_memory(battle: Battle) -> None:
-    hurt(battle, 0, battle.seconds)
+    hurt(battle, 0, battle.seconds**2 / 5)
 
 
 def only_the_rules(index: int, worlds: Array[Battle]) -> None:
