@@ -58,7 +58,7 @@ def read(*arguments, **scenario):
 
 
 def starts(env: TaskSettings):
-    return [list(start.position) for start in env.spawn.starts(env.teams, env.units)]
+    return [list(start.position) for start in env.spawn.starts(env.sides, env.units)]
 
 
 @pytest.mark.parametrize(

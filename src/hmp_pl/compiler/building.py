@@ -18,9 +18,10 @@ def _translate(kernel: Kernel) -> bytes:
 
 
 def _try_out_guests(kernel: Kernel) -> None:
-    from hmp_pl.compiler.translation import try_out
+    if guests := [rule for rule in rules_of(kernel) if hasattr(rule, "is_guest")]:
+        from hmp_pl.compiler.translation import try_out
 
-    try_out([rule for rule in rules_of(kernel) if hasattr(rule, "is_guest")])
+        try_out(guests)
 
 
 class Target(NamedTuple):

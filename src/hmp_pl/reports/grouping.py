@@ -76,17 +76,12 @@ def is_bookkeeping(key: str) -> bool:
 
 def _lacking(config: Mapping[str, Any], preset: Mapping[str, Any]) -> list[str]:
     """The outermost parts of the preset's task that a run is without. They were removed, or the preset is newer."""
-    parts = {
-        part for key in preset for pattern in _REMOVABLE if (found := pattern.match(key)) for part in found.groups()
-    }
-    gone = {
-        part
-        for part in parts
-        if not any(f"{key}.".startswith(f"{part}.") and config[key] is not None for key in config)
-    }
-    gone = {
-        part for part in gone if any(f"{key}.".startswith(f"{part}.") and preset[key] is not None for key in preset)
-    }
+
+    def parts_of(values: Mapping[str, Any]) -> set[str]:
+        found = (pattern.match(key) for key, value in values.items() if value is not None for pattern in _REMOVABLE)
+        return {part for match in found if match for part in match.groups()}
+
+    gone = parts_of(preset) - parts_of(config)
     return sorted(part for part in gone if not any(part.startswith(f"{other}.") for other in gone))
 
 

@@ -61,7 +61,7 @@ def test_the_tasks_are_upstreams(task, classes, table, scale, max_steps, line):
 
 def test_places_in_the_line():
     small, huge = (
-        [start.position for start in task.spawn.starts(task.teams, task.units)]
+        [start.position for start in task.spawn.starts(task.sides, task.units)]
         for task in (task_settings(), task_settings("uhmap_huge"))
     )
 

@@ -50,9 +50,9 @@ def ptx():
     return ptx_of(play).decode()
 
 
-@pytest.mark.parametrize("card", ["sm_80", "sm_90"])
-def test_the_kernel_assembles_with_no_spills(ptx, card, tmp_path):
-    assert_no_spills(ptx, card, tmp_path)
+def test_the_kernel_assembles_with_no_spills(ptx, tmp_path):
+    """For an A100. test_safe_zone.py assembles it for an H100, with a plugin's rule."""
+    assert_no_spills(ptx, "sm_80", tmp_path)
 
 
 def test_the_gpu_is_told_to_round_each_operation_as_a_cpu_does(ptx):

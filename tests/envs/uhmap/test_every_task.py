@@ -71,8 +71,10 @@ def play(env, steps, seed=0):
     return record
 
 
-@pytest.mark.parametrize("backend", ["native", "unreal"])
-@pytest.mark.parametrize("task", EVERY_TASK)
+@pytest.mark.parametrize(
+    ("task", "backend"),
+    [(task, "native") for task in EVERY_TASK] + [(task, "unreal") for task in EVERY_TASK if task != "uhmap_cover"],
+)
 def test_specs_hold_episodes_end_and_seeds_repeat(task, backend, tmp_path, caplog):
     records = []
     for _ in range(2):

@@ -89,7 +89,7 @@ def test_a_saved_state_resumes_exactly(scripts):
         ("seen", 1 << 20),
         ("num_events", 42),
         ("events", 20),
-        ("end_reason", 9),
+        ("end_reason", 10),
         ("steps", -1),
     ],
 )

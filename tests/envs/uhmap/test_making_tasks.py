@@ -10,7 +10,7 @@ EAST = "MoveToDirection;X=1 Y=0 Z=0"
 
 
 def places(settings):
-    return [list(start.position) for start in settings.spawn.starts(settings.teams, settings.units)]
+    return [list(start.position) for start in settings.spawn.starts(settings.sides, settings.units)]
 
 
 def placing(unit, **layout):
