@@ -56,4 +56,4 @@ def unknown_name(what: str, name: str, known: Iterable[str]) -> str:
     choices = sorted(known)
     close = difflib.get_close_matches(name, choices, n=1, cutoff=0.75)
     hint = f"did you mean '{close[0]}'?" if close else f"choose from {', '.join(choices)}"
-    return f"unknown {what} '{name}'; {hint}"
+    return f"unknown {what} '{name}'; {hint}" if choices else f"unknown {what} '{name}'"

@@ -29,8 +29,8 @@ def short_episode(name):
     return contest, record_contest(contest, seed=0, episode=0)
 
 
-def scripts_play(task, first="lined_attack", second="lined_attack"):
-    return record_contest(Contest(task, [Contestant(first), Contestant(second)], 0, False), seed=0, episode=0)
+def scripts_play(task, first="lined_attack", second="lined_attack", seed=0):
+    return record_contest(Contest(task, [Contestant(first), Contestant(second)], 0, False), seed=seed, episode=0)
 
 
 def grid_world():

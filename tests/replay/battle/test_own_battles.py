@@ -84,11 +84,12 @@ def test_a_missile_bursts_before_an_obstacle():
     assert gaps.min() > -1  # places are rounded
 
 
-def test_a_neutral_unit_fights_and_falls_for_no_team(fight):
+def test_a_neutral_unit_fights_and_falls_for_no_team(task):
+    fight = scripts_play(task, seed=2)  # in which both teams come within its reach
     sentry = fight.units[20]
     assert (sentry.name, fight.teams[sentry.team].is_neutral, sentry.hp[-1]) == ("sentry 20", True, 0)
     assert sentry.death is not None
-    assert {fight.units[beam.target].team for beam in fight.effects if beam.source == 20} in ({0}, {1}, {0, 1})
+    assert {fight.units[beam.target].team for beam in fight.effects if beam.source == 20} == {0, 1}
     assert sum(team.gauge[0] for team in fight.teams) == sum(unit.max_hp for unit in fight.units[:20])
     assert len(BattleViewer().summarise(fight)[0]["teams"]) == 2
 

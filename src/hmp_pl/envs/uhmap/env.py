@@ -99,7 +99,8 @@ class TaskEnv:
             untrainable=settings.untrainable,
         )
         if not self.spec.external_worlds:
-            self._check_room()
+            if settings.obstacles:
+                self._check_room()
             self.reset(seed=0)
 
     def _check_room(self) -> None:
@@ -107,7 +108,7 @@ class TaskEnv:
         names, missing = [name for name, _, _ in each_obstacle(self.settings.obstacles)], Counter[str]()
         self.games.seed(0, 0)
         self.games.records["restarts"][1:] = False
-        for _ in range(_TRIAL_DRAWS if names else 0):
+        for _ in range(_TRIAL_DRAWS):
             self.games.run(Work.DRAW, self._sheets)
             present = self.games.channel.records["terrain"]["present"].item(0)
             missing.update({name for index, name in enumerate(names) if not present >> index & 1})

@@ -71,8 +71,7 @@ def register_rule(name: str, rule: Callable[..., None]) -> None:
 
 def checked_settings(name: str, given: Mapping[str, Any]) -> dict[str, Any]:
     if name not in _RULES:
-        known = unknown_name("rule", name, _RULES) if _RULES else f"unknown rule '{name}'"
-        raise UserError(f"env.rules has an {known}. {PLUGIN_HINT}")
+        raise UserError(f"env.rules has an {unknown_name('rule', name, _RULES)}. {PLUGIN_HINT}")
     try:
         return _RULES[name].settings.parse(given).model_dump()
     except UserError as error:

@@ -27,6 +27,7 @@ def restore(world: World, healer: int, unit: Unit, amount: float) -> None:
             world.tallies[Tally.HEALING_GIVEN][healer] += gain
 
 
+# A task with reward terms runs `heal_in_turn` in place of this. Both heal by `_healed`, within `_is_in_range`.
 def heal(world: World) -> None:
     for uid in members(world.rules.supporters):
         drone = world.units[uid]

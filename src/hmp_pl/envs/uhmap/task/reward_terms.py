@@ -25,8 +25,7 @@ def register_reward(name: str, reward: Callable[[Step], Any]) -> None:
 def term(name: str, step: Step) -> Array:
     """In double precision."""
     if name not in _TERMS:
-        known = unknown_name("reward", name, _TERMS) if _TERMS else f"unknown reward '{name}'"
-        raise UserError(f"reward.terms has an {known}. {PLUGIN_HINT}")
+        raise UserError(f"reward.terms has an {unknown_name('reward', name, _TERMS)}. {PLUGIN_HINT}")
     try:
         paid = _TERMS[name](step)
     except UserError as error:
