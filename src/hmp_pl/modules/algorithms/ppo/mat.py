@@ -21,6 +21,10 @@ from hmp_pl.tensors.records import Context
 from hmp_pl.tensors.shapes import pick, place
 
 
+# While the agents choose in turn: each attention layer's keys and values for those that have chosen.
+Past = dict[nn.Module, Tensor]
+
+
 def _layer(width: int) -> nn.Sequential:
     return nn.Sequential(linear(width, width), nn.GELU(), nn.LayerNorm(width))
 
@@ -37,10 +41,14 @@ class Attention(nn.Module):
             linear(width, width, 0.5),
         )
 
-    def forward(self, own: Tensor, others: Tensor) -> Tensor:
-        parts = self.ask(own), *self.offer(others).chunk(2, dim=2)
+    def forward(self, own: Tensor, others: Tensor, past: Past | None = None) -> Tensor:
+        """With a `past`, which it extends, it takes only the next agent."""
+        offers = self.offer(others)
+        if past is not None:
+            offers = past[self] = torch.cat([past.get(self, offers[:, :0]), offers], dim=1)
+        parts = self.ask(own), *offers.chunk(2, dim=2)
         query, key, value = (part.unflatten(2, (self.num_heads, -1)).transpose(1, 2) for part in parts)
-        found = nn.functional.scaled_dot_product_attention(query, key, value, is_causal=self.is_causal)
+        found = nn.functional.scaled_dot_product_attention(query, key, value, is_causal=self.is_causal and past is None)
         return nn.functional.layer_norm(own + self.output(found.transpose(1, 2).flatten(2)), own.shape[2:])
 
 
@@ -51,10 +59,10 @@ class Block(nn.Module):
         self.consult = Attention(width, num_heads, is_causal=True) if decodes else None
         self.refine = nn.Sequential(linear(width, width), nn.GELU(), linear(width, width, 0.5))
 
-    def forward(self, tokens: Tensor, situations: Tensor) -> Tensor:
-        tokens = self.attend(tokens, tokens)
+    def forward(self, tokens: Tensor, situations: Tensor, past: Past | None = None) -> Tensor:
+        tokens = self.attend(tokens, tokens, past)
         if self.consult is not None:
-            tokens = self.consult(situations, tokens)
+            tokens = self.consult(situations, tokens, past)
         return nn.functional.layer_norm(tokens + self.refine(tokens), tokens.shape[2:])
 
 
@@ -84,14 +92,12 @@ class TransformerActor(nn.Module):
     def forward(self, observation: Observation[Tensor], context: Context, acting: Tensor) -> Tensor:
         return pick(self.situations(observation, context), acting)
 
-    def logits(self, situations: Tensor, choices: Tensor, agents: slice = slice(None)) -> Tensor:
-        """[sample, action] for `agents`. Each reads only the `choices` [env, agent, action] of those before it."""
-        shifted = nn.functional.pad(choices[:, :-1], (1, 0, 1, 0))
-        shifted[:, 0, 0] = 1  # marks the start
-        tokens = self.embed(shifted)
+    def logits(self, situations: Tensor, previous: Tensor, past: Past | None = None) -> Tensor:
+        """[sample, action]. `previous` [env, agent, 1 + action] has the start's mark, or the last agent's choice."""
+        tokens = self.embed(previous)
         for block in self.decoding:
-            tokens = block(tokens, situations)
-        hidden = self.decide(tokens[:, agents].flatten(0, 1))
+            tokens = block(tokens, situations, past)
+        hidden = self.decide(tokens.flatten(0, 1))
         return torch.cat([head(hidden).flatten(1) for head in self.choices], dim=1).float()
 
     def distribution(self, outputs: Tensor, observation: Observation[Tensor], acting: Tensor) -> "InTurn":
@@ -102,14 +108,17 @@ class InTurn:
     def __init__(self, actor: TransformerActor, situations: Tensor, legal: Tensor, acting: Tensor) -> None:
         self._actor, self._heads = actor, actor.heads
         self._situations, self._legal, self._acting = situations, legal, acting
+        self._start = nn.functional.pad(torch.zeros_like(legal[:, :1], dtype=torch.float32), (1, 0), value=1)
+
+    def _told(self, actions: Tensor, acting: Tensor) -> Tensor:
+        return nn.functional.pad(self._heads.encode(actions) * acting[..., None], (1, 0))
 
     def _one_by_one(self, draws_of: Callable[[int], Tensor | None]) -> Tensor:
-        choices, actions = torch.zeros_like(self._legal, dtype=torch.float32), []
+        previous, past, actions = self._start, Past(), []
         for agent in range(self._acting.shape[1]):
-            so_far = slice(agent + 1)
-            logits = self._actor.logits(self._situations[:, so_far], choices[:, so_far], slice(agent, None))
+            logits = self._actor.logits(self._situations[:, agent, None], previous, past)
             actions.append(self._heads.choose(logits, self._legal[:, agent], draws_of(agent)))
-            choices[:, agent] = self._heads.encode(actions[-1]) * self._acting[:, agent, None]
+            previous = self._told(actions[-1], self._acting[:, agent])[:, None]
         return torch.stack(actions, dim=1)
 
     def sample(self, draws: Tensor) -> Tensor:
@@ -119,7 +128,8 @@ class InTurn:
         return self._one_by_one(lambda agent: None)
 
     def log_prob_and_entropy(self, actions: Tensor) -> tuple[Tensor, Tensor]:
-        logits = self._actor.logits(self._situations, self._heads.encode(actions) * self._acting[..., None])
+        previous = torch.cat([self._start, self._told(actions, self._acting)[:, :-1]], dim=1)
+        logits = self._actor.logits(self._situations, previous)
         rows = (block.flatten(0, 1) for block in (self._legal, actions, self._acting))
         log_prob, entropy = self._heads.log_prob_and_entropy(logits, *rows)
         return log_prob.view_as(self._acting), entropy.view_as(self._acting)
