@@ -10,3 +10,4 @@ algo:
   kind: mat
   blocks: 1 # in the encoder, and in the decoder
   attention_heads: 1 # must divide model.width
+  pointers: true # it aims at entities and cells as model=general does; false leaves only the paper's plain outputs

@@ -160,6 +160,28 @@ def test_mat_samples_the_joint_distribution_that_it_learns(blocks):
     assert torch.linalg.matrix_rank(chances.view(3, 6), atol=1e-4) > 1, "the later agents depend on the first"
 
 
+@pytest.mark.parametrize("pointers", [True, False])
+@torch.no_grad()
+def test_mat_aims_at_an_entity_in_whichever_slot_it_is(pointers):
+    spec = TeamSpec((0, 0), ("agent",), 3, 2, 3, 1, 0, (ActionHead.numbered(3, points_at="slots"),))
+    actor = built(f"algo=mat algo.pointers={pointers} model.width=8", spec).actor
+    generator = torch.Generator().manual_seed(0)
+    for weights in actor.parameters():
+        weights.add_(torch.randn(weights.shape, generator=generator), alpha=0.5)
+    nn.init.zeros_(actor.choices[0].weight), nn.init.zeros_(actor.choices[0].bias)  # these like a slot for its number
+    seen = spec.blank(6).map(torch.from_numpy)
+    seen.alive[:], seen.entities[:] = True, torch.randn(3, 2, generator=generator)
+    seen.views[:] = torch.tensor(list(itertools.permutations(range(3))))[:, None]
+
+    outputs = actor(seen, Context.of(torch.ones(6, 1), torch.tensor([0, 0])), seen.alive)
+    distribution = actor.distribution(outputs.unflatten(0, (6, 2)), seen, seen.alive)
+    slots = distribution.mode()
+    chances = distribution.log_prob_and_entropy(slots)[0].exp()
+
+    assert len(seen.views.gather(2, slots).unique(dim=0)) == (1 if pointers else 3)
+    assert (chances > 0.34).all() == pointers
+
+
 def test_the_agreement_game_by_hand():
     actions = np.array([[0, 0, 0], [0, 0, 0], [1, 1, 1], [1, 1, 2]])
     reward, guard = GAMES["agreement"].play(np.array([0, 1, 1, 1]), actions, np.zeros(4))

@@ -13,8 +13,8 @@ from hmp_pl.modules.action_heads import ActionHeads
 from hmp_pl.modules.algorithms.ppo.learner import PPO
 from hmp_pl.modules.algorithms.ppo.settings import MATSettings
 from hmp_pl.modules.networks.common.layers import linear
-from hmp_pl.modules.networks.general.encoder import Encoder
-from hmp_pl.modules.networks.general.heads import Normal
+from hmp_pl.modules.networks.general.encoder import Encoder, Percept
+from hmp_pl.modules.networks.general.heads import Heads, Normal
 from hmp_pl.modules.networks.general.network import ScaledPolicy
 from hmp_pl.modules.networks.general.scaling import ValueOutput
 from hmp_pl.tensors.records import Context
@@ -67,7 +67,9 @@ class Block(nn.Module):
 
 
 class TransformerActor(nn.Module):
-    """Its outputs are the encoder's. The decoder runs within its distribution."""
+    """Its outputs are the encoder's, and then any pointers' logits. The decoder runs within its distribution."""
+
+    is_discrete: Tensor  # [action]
 
     def __init__(self, spec: TeamSpec, settings: MATSettings, model: GeneralModelSettings) -> None:
         super().__init__()
@@ -80,34 +82,45 @@ class TransformerActor(nn.Module):
         self.choices = nn.ModuleList(
             Normal(1, width) if head.bounds else linear(width, head.size, 0.01) for head in spec.heads
         )
+        points = spec.geometry or any(head.points_at or max(head.target_rows) >= 0 for head in spec.heads)
+        self.width, self.pointers = width, Heads(spec, model) if settings.pointers and points else None
+        is_discrete = [not head.bounds for head in spec.heads for _ in range(head.size)]
+        self.register_buffer("is_discrete", torch.tensor(is_discrete), persistent=False)
 
-    def situations(self, observation: Observation[Tensor], context: Context) -> Tensor:
+    def situations(self, observation: Observation[Tensor], context: Context) -> tuple[Tensor, Percept]:
         """[env, agent, feature]. The dead bring zeros, and learn of the living as these do of each other."""
         percept = self.encoder(observation, context, observation.alive)
         tokens = place(percept.hidden, percept.samples, observation.alive.shape)
         for block in self.encoding:
             tokens = block(tokens, tokens)
-        return tokens
+        return tokens, percept
+
+    def outputs(self, situations: Tensor, percept: Percept) -> Tensor:
+        if self.pointers is None:
+            return situations
+        logits = self.pointers(pick(situations, percept.samples), percept) * self.is_discrete
+        return torch.cat([situations, place(logits, percept.samples, situations.shape[:2])], dim=2)
 
     def forward(self, observation: Observation[Tensor], context: Context, acting: Tensor) -> Tensor:
-        return pick(self.situations(observation, context), acting)
+        return pick(self.outputs(*self.situations(observation, context)), acting)
 
-    def logits(self, situations: Tensor, previous: Tensor, past: Past | None = None) -> Tensor:
+    def logits(self, outputs: Tensor, previous: Tensor, past: Past | None = None) -> Tensor:
         """[sample, action]. `previous` [env, agent, 1 + action] has the start's mark, or the last agent's choice."""
-        tokens = self.embed(previous)
+        tokens, situations = self.embed(previous), outputs[..., : self.width]
         for block in self.decoding:
             tokens = block(tokens, situations, past)
         hidden = self.decide(tokens.flatten(0, 1))
-        return torch.cat([head(hidden).flatten(1) for head in self.choices], dim=1).float()
+        logits = torch.cat([head(hidden).flatten(1) for head in self.choices], dim=1).float()
+        return logits if self.pointers is None else logits + outputs[..., self.width :].flatten(0, 1)
 
     def distribution(self, outputs: Tensor, observation: Observation[Tensor], acting: Tensor) -> "InTurn":
         return InTurn(self, outputs, observation.legal, acting)
 
 
 class InTurn:
-    def __init__(self, actor: TransformerActor, situations: Tensor, legal: Tensor, acting: Tensor) -> None:
+    def __init__(self, actor: TransformerActor, outputs: Tensor, legal: Tensor, acting: Tensor) -> None:
         self._actor, self._heads = actor, actor.heads
-        self._situations, self._legal, self._acting = situations, legal, acting
+        self._outputs, self._legal, self._acting = outputs, legal, acting
         self._start = nn.functional.pad(torch.zeros_like(legal[:, :1], dtype=torch.float32), (1, 0), value=1)
 
     def _told(self, actions: Tensor, acting: Tensor) -> Tensor:
@@ -116,7 +129,7 @@ class InTurn:
     def _one_by_one(self, draws_of: Callable[[int], Tensor | None]) -> Tensor:
         previous, past, actions = self._start, Past(), []
         for agent in range(self._acting.shape[1]):
-            logits = self._actor.logits(self._situations[:, agent, None], previous, past)
+            logits = self._actor.logits(self._outputs[:, agent, None], previous, past)
             actions.append(self._heads.choose(logits, self._legal[:, agent], draws_of(agent)))
             previous = self._told(actions[-1], self._acting[:, agent])[:, None]
         return torch.stack(actions, dim=1)
@@ -129,7 +142,7 @@ class InTurn:
 
     def log_prob_and_entropy(self, actions: Tensor) -> tuple[Tensor, Tensor]:
         previous = torch.cat([self._start, self._told(actions, self._acting)[:, :-1]], dim=1)
-        logits = self._actor.logits(self._situations, previous)
+        logits = self._actor.logits(self._outputs, previous)
         rows = (block.flatten(0, 1) for block in (self._legal, actions, self._acting))
         log_prob, entropy = self._heads.log_prob_and_entropy(logits, *rows)
         return log_prob.view_as(self._acting), entropy.view_as(self._acting)
@@ -162,11 +175,11 @@ class TransformerNet(ScaledPolicy):
     def forward(
         self, observation: Observation[Tensor], context: Context, acting: Tensor | None
     ) -> tuple[Tensor, Tensor]:
-        situations = self.actor.situations(observation, context)
-        return pick(situations, acting), self.critic(situations)
+        situations, percept = self.actor.situations(observation, context)
+        return pick(self.actor.outputs(situations, percept), acting), self.critic(situations)
 
     def value(self, observation: Observation[Tensor], context: Context) -> Tensor:
-        return self.critic(self.actor.situations(observation, context))
+        return self.critic(self.actor.situations(observation, context)[0])
 
 
 class MAT(PPO):

@@ -59,8 +59,9 @@ class PPOSettings(AlgoSettings):
 class MATSettings(PPOSettings):
     blocks: Annotated[Count, Field(le=64)]
     attention_heads: Count
+    pointers: bool = False
 
     @property
     def network_overrides(self) -> list[str]:
         own = [f"algo.blocks={self.blocks}", f"algo.attention_heads={self.attention_heads}"]
-        return ["algo=mat", *super().network_overrides, *own]
+        return ["algo=mat", *super().network_overrides, *own, f"algo.pointers={str(self.pointers).lower()}"]
