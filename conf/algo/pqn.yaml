@@ -23,5 +23,5 @@ algo:
   final_epsilon: 0.01 # also whenever the policy is asked to sample
   epsilon_decay: linear # or exponential
   epsilon_env_steps: ${share_of:${horizon_env_steps},0.1}
-  passes: 1
+  passes: ${oc.select:for_env.pqn.passes,2}
   minibatches: 8

@@ -7,6 +7,7 @@ defaults:
 env:
   backend: smax
   kwargs: {} # for HeuristicEnemySMAX, whose defaults are JaxMARL's published settings
-horizon_env_steps: 4_096_000
+horizon_env_steps: 9_830_400
 for_env:
   model: {width: 128}
+  pqn: {passes: 1}
