@@ -14,6 +14,7 @@ rollout:
 model:
   width: 64
 algo:
+  pointers: false
   optimizer: adam
   learning_rate: 5.0e-4
   final_learning_rate_share: 1.0

@@ -16,7 +16,7 @@ from hmp_pl.replay.contests import record_contest
 from hmp_pl.replay.page import replay_page
 from hmp_pl.runs.players import find_contestant, load_learner
 from tests.envs.uhmap.tasks import task_settings
-from tests.helpers import build_policy, tiny_config
+from tests.helpers import build_policy, tiny_config, train
 from tests.playing import make_context
 from tests.replay.samples import scripts_play
 
@@ -158,3 +158,12 @@ def test_a_page_stays_small_with_networks_on_both_sides(task, limit):
 
     assert replay.num_steps == settings.max_steps
     assert len(replay_page(replay).encode()) < limit
+
+
+def test_an_actor_with_its_own_distribution_is_replayed_without_probabilities(tmp_path):
+    train(tmp_path, "algo=mat", "model.width=16", "max_updates=2", "logger.mode=offline", "logger.matrix_episodes=0")
+
+    replay = record_contest(make_contest(find_contestant(str(tmp_path))), seed=0)
+
+    assert list(tmp_path.glob("wandb/offline-*/files/media/html/replay/*.html"))
+    assert all(unit.value and unit.sees and not unit.choices for unit in replay.units if unit.team == 0)

@@ -15,6 +15,7 @@ from hmp_pl.envs.observation import Observation
 from hmp_pl.envs.protocol import Array
 from hmp_pl.replay.battle.format import CERTAIN, NONE, Choices
 from hmp_pl.replay.common.viewer import ValueFunction
+from hmp_pl.tensors.distributions import has_own_distribution
 from hmp_pl.tensors.records import Context, log_probs_by_head
 
 
@@ -62,7 +63,8 @@ class PolicyTrace:
 
     def _note_choices(self, policy: int, seen: Observation[Tensor], acting: Tensor, chosen: Tensor) -> None:
         player = self._plan.teams[self._team].players[policy]
-        if not isinstance(player, NetworkPlayer) or not acting.any():
+        # The outputs of an actor with a distribution of its own are no logits, even if they are as many.
+        if not isinstance(player, NetworkPlayer) or has_own_distribution(player.actor) or not acting.any():
             return
         context = self._context(self._seat.lineup.skill_seen_by(policy))
         logits, _ = call_actor(player.actor, seen, context, acting, self._plan.networks)

@@ -20,7 +20,6 @@ from hmp_pl.modules.networks.general.scaling import ValueOutput
 from hmp_pl.tensors.records import Context
 from hmp_pl.tensors.shapes import pick, place
 
-
 # While the agents choose in turn: each attention layer's keys and values for those that have chosen.
 Past = dict[nn.Module, Tensor]
 
