@@ -22,6 +22,6 @@ algo:
   epsilon: 1.0 # the chance of a random action at the start
   final_epsilon: 0.01 # also whenever the policy is asked to sample
   epsilon_decay: linear # or exponential
-  epsilon_env_steps: ${share_of:${horizon_env_steps},0.1}
+  epsilon_env_steps: ${share_of:${horizon_env_steps},${oc.select:for_env.pqn.epsilon_share,0.4}} # with less, a team may settle on fleeing
   passes: ${oc.select:for_env.pqn.passes,2}
   minibatches: 8

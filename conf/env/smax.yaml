@@ -10,4 +10,4 @@ env:
 horizon_env_steps: 9_830_400
 for_env:
   model: {width: 128}
-  pqn: {passes: 1}
+  pqn: {passes: 1, epsilon_share: 0.1}

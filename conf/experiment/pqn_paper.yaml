@@ -19,5 +19,6 @@ algo:
   learning_rate: 2.5e-4
   final_learning_rate_share: 0.0
   gamma: 0.99
+  epsilon_env_steps: ${share_of:${horizon_env_steps},0.1}
   passes: 4
   minibatches: 16

@@ -163,7 +163,7 @@ def test_a_page_stays_small_with_networks_on_both_sides(task, limit):
 def test_an_actor_with_its_own_distribution_is_replayed_without_probabilities(tmp_path):
     train(tmp_path, "algo=mat", "model.width=16", "max_updates=2", "logger.mode=offline", "logger.matrix_episodes=0")
 
-    replay = record_contest(make_contest(find_contestant(str(tmp_path))), seed=0)
+    replay = record_contest(make_contest(find_contestant(str(tmp_path))), seed=0, episode=0)
 
     assert list(tmp_path.glob("wandb/offline-*/files/media/html/replay/*.html"))
     assert all(unit.value and unit.sees and not unit.choices for unit in replay.units if unit.team == 0)
