@@ -9,7 +9,7 @@ from wandb.sdk.launch.sweeps.utils import create_sweep_command_args
 from hmp_pl.commands.composition import group_options, load_config
 from hmp_pl.commands.resuming import resumed_config
 from hmp_pl.errors import UserError
-from tests.helpers import HMP_PL, ROOT, TRAIN, rows, run, tiny
+from tests.helpers import HMP_PL, ROOT, TRAIN, load, rows, run, tiny
 from tests.wandb_files import wandb_runs
 
 
@@ -125,6 +125,7 @@ def test_a_mistake_in_the_config_names_its_cause(override, message):
     [
         *(["algo.typo=1"], ["+algo.typo=1"], ["-m", "algo.gamma=0.9,7"], ["-m", "resume=.,no"], ["resume=nowhere"]),
         ["-m", "opponent=frozen", "opponent.players=idle,nowhere"],
+        ["-m", "algo=vdn,mappo", "algo.td_lambda=0.5"],
     ],
 )
 def test_a_mistake_gets_one_line_and_leaves_nothing_behind(tmp_path, arguments):
@@ -133,6 +134,19 @@ def test_a_mistake_gets_one_line_and_leaves_nothing_behind(tmp_path, arguments):
     assert (done.returncode, done.stdout, list(tmp_path.iterdir())) == (2, "", [])
     (line,) = done.stderr.splitlines()
     assert line.startswith("error: ")
+
+
+def test_a_sweep_over_groups_takes_keys_that_their_defaults_lack(tmp_path):
+    small = ["env=two_step", "logger=none", "max_updates=1", "run_dir=sweep"]
+    groups = ["algo=vdn,qmix", "algo.td_lambda=0.5", "model=choice(recurrent)", "model.sequence_steps=2"]
+
+    done = run([*TRAIN, "-m", *groups, *small], tmp_path)
+
+    assert done.returncode == 0, done.stderr
+    for number, name in enumerate(["vdn", "qmix"]):
+        config = load(tmp_path / "sweep" / str(number))["hmp_pl"]["config"]
+        assert (config["algo"]["name"], config["algo"]["td_lambda"]) == (name, 0.5)
+        assert config["model"]["sequence_steps"] == 2
 
 
 @pytest.mark.parametrize("group", ["env", "opponent", "algo", "model"])

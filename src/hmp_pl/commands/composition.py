@@ -150,6 +150,12 @@ def with_open_keys(overrides: Sequence[str]) -> list[str]:
     return [f"++{one}" if _OPEN_KEY.match(one) and not removes_an_entry(one) else one for one in map(emptying, named)]
 
 
+def with_keys_of_swept_groups(overrides: Sequence[str]) -> list[str]:
+    """Hydra first composes a sweep with each swept group's default, which may lack a key that the options have."""
+    swept = tuple(f"{found[1]}." for one in overrides if (found := re.match(r"(\w+)=.*[,(]", one)))
+    return [f"++{one}" if one.startswith(swept) and not removes_an_entry(one) else one for one in overrides]
+
+
 def _problem_with(choices: Sequence[str]) -> str | None:
     """The first, less its advice, if nothing else is overridden."""
     try:

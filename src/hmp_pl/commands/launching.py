@@ -6,7 +6,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hmp_pl.commands.composition import compose_with_choices, hydra_errors, own_hydra, with_open_keys
+from hmp_pl.commands.composition import (
+    compose_with_choices,
+    hydra_errors,
+    own_hydra,
+    with_keys_of_swept_groups,
+    with_open_keys,
+)
 from hmp_pl.commands.labels import refuse_merged_options
 from hmp_pl.commands.resuming import (
     AUTO,
@@ -45,7 +51,8 @@ def _quote_path(argument: str, sweeping: bool) -> str:
 
 def for_hydra(overrides: Sequence[str], *, sweeping: bool = False) -> list[str]:
     refuse_merged_options(overrides)
-    return [_quote_path(override, sweeping) for override in with_saved_keys(with_open_keys(overrides))]
+    overrides = with_saved_keys(with_open_keys(overrides))
+    return [_quote_path(one, sweeping) for one in (with_keys_of_swept_groups(overrides) if sweeping else overrides)]
 
 
 def _new_folder(config: Config) -> Path:
