@@ -8,5 +8,5 @@ defaults:
 algo:
   name: masac
   kind: masac
-  temperature: ${oc.select:for_env.off_policy.temperature,0.03} # the entropy's weight at the start; it is then learned
+  temperature: ${oc.select:for_env.off_policy.temperature,0.1} # the entropy's weight at the start; it is then learned
   target_entropy: -1.0 # for each head, with its bounds taken as -1 and 1

@@ -12,3 +12,4 @@ env:
 for_env:
   gamma: 0.95
   ppo: {entropy: 0.001}
+  off_policy: {temperature: 0.03}
